@@ -1,0 +1,69 @@
+# make          builds build/memtrace, and installs nothing
+# make deps     installs what building and testing need
+# make demo     installs what is missing, builds, and explains a real 32-bit leak
+# make test     installs what is missing, builds, and runs every test
+# make lint     runs clang-format, clang-tidy and shellcheck
+# make bench    measures the overhead
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell scripts/find-bpftool)
+CFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
+PACKAGES := libbpf libdw libelf json-c
+USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
+HARDENING := -fstack-protector-strong -fPIE
+# v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.
+BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_x86 -O2 -g -fno-stack-protector -I. $(WARNINGS)
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm
+
+BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
+USER_SOURCES := $(sort $(wildcard user/*/*.c))
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
+USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
+SKELETON := $(BUILD)/probes.skel.h
+JOBS := -j$(shell nproc) --no-print-directory
+
+.PHONY: all deps demo clean tools
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/memtrace
+
+tools:
+	@scripts/deps --check build
+
+$(BUILD)/bpf/%.o: bpf/%.c | tools
+	@mkdir -p $(@D)
+	@echo "  BPF   $<"
+	@$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(SKELETON): $(BPF_OBJECTS)
+	@echo "  SKEL  $@"
+	@$(BPFTOOL) gen object $(BUILD)/probes.bpf.o $^
+	@$(BPFTOOL) gen skeleton $(BUILD)/probes.bpf.o name probes_bpf >$@
+
+$(BUILD)/user/source/probes.o: $(SKELETON)
+
+$(BUILD)/user/%.o: user/%.c | tools
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(CC) $(USER_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/memtrace: $(USER_OBJECTS)
+	@echo "  LINK  $@"
+	@$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) $^ $(LIBS) -o $@
+
+deps:
+	@scripts/deps build demo test lint
+
+demo:
+	@scripts/deps build demo
+	@$(MAKE) $(JOBS) all $(BUILD)/workloads/leak32
+	@scripts/demo $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(BPF_OBJECTS:.o=.d) $(USER_OBJECTS:.o=.d)

@@ -1,0 +1,161 @@
+/*
+ * State and services that the probes share.
+ *
+ * The services are global functions that take addresses as plain numbers. The verifier checks a
+ * global function once, whoever calls it and however often, which keeps loading quick and lets
+ * nested loops reach far past the 8,000 turns that Linux 5.10 would follow.
+ */
+#pragma once
+
+#include "bpf/x86.h"
+
+#define MS 1000000ULL
+
+struct process {
+	struct wire_totals totals; /* first, for the loader to read */
+	struct wire_trouble trouble;
+	__u64 brk;
+	__u64 code_pages;
+	__u64 stack_budget;
+	__u64 warned_ns[LIMIT_COUNT];
+	__u32 trial_pages; /* an arena that glibc has reserved, and may give straight back */
+	__u32 trial_tid;
+	__u32 lost;
+	__u32 crossed; /* a bit for each wire_limit that has been reported */
+	__u32 full_detail;
+	__u32 signalled_by_other; /* a bit for each signal */
+};
+
+/* Only for threads that have failed a call or taken a fault. */
+struct thread {
+	struct wire_trouble trouble;
+	struct wire_survey survey;
+	__u64 survey_cursor;
+	__u64 handlers_running;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096); /* the loader sets it */
+} ring SEC(".maps") __weak;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, WIRE_MAX_PROCESSES);
+	__type(key, __u32);
+	__type(value, struct process);
+} processes SEC(".maps") __weak;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u32);
+	__type(value, struct thread);
+} threads SEC(".maps") __weak;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct wire_counters);
+} counters SEC(".maps") __weak;
+
+extern const volatile struct wire_config config;
+extern __u64 user_regs_offset;
+extern __u32 own_host_pid;
+extern __u32 own_pid_level;
+extern __u32 max_map_count;
+
+/* areas.bpf.c */
+extern __u64 find_area(__u64 mm, __u64 address);
+extern int survey_areas(__u64 mm, __u64 low, __u64 high);
+/* code.bpf.c */
+extern int send_mapping(__u64 vma, __u32 traits);
+extern int send_layout(void);
+extern int keep_compat_vdso(__u64 mm);
+/* limits.bpf.c */
+extern int check_limits(__u64 regs);
+/* processes.bpf.c */
+extern int adopt_current(void);
+extern int announce(__u64 task, __u32 arrival);
+extern int in_traced_cgroup(__u64 task);
+/* signals.bpf.c */
+extern int on_sigreturn(__u64 regs);
+/* stacks.bpf.c */
+extern __u64 call_site(__u64 regs);
+extern __u64 send_stack(__u64 regs);
+extern __u64 sample_stack(__u64 regs, __u64 site);
+
+static __always_inline __u32 current_host_pid(void)
+{
+	return bpf_get_current_pid_tgid() >> 32;
+}
+
+static __always_inline struct process *find_process(__u32 host_pid)
+{
+	return bpf_map_lookup_elem(&processes, &host_pid);
+}
+
+/* The running process if it is traced. With --all and --cgroup this is where a newcomer joins. */
+static __always_inline struct process *traced_process(void)
+{
+	struct process *process = find_process(current_host_pid());
+
+	if (process || config.scope == SCOPE_PIDS || !adopt_current())
+		return process;
+	return find_process(current_host_pid());
+}
+
+static __always_inline struct thread *find_thread(void)
+{
+	__u32 host_tid = bpf_get_current_pid_tgid();
+
+	return bpf_map_lookup_elem(&threads, &host_tid);
+}
+
+static __always_inline struct thread *need_thread(void)
+{
+	static const struct thread fresh;
+	__u32 host_tid = bpf_get_current_pid_tgid();
+
+	bpf_map_update_elem(&threads, &host_tid, &fresh, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&threads, &host_tid);
+}
+
+static __always_inline struct wire_counters *cpu_counters(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&counters, &zero);
+}
+
+/* bpf_task_pt_regs() came in 5.15, so the system-call hook measures where the registers lie. */
+static __always_inline struct pt_regs *user_regs(struct task_struct *task)
+{
+	return (struct pt_regs *)((__u64)BPF_CORE_READ(task, stack) + user_regs_offset);
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+/*
+ * Allows `burst` events at once, then one each `interval`. The budget is a single time: when all
+ * that was spent will have been earned back.
+ */
+static __always_inline bool spend(__u64 *budget, __u64 now, __u64 interval, __u64 burst)
+{
+	__u64 earned_at = *budget > now ? *budget : now;
+
+	if (earned_at - now >= interval * burst)
+		return false;
+	*budget = earned_at + interval;
+	return true;
+}
+
+static __always_inline __u64 page_up(__u64 address)
+{
+	return (address + WIRE_PAGE - 1) & ~(WIRE_PAGE - 1);
+}

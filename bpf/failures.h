@@ -1,0 +1,220 @@
+/*
+ * What happens when a mapping call fails: copy all that the kernel's checks looked at, so that the
+ * loader can repeat them even after the process has gone. Part of mappings.bpf.c.
+ *
+ * Failures with one signature (call, error, rough size and place) are counted in `storms`. Only
+ * the first few, and then a few a second, are sent.
+ */
+#pragma once
+
+#include "bpf/paths.h"
+#include "bpf/ring.h"
+#include "bpf/usage.h"
+
+#define STORM_BURST 2
+#define STORM_INTERVAL (200 * MS)
+
+/* The most that any call keeps free below vm.max_map_count. */
+#define MAP_COUNT_SLACK 5
+
+/* Below the usual vm.mmap_min_addr nothing can be mapped. */
+#define LOWEST_ADDRESS 0x10000
+
+#define MREMAP_MAYMOVE 1
+#define MREMAP_FIXED 2
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct wire_storm);
+} storms SEC(".maps");
+
+static __always_inline bool returns_address(__u32 call)
+{
+	return call == CALL_MMAP || call == CALL_MREMAP || call == CALL_SHMAT;
+}
+
+static __always_inline bool allocates(__u32 call)
+{
+	return returns_address(call) || call == CALL_BRK;
+}
+
+/* Any error from a call that returns an address matters, since MAP_FAILED may be used as one. */
+static __always_inline bool is_notable_failure(const struct wire_request *request)
+{
+	return request->error == ENOMEM || request->error == EAGAIN || returns_address(request->call) ||
+	       (request->error == EPERM && (request->call == CALL_MLOCK || request->call == CALL_MLOCKALL));
+}
+
+/* glibc reserves an arena for each thread where it can, and does without where it cannot. */
+static __always_inline bool is_arena_reservation(const struct wire_request *request)
+{
+	__u64 arena = request->compat ? 1 << 20 : 64 << 20;
+
+	return request->call == CALL_MMAP && !request->prot && request->flags & MAP_NORESERVE &&
+	       (request->length == arena || request->length == 2 * arena);
+}
+
+static __always_inline void note_failure(struct wire_trouble *trouble, const struct wire_request *request,
+					 __u64 signature, __u64 now)
+{
+	bool has_fallback = is_arena_reservation(request);
+
+	/* malloc tries a new arena as its last resort: the failure before that one is what counts. */
+	if (has_fallback && trouble->bytes && !trouble->recovered_ns && now - trouble->failed_ns < 10 * MS)
+		return;
+	trouble->signature = signature;
+	trouble->failed_ns = now;
+	trouble->recovered_ns = 0;
+	trouble->bytes = has_fallback ? 0 : request->length;
+	trouble->call = request->call;
+	trouble->host_tid = bpf_get_current_pid_tgid();
+}
+
+static __always_inline void note_success(struct wire_trouble *trouble, const struct wire_request *request)
+{
+	bool alike = request->call == trouble->call || (allocates(request->call) && allocates(trouble->call));
+
+	if (trouble->failed_ns && !trouble->recovered_ns && alike && request->length >= trouble->bytes / 2)
+		trouble->recovered_ns = bpf_ktime_get_ns();
+}
+
+__noinline __u64 size_class(__u64 bytes)
+{
+	/* Sets every bit below the highest. */
+	for (int shift = 1; shift < 64; shift *= 2)
+		bytes |= bytes >> shift;
+	return bytes;
+}
+
+static __always_inline bool kernel_chose_the_place(const struct wire_request *request)
+{
+	if (request->call == CALL_MMAP)
+		return !(request->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE));
+	if (request->call == CALL_MREMAP)
+		return (request->flags & (MREMAP_MAYMOVE | MREMAP_FIXED)) == MREMAP_MAYMOVE;
+	return request->call == CALL_SHMAT && !request->address;
+}
+
+static __always_inline void survey_window(struct wire_failure *record, struct thread *thread, __u64 mm)
+{
+	const struct wire_request *request = &record->request;
+	const struct wire_usage *usage = &record->usage;
+	__u64 low = LOWEST_ADDRESS, high = usage->address_space;
+
+	if (request->compat && high > COMPAT_ADDRESS_SPACE) {
+		high = COMPAT_ADDRESS_SPACE;
+	} else if (!request->compat && request->call == CALL_MMAP && request->flags & MAP_32BIT) {
+		low = MAP_32BIT_LOW;
+		high = MAP_32BIT_HIGH;
+	}
+	__builtin_memset(&record->window, 0, sizeof(record->window));
+	record->window.low = low;
+	record->window.high = high;
+	if (request->error != ENOMEM || !kernel_chose_the_place(request) || request->length > high - low)
+		return;
+	/* If even the average gap is large enough there was room, and the walk can be spared. */
+	if (high - low > usage->virtual &&
+	    (high - low - usage->virtual) / (usage->mappings + 1) > 2 * request->length)
+		return;
+	survey_areas(mm, low, high);
+	record->window = thread->survey;
+}
+
+static __always_inline void survey_range(struct wire_failure *record, struct thread *thread, __u64 mm)
+{
+	const struct wire_request *request = &record->request;
+	__u64 low = request->address & ~(WIRE_PAGE - 1);
+	__u64 high = page_up(request->address + request->length);
+
+	if (request->call == CALL_BRK)
+		low = page_up(request->address);
+	else if (request->call == CALL_MREMAP)
+		high = page_up(request->address + request->old_length);
+	else if (kernel_chose_the_place(request))
+		high = low;
+	survey_areas(mm, low, high);
+	record->range = thread->survey;
+	read_area((void *)find_area(mm, low), &record->area);
+}
+
+static __always_inline void read_circumstances(struct wire_failure *record, struct task_struct *task)
+{
+	const struct wire_request *request = &record->request;
+	struct percpu_counter *committed = (void *)config.committed_address;
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	read_usage(task, &record->usage);
+	record->heap_and_data = BPF_CORE_READ(mm, brk) - BPF_CORE_READ(mm, start_brk) +
+				BPF_CORE_READ(mm, end_data) - BPF_CORE_READ(mm, start_data);
+	record->committed = BPF_CORE_READ(committed, count) * WIRE_PAGE;
+	record->peak_virtual =
+		BPF_CORE_READ(mm, mm_users.counter) > 1 ? BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE : 0;
+	record->may_lock = has_capability(task, CAP_IPC_LOCK);
+	record->locks_future = !!(BPF_CORE_READ(mm, def_flags) & VM_LOCKED);
+	record->has_fallback = request->call == CALL_BRK || is_arena_reservation(request);
+	record->huge_file = false;
+	if (request->call == CALL_MMAP && !(request->flags & MAP_ANONYMOUS)) {
+		struct file *file = file_of_descriptor(request->fd);
+
+		record->huge_file = BPF_CORE_READ(file, f_inode, i_sb, s_magic) == HUGETLBFS_MAGIC;
+	}
+}
+
+static __always_inline void send_failure(struct process *process, const struct wire_request *request,
+					 __u64 regs, __u64 signature, __u64 ordinal)
+{
+	struct task_struct *task = current_task();
+	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
+	struct thread *thread = find_thread();
+
+	if (!thread)
+		return;
+	announce((__u64)task, ARRIVAL_UPDATE);
+
+	__u64 ticket = spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 1000) ? send_stack(regs) : 0;
+	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
+
+	if (!record) {
+		count_loss(process);
+		return;
+	}
+	fill_header(&record->header, WIRE_FAILURE, process);
+	fill_origin(&record->origin, (void *)regs, 0, ticket);
+	record->request = *request;
+	record->signature = signature;
+	record->ordinal = ordinal;
+	read_circumstances(record, task);
+	survey_range(record, thread, mm);
+	survey_window(record, thread, mm);
+	ring_send_now(record);
+}
+
+static __always_inline void on_failure(struct process *process, const struct wire_request *request,
+				       struct pt_regs *regs)
+{
+	static const struct wire_storm fresh;
+	struct task_struct *task = current_task();
+	struct thread *thread = need_thread();
+	__u64 now = bpf_ktime_get_ns();
+	bool crowded = (__u32)BPF_CORE_READ(task, mm, map_count) + MAP_COUNT_SLACK >= max_map_count;
+	__u64 signature = mix(bpf_get_current_pid_tgid(), BPF_CORE_READ(task, start_time));
+
+	signature = mix(signature, request->call | request->error << 8 | crowded << 24);
+	signature = mix(mix(signature, BPF_CORE_READ(regs, ip)), BPF_CORE_READ(regs, sp));
+	signature = mix(signature, size_class(request->length));
+	note_failure(&process->trouble, request, signature, now);
+	if (thread)
+		note_failure(&thread->trouble, request, signature, now);
+	bpf_map_update_elem(&storms, &signature, &fresh, BPF_NOEXIST);
+
+	struct wire_storm *storm = bpf_map_lookup_elem(&storms, &signature);
+
+	if (!storm)
+		return;
+	storm->count++;
+	storm->last_ns = now;
+	if (spend(&storm->budget, now, STORM_INTERVAL, STORM_BURST))
+		send_failure(process, request, (__u64)regs, signature, storm->count);
+}

@@ -1,0 +1,164 @@
+/*
+ * Copies user stacks for the loader to unwind, and decides which calls deserve one.
+ *
+ * A copy costs several times as much as the call's own record. So each call site has a budget:
+ * a site that is called rarely always gets its stack, however busy the others are, and a busy one
+ * is sampled at random, which lets the loader estimate the rest without bias.
+ */
+#include "bpf/ring.h"
+
+#define SAMPLED_PAGES 5
+#define FULL_PAGES 9
+
+#define SITE_BUDGETS 8192
+#define SITE_INTERVAL (2 * MS)
+#define SITE_RARE_BURST 2
+#define SITE_CERTAIN_BURST 300
+#define SITE_SAMPLED_BURST 600
+#define SITE_SAMPLING 64
+#define PROCESS_INTERVAL (MS / 10)
+#define PROCESS_BURST 4096
+
+#define SITE_CHUNK_WORDS 12
+#define SITE_CHUNKS 4
+
+/* Sites that collide share a budget, which only makes their samples sparser. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, SITE_BUDGETS);
+	__type(key, __u32);
+	__type(value, __u64);
+} site_budgets SEC(".maps");
+
+/* All ones when start <= value < start + size. Branches here would swamp the verifier. */
+static __always_inline __u64 inside_mask(__u64 value, __u64 start, __u64 size)
+{
+	__u64 offset = value - start, below = ~offset & (offset - size);
+
+	asm volatile("" : "+r"(below));
+	return (__s64)below >> 63;
+}
+
+/* Hashes those words that point into the program's own code: they are mostly return addresses. */
+__noinline __u64 hash_code_words(__u64 address, __u64 code_start, __u64 code_size, __u64 narrow)
+{
+	__u64 words[SITE_CHUNK_WORDS], hash = 0;
+
+	bpf_probe_read_user(words, sizeof(words), (void *)address);
+	if (narrow) {
+		for (int i = 0; i < 2 * SITE_CHUNK_WORDS; i++) {
+			__u64 word = ((__u32 *)words)[i];
+
+			hash = hash * 31 + (word & inside_mask(word, code_start, code_size));
+		}
+		return hash;
+	}
+	for (int i = 0; i < SITE_CHUNK_WORDS; i++)
+		hash = hash * 31 + (words[i] & inside_mask(words[i], code_start, code_size));
+	return hash;
+}
+
+/* Tells most call stacks apart without unwinding them. The loader checks that against samples. */
+__noinline __u64 call_site(__u64 regs_address)
+{
+	struct pt_regs *regs = (void *)regs_address;
+	__u64 sp = BPF_CORE_READ(regs, sp);
+	__u64 code_start = CURRENT(mm, start_code);
+	__u64 code_size = CURRENT(mm, end_code) - code_start;
+	__u64 site = mix(mix(current_host_pid(), sp), BPF_CORE_READ(regs, ip));
+	bool narrow = sp >> 32 == 0;
+
+	/* libc's 64-bit wrappers have no frame, so this is their caller, whichever file it is in. */
+	if (!narrow && (long)BPF_CORE_READ(regs, orig_ax) >= 0) {
+		__u64 caller;
+
+		bpf_probe_read_user(&caller, sizeof(caller), (void *)sp);
+		site = mix(site, caller);
+	}
+	for (__u64 i = 0; i < SITE_CHUNKS; i++)
+		site = mix(site,
+			   hash_code_words(sp + i * SITE_CHUNK_WORDS * 8, code_start, code_size, narrow));
+	return site;
+}
+
+static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const __u32 pages)
+{
+	const __u64 size = sizeof(struct wire_stack) + pages * WIRE_PAGE;
+	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, size, 0);
+	__u64 ticket = bpf_ktime_get_ns();
+
+	if (!stack)
+		return 0;
+	stack->header = (struct wire_header){
+		.kind = WIRE_STACK,
+		.host_pid = current_host_pid(),
+		.host_tid = bpf_get_current_pid_tgid(),
+		.time_ns = ticket,
+	};
+	stack->pages = pages;
+	read_registers(regs, stack);
+	/* Page by page, as one absent page fails a whole read. Such a page arrives as zeroes. */
+	for (__u32 i = 0; i < pages; i++)
+		bpf_probe_read_user((char *)(stack + 1) + i * WIRE_PAGE, WIRE_PAGE,
+				    (void *)(base + i * WIRE_PAGE));
+	ring_send_batched(stack, size);
+	return ticket;
+}
+
+/* How many pages from `base` reach the last one that can be read. */
+__noinline __u32 readable_pages(__u64 base, __u32 most)
+{
+	char byte;
+
+	for (__u32 pages = FULL_PAGES; pages > 1; pages--)
+		if (pages <= most && !bpf_probe_read_user(&byte, 1, (void *)(base + (pages - 1) * WIRE_PAGE)))
+			return pages;
+	return 1;
+}
+
+__noinline __u64 copy_stack(__u64 regs_address, __u32 most)
+{
+	struct pt_regs *regs = (void *)regs_address;
+	__u64 base = BPF_CORE_READ(regs, sp) & ~(WIRE_PAGE - 1);
+	__u32 pages = readable_pages(base, most);
+
+	/* A reservation's size must be a constant. */
+	if (pages <= 3)
+		return copy_pages(regs, base, 3);
+	if (pages <= SAMPLED_PAGES)
+		return copy_pages(regs, base, SAMPLED_PAGES);
+	return copy_pages(regs, base, FULL_PAGES);
+}
+
+/* A stack that a finding needs. Returns its ticket, or 0 when the ring is too full. */
+__noinline __u64 send_stack(__u64 regs)
+{
+	return ring_has_room(URGENCY_NEEDED) ? copy_stack(regs, FULL_PAGES) : 0;
+}
+
+/* A stack that may never be looked at. Returns 0 when over budget. */
+__noinline __u64 sample_stack(__u64 regs, __u64 site)
+{
+	__u32 slot = site % SITE_BUDGETS;
+	__u64 *budget = bpf_map_lookup_elem(&site_budgets, &slot);
+	__u64 now = bpf_ktime_get_ns();
+
+	if (!budget)
+		return 0;
+
+	__u64 burst = bpf_get_prandom_u32() % SITE_SAMPLING ? SITE_CERTAIN_BURST : SITE_SAMPLED_BURST;
+
+	bool rare = *budget < now + SITE_RARE_BURST * SITE_INTERVAL;
+
+	if (!spend(budget, now, SITE_INTERVAL, burst))
+		return 0;
+	/* One process's flood must not cost another its few stacks. */
+	if (!ring_has_room(rare ? URGENCY_RARE : URGENCY_BUSY_SITE_STACK))
+		return 0;
+
+	struct process *process = find_process(current_host_pid());
+
+	if (!process || !spend(&process->stack_budget, now, PROCESS_INTERVAL, PROCESS_BURST))
+		return 0;
+	return copy_stack(regs, SAMPLED_PAGES);
+}

@@ -1,0 +1,188 @@
+/* All that the probes know of x86-64 and its 32-bit ABIs: call numbers, arguments and registers. */
+#pragma once
+
+#include "bpf/kernel.h"
+
+#define TS_COMPAT 0x2
+#define USER32_CS 0x23
+#define X32_SYSCALL_BIT 0x40000000
+#define COMPAT_ADDRESS_SPACE 0xffffe000ULL
+#define DEFAULT_ADDRESS_SPACE ((1ULL << 47) - WIRE_PAGE)
+#define MAP_32BIT_LOW 0x40000000ULL
+#define MAP_32BIT_HIGH 0x80000000ULL
+#define PAGE_FAULT_PRESENT 0x1
+#define PAGE_FAULT_WRITE 0x2
+
+#define IA32_OLD_MMAP 90
+#define IA32_IPC 117
+#define IPC_SHMAT 21
+#define IPC_SHMDT 22
+
+/* sigreturn leaves this in place of its own number. */
+#define AFTER_SIGRETURN (-1)
+
+#define SYSCALL_LIMIT 464
+
+/* Tables, not switches: they are consulted after every system call on the machine. */
+static const __u8 native_calls[SYSCALL_LIMIT] = {
+	[9] = CALL_MMAP,
+	[10] = CALL_MPROTECT,
+	[11] = CALL_MUNMAP,
+	[12] = CALL_BRK,
+	[25] = CALL_MREMAP,
+	[28] = CALL_MADVISE,
+	[30] = CALL_SHMAT,
+	[67] = CALL_SHMDT,
+	[149] = CALL_MLOCK,
+	[150] = CALL_MUNLOCK,
+	[151] = CALL_MLOCKALL,
+	[152] = CALL_MUNLOCKALL,
+	[216] = CALL_REMAP_FILE_PAGES,
+	[237] = CALL_MBIND,
+	[325] = CALL_MLOCK,
+	[329] = CALL_MPROTECT,
+	[462] = CALL_MSEAL,
+};
+
+static const __u8 compat_calls[SYSCALL_LIMIT] = {
+	[45] = CALL_BRK,
+	[IA32_OLD_MMAP] = CALL_MMAP,
+	[91] = CALL_MUNMAP,
+	[IA32_IPC] = CALL_SHMAT,
+	[125] = CALL_MPROTECT,
+	[150] = CALL_MLOCK,
+	[151] = CALL_MUNLOCK,
+	[152] = CALL_MLOCKALL,
+	[153] = CALL_MUNLOCKALL,
+	[163] = CALL_MREMAP,
+	[192] = CALL_MMAP,
+	[219] = CALL_MADVISE,
+	[257] = CALL_REMAP_FILE_PAGES,
+	[274] = CALL_MBIND,
+	[376] = CALL_MLOCK,
+	[380] = CALL_MPROTECT,
+	[397] = CALL_SHMAT,
+	[398] = CALL_SHMDT,
+	[462] = CALL_MSEAL,
+};
+
+/* Not the code segment: 64-bit code can make a 32-bit call with int 0x80. */
+static __always_inline bool in_compat_call(void)
+{
+	struct task_struct *task = current_task();
+
+	if (has_typed_current())
+		return bpf_get_current_task_btf()->thread_info.status & TS_COMPAT;
+	return BPF_CORE_READ(task, thread_info.status) & TS_COMPAT;
+}
+
+static __always_inline bool runs_32_bit_code(struct pt_regs *regs)
+{
+	return (__u16)read_word(field_address(regs, struct pt_regs, cs)) == USER32_CS;
+}
+
+/* Fills in five arguments, and returns the call that was really made: ipc() stands for several. */
+static __always_inline enum call read_arguments(struct pt_regs *regs, __u32 number, enum call call,
+						bool compat, __u64 args[5])
+{
+	if (!compat) {
+		args[0] = regs->di;
+		args[1] = regs->si;
+		args[2] = regs->dx;
+		args[3] = regs->r10;
+		args[4] = regs->r8;
+		return call;
+	}
+
+	__u32 words[5] = {regs->bx, regs->cx, regs->dx, regs->si, regs->di};
+
+	if (number == IA32_OLD_MMAP)
+		bpf_probe_read_user(words, sizeof(words), (void *)(__u64)words[0]);
+	for (int i = 0; i < 5; i++)
+		args[i] = words[i];
+	if (number != IA32_IPC)
+		return call;
+
+	/* ipc(call, id, flags, where to put the address, address) */
+	if ((__u16)words[0] == IPC_SHMDT) {
+		args[0] = words[4];
+		return CALL_SHMDT;
+	}
+	args[0] = words[1];
+	args[1] = words[4];
+	return (__u16)words[0] == IPC_SHMAT ? CALL_SHMAT : CALL_NONE;
+}
+
+/* shmat through ipc() returns 0 and stores the address. */
+static __always_inline __u64 read_result(struct pt_regs *regs, __u32 number, bool compat, long returned)
+{
+	__u32 address = returned;
+
+	if (!compat)
+		return returned;
+	if (number == IA32_IPC && (__u16)regs->bx == IPC_SHMAT)
+		bpf_probe_read_user(&address, sizeof(address), (void *)(__u64)(__u32)regs->si);
+	return address;
+}
+
+static __always_inline void read_registers(struct pt_regs *regs, struct wire_stack *stack)
+{
+	__u64 *out = stack->registers;
+
+	stack->bits = runs_32_bit_code(regs) ? 32 : 64;
+	stack->ip = BPF_CORE_READ(regs, ip);
+	stack->sp = BPF_CORE_READ(regs, sp);
+	out[0] = BPF_CORE_READ(regs, ax);
+	out[3] = BPF_CORE_READ(regs, bx);
+	if (stack->bits == 32) {
+		out[1] = BPF_CORE_READ(regs, cx);
+		out[2] = BPF_CORE_READ(regs, dx);
+		out[4] = stack->sp;
+		out[5] = BPF_CORE_READ(regs, bp);
+		out[6] = BPF_CORE_READ(regs, si);
+		out[7] = BPF_CORE_READ(regs, di);
+		out[8] = stack->ip;
+		return;
+	}
+	out[1] = BPF_CORE_READ(regs, dx);
+	out[2] = BPF_CORE_READ(regs, cx);
+	out[4] = BPF_CORE_READ(regs, si);
+	out[5] = BPF_CORE_READ(regs, di);
+	out[6] = BPF_CORE_READ(regs, bp);
+	out[7] = stack->sp;
+	out[8] = BPF_CORE_READ(regs, r8);
+	out[9] = BPF_CORE_READ(regs, r9);
+	out[10] = BPF_CORE_READ(regs, r10);
+	out[11] = BPF_CORE_READ(regs, r11);
+	out[12] = BPF_CORE_READ(regs, r12);
+	out[13] = BPF_CORE_READ(regs, r13);
+	out[14] = BPF_CORE_READ(regs, r14);
+	out[15] = BPF_CORE_READ(regs, r15);
+	out[16] = stack->ip;
+}
+
+static __always_inline bool any_register_is_map_failed(struct pt_regs *regs)
+{
+	__u64 mask = runs_32_bit_code(regs) ? 0xffffffffULL : ~0ULL;
+
+	/* The 15 general registers lead the structure. */
+	for (__u64 i = 0; i < 15; i++)
+		if ((read_word((__u64)regs + i * 8) & mask) == mask)
+			return true;
+	return false;
+}
+
+/* The first argument in a va_list, which is a pointer to {gp_offset, fp_offset, stack, saved}. */
+static __always_inline __u64 first_variadic_argument(__u64 list)
+{
+	__u32 gp_offset = read_word(list);
+
+	return read_word(gp_offset < 48 ? read_word(list + 16) + gp_offset : read_word(list + 8));
+}
+
+static __always_inline __u32 pci_domain(struct pci_dev *device)
+{
+	struct pci_sysdata *sysdata = BPF_CORE_READ(device, bus, sysdata);
+
+	return BPF_CORE_READ(sysdata, domain);
+}

@@ -1,0 +1,78 @@
+# Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
+
+.PHONY: test test-programs lint bench
+
+W := $(BUILD)/workloads
+# No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
+WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf
+BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
+SCENARIOS := limits endings calls
+WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
+	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
+	big_list.py healthy_arena.py)
+
+$(W):
+	@mkdir -p $@
+
+$(W)/%: tests/workloads/%.c tests/workloads/scenario.h | $(W)
+	@$(CC) $(WORKLOAD_FLAGS) $< -o $@ -pthread $(EXTRA)
+$(W)/%32: tests/workloads/%.c tests/workloads/scenario.h | $(W)
+	@$(CC) -m32 $(WORKLOAD_FLAGS) -Wno-overflow $< -o $@ -pthread
+$(W)/%: tests/workloads/%.cpp | $(W)
+	@$(CXX) $(WORKLOAD_FLAGS) $< -o $@
+$(W)/libdrv%.so: tests/workloads/driver.c | $(W)
+	@$(CC) -m$* $(WORKLOAD_FLAGS) -shared -fPIC $< -o $@
+$(W)/libvendor.so: tests/workloads/vendor.c | $(W)
+	@$(CC) -O2 -s -fno-toplevel-reorder -shared -fPIC $< -o $@
+$(W)/%.exe: tests/workloads/%.cs | $(W)
+	@mcs -debug $< -out:$@
+$(W)/%.class: tests/workloads/%.java | $(W)
+	@javac -d $(W) $<
+$(W)/%.py: tests/workloads/%.py | $(W)
+	@cp $< $@
+
+$(W)/leak32: $(W)/libdrv32.so
+$(W)/leak32: EXTRA := -m32 $(BESIDE) -ldrv32
+$(W)/use_after_unmap: $(W)/libvendor.so
+$(W)/use_after_unmap: EXTRA := $(BESIDE) -lvendor
+$(W)/healthy_gc: EXTRA := -lgc
+$(W)/healthy_asan: EXTRA := -fsanitize=address
+$(W)/mono_leak.exe: $(W)/libdrv64.so
+
+# Unit tests link against the whole program but for main, built again with sanitizers.
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
+
+$(BUILD)/sanitized/user/source/probes.o: $(SKELETON)
+
+$(BUILD)/sanitized/%.o: %.c | tools
+	@mkdir -p $(@D)
+	@$(CC) $(USER_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(BUILD)/sanitized/memtrace.a: $(filter-out %/main.o,$(SANITIZED_OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/sanitized/memtrace: $(SANITIZED_OBJECTS)
+	@$(CC) $(SANITIZE) $^ $(LIBS) -o $@
+
+$(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/memtrace.a
+	@mkdir -p $(@D)
+	@$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -pthread -o $@
+
+test-programs: all $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
+
+test:
+	@scripts/deps build demo test
+	@$(MAKE) $(JOBS) test-programs
+	@BUILD=$(BUILD) tests/run $(SUITES)
+
+bench: all $(W)/calls
+	@scripts/as-root "loading eBPF probes" tests/bench/run $(BUILD)
+
+lint: $(SKELETON)
+	@USER_FLAGS="$(USER_FLAGS)" BPF_FLAGS="$(BPF_FLAGS)" scripts/lint
+
+-include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.d)

@@ -1,0 +1,34 @@
+#include "user/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "user/base/text.h"
+
+int failure_status = 1;
+
+void complain(const char *format, ...)
+{
+	char raw[1024], clean[2048];
+	va_list args;
+
+	va_start(args, format);
+	(void)vsnprintf(raw, sizeof(raw), format, args);
+	va_end(args);
+	text_clean(clean, sizeof(clean), raw, sizeof(raw));
+	(void)fprintf(stderr, "memtrace: %s\n", clean);
+}
+
+const char *errno_name(int error)
+{
+	return strerrorname_np(error) ?: "EUNKNOWN";
+}
+
+struct signal_name signal_name(int number)
+{
+	struct signal_name name;
+
+	text_format(name.text, sizeof(name.text), "SIG%s", sigabbrev_np(number) ?: "RT");
+	return name;
+}

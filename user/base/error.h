@@ -1,0 +1,32 @@
+/*
+ * A function that can fail returns 0 or a negative errno. Whoever knows both the cause and the cure
+ * says so, once and in one line; its callers only pass the error up.
+ */
+#pragma once
+
+#define printf_like(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+#define EXIT_USAGE 2
+#define EXIT_COMMAND_NOT_TRACED 125
+
+/* The exit status for memtrace's own failure: 1, or 125 when it runs a command. */
+extern int failure_status;
+
+printf_like(1, 2) void complain(const char *format, ...);
+
+/* Complains, and has the value -error. */
+#define refuse(error, ...)                                                                                   \
+	({                                                                                                   \
+		int failed_with = (error);                                                                   \
+		complain(__VA_ARGS__);                                                                       \
+		failed_with > 0 ? -failed_with : -1;                                                         \
+	})
+
+/* "ENOMEM", or "EUNKNOWN". */
+const char *errno_name(int error);
+
+/* "SIGSEGV", or "SIGRT" for any real-time signal. */
+struct signal_name {
+	char text[16];
+};
+struct signal_name signal_name(int number);

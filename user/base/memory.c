@@ -1,0 +1,67 @@
+#include "user/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "user/base/error.h"
+
+void free_pointer(void *pointer_to_pointer)
+{
+	free(*(void **)pointer_to_pointer);
+}
+
+void close_descriptor(int *fd)
+{
+	if (*fd >= 0)
+		(void)close(*fd);
+	*fd = -1;
+}
+
+void close_stream(FILE **stream)
+{
+	if (*stream)
+		(void)fclose(*stream);
+	*stream = NULL;
+}
+
+void out_of_memory(void)
+{
+	complain("ran out of memory itself; raise its limit, or use --detail light");
+	exit(failure_status);
+}
+
+void *must_calloc(size_t count, size_t size)
+{
+	void *memory = calloc(count ?: 1, size);
+
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *must_resize(void *array, size_t count, size_t size)
+{
+	array = reallocarray(array, count ?: 1, size);
+	if (!array)
+		out_of_memory();
+	return array;
+}
+
+char *must_strdup(const char *text)
+{
+	if (!text)
+		return NULL;
+
+	char *copy = strdup(text);
+
+	if (!copy)
+		out_of_memory();
+	return copy;
+}
+
+void *must_grow(void *array, size_t count, size_t size)
+{
+	/* The capacity is implied: the array is full exactly when count is a power of two. */
+	return count & (count - 1) ? array : must_resize(array, count ? 2 * count : 1, size);
+}

@@ -1,0 +1,35 @@
+/* Ownership: cleanup attributes, and allocation that ends the program rather than fail. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define cleanup(function) __attribute__((__cleanup__(function)))
+#define auto_free cleanup(free_pointer)
+#define auto_close cleanup(close_descriptor)
+#define auto_fclose cleanup(close_stream)
+
+void free_pointer(void *pointer_to_pointer);
+void close_descriptor(int *fd);
+void close_stream(FILE **stream);
+
+/* Moves a descriptor out of an auto_close variable. */
+static inline int take_descriptor(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
+__attribute__((noreturn)) void out_of_memory(void);
+__attribute__((returns_nonnull)) void *must_calloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *must_resize(void *array, size_t count, size_t size);
+
+/* NULL stays NULL. */
+char *must_strdup(const char *text);
+
+/* Makes room for element number `count` in an array that doubles as it grows. */
+__attribute__((returns_nonnull)) void *must_grow(void *array, size_t count, size_t size);

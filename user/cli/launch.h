@@ -1,0 +1,27 @@
+/* Starts the traced command, held back just short of exec until the probes are on it. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct launch {
+	pid_t pid;
+	int gate; /* a byte lets it go; closing calls it off */
+	bool ended;
+	int status; /* as wait(2) gives it */
+};
+
+/*
+ * Call it before changing any signal, limit or priority of memtrace's, so that the command gets the
+ * caller's. `user` may be NULL. Complains if it fails.
+ */
+int launch_prepare(struct launch *launch, char **command, const char *user);
+
+void launch_release(struct launch *launch);
+void launch_call_off(struct launch *launch);
+
+/* Whether it has ended; with `wait`, it has. */
+bool launch_reap(struct launch *launch, bool wait);
+
+/* As a shell would give it. */
+int launch_exit_status(const struct launch *launch);

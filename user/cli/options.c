@@ -1,0 +1,216 @@
+#include "user/cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+
+#include "user/base/memory.h"
+#include "user/base/text.h"
+#include "user/base/units.h"
+
+#define DEFAULT_WARN_PERCENT 85
+#define DEFAULT_INTERVAL (15 * SECOND)
+
+#define usage_error(...) refuse(EINVAL, __VA_ARGS__)
+
+enum {
+	OPTION_ALL = 256,
+	OPTION_APPEND,
+	OPTION_CGROUP,
+	OPTION_DETAIL,
+	OPTION_EVENTS,
+	OPTION_INTERVAL,
+	OPTION_JSON,
+	OPTION_TEXTFILE,
+	OPTION_USER,
+	OPTION_WARN_AT,
+};
+
+static const struct option long_options[] = {
+	{"all", no_argument, NULL, OPTION_ALL},
+	{"append", no_argument, NULL, OPTION_APPEND},
+	{"cgroup", required_argument, NULL, OPTION_CGROUP},
+	{"detail", required_argument, NULL, OPTION_DETAIL},
+	{"duration", required_argument, NULL, 'd'},
+	{"events", no_argument, NULL, OPTION_EVENTS},
+	{"help", no_argument, NULL, 'h'},
+	{"interval", required_argument, NULL, OPTION_INTERVAL},
+	{"json", no_argument, NULL, OPTION_JSON},
+	{"output", required_argument, NULL, 'o'},
+	{"pid", required_argument, NULL, 'p'},
+	{"textfile", required_argument, NULL, OPTION_TEXTFILE},
+	{"user", required_argument, NULL, OPTION_USER},
+	{"verbose", no_argument, NULL, 'v'},
+	{"version", no_argument, NULL, 'V'},
+	{"warn-at", required_argument, NULL, OPTION_WARN_AT},
+	{0},
+};
+
+/* Commas, or the spaces and newlines of "$(pgrep name)". */
+static int parse_pids(struct options *options, const char *list)
+{
+	auto_free char *copy = must_strdup(list);
+	size_t before = options->pid_count;
+	uint64_t pid;
+
+	for (char *rest, *word = strtok_r(copy, ", \n", &rest); word; word = strtok_r(NULL, ", \n", &rest)) {
+		if (!parse_number(word, 1, INT32_MAX, &pid))
+			return usage_error("-p takes process ids such as 1234 or 12,34, not '%s'; pgrep "
+					   "finds them by name",
+					   word);
+		if (options->pid_count == WIRE_MAX_TARGETS)
+			return usage_error("-p takes at most %d ids; for more, use --cgroup or --all",
+					   WIRE_MAX_TARGETS);
+		options->pids[options->pid_count++] = pid;
+	}
+	return options->pid_count > before ? 0
+					   : usage_error("-p was given no process id; give one such as 1234");
+}
+
+static int parse_time(const char *flag, const char *text, uint64_t *nanoseconds)
+{
+	if (parse_duration(text, nanoseconds))
+		return 0;
+	return usage_error("%s takes a time such as 30, 30s, 5m or 1h, not '%s'", flag, text);
+}
+
+static int parse_percent(struct options *options, const char *text)
+{
+	char digits[16];
+	uint64_t number;
+
+	set_text(digits, "%.*s", (int)(strlen(text) - ends_with(text, "%")), text);
+	if (!parse_number(digits, 1, 100, &number))
+		return usage_error("--warn-at takes a whole percentage from 1 to 100, not '%s'", text);
+	options->warn_percent = number;
+	return 0;
+}
+
+static int apply(struct options *options, int option, const char *value, const char **detail)
+{
+	switch (option) {
+	case 'p':
+		return parse_pids(options, value);
+	case 'd':
+		return parse_time("--duration", value, &options->duration_ns);
+	case OPTION_INTERVAL:
+		return parse_time("--interval", value, &options->interval_ns);
+	case OPTION_WARN_AT:
+		return parse_percent(options, value);
+	case 'h':
+		options->action = ACTION_HELP;
+		break;
+	case 'V':
+		options->action = ACTION_VERSION;
+		break;
+	case 'o':
+		options->output = value;
+		break;
+	case 'v':
+		options->verbose = true;
+		break;
+	case OPTION_ALL:
+		options->all = true;
+		break;
+	case OPTION_APPEND:
+		options->append = true;
+		break;
+	case OPTION_CGROUP:
+		options->cgroup = value;
+		break;
+	case OPTION_DETAIL:
+		*detail = value;
+		break;
+	case OPTION_EVENTS:
+		options->events = true;
+		break;
+	case OPTION_JSON:
+		options->json = true;
+		break;
+	case OPTION_TEXTFILE:
+		options->textfile = value;
+		break;
+	default:
+		options->user = value;
+	}
+	return 0;
+}
+
+static int choose_detail(struct options *options, const char *detail)
+{
+	options->full_detail = options->pid_count || options->command || options->events;
+	if (!detail)
+		return 0;
+	if (strcmp(detail, "light") != 0 && strcmp(detail, "full") != 0)
+		return usage_error("--detail is light or full, not '%s'", detail);
+	options->full_detail = strcmp(detail, "full") == 0;
+	if (options->events && !options->full_detail)
+		return usage_error(
+			"--detail light only counts calls, so --events has none to print; use --detail full");
+	return 0;
+}
+
+static int check_together(const struct options *options)
+{
+	int targets = !!options->pid_count + !!options->command + !!options->cgroup + options->all;
+
+	if (targets != 1)
+		return usage_error("%s: give one of -p PID, -- COMMAND, --cgroup PATH or --all (see --help)",
+				   targets ? "more than one thing to trace" : "nothing to trace");
+	if (options->command && options->json && !options->output)
+		return usage_error("--json would be mixed with the command's own output; add -o FILE");
+	if (options->append && !options->output)
+		return usage_error("--append needs a file to add to; give -o FILE");
+	if (options->user && !options->command)
+		return usage_error("--user says who runs a command; give -- COMMAND, or leave it out");
+	if (options->interval_ns && !options->textfile)
+		return usage_error(
+			"--interval says how often the metrics are written; give --textfile FILE too");
+	return 0;
+}
+
+static int parse_operands(struct options *options, int argc, char **argv, bool after_dashes)
+{
+	if (after_dashes && optind == argc)
+		return usage_error("there is no command after --; give one, as in: memtrace -- ./program");
+	if (after_dashes)
+		options->command = argv + optind;
+	else if (optind < argc && strcmp(argv[optind], "doctor") == 0)
+		return usage_error("doctor takes no options or arguments; run: memtrace doctor");
+	else if (optind < argc && parse_number(argv[optind], 1, INT32_MAX, &(uint64_t){0}))
+		return usage_error(
+			"unexpected argument '%s'; join process ids with commas after -p, as in -p 12,34",
+			argv[optind]);
+	else if (optind < argc)
+		return usage_error("unknown command '%s'; to trace a program put -- before it, or see --help",
+				   argv[optind]);
+	return 0;
+}
+
+int options_parse(struct options *options, int argc, char **argv)
+{
+	const char *detail = NULL;
+	int option, error = 0, word = 1;
+
+	*options = (struct options){.warn_percent = DEFAULT_WARN_PERCENT};
+	if (argc == 2 && strcmp(argv[1], "doctor") == 0) {
+		options->action = ACTION_DOCTOR;
+		return 0;
+	}
+	if (argc == 3 && strcmp(argv[1], "doctor") == 0 && strcmp(argv[2], "--help") == 0)
+		word = 2;
+	optind = word;
+	for (; !error && (option = getopt_long(argc, argv, "+:p:o:d:vhV", long_options, NULL)) != -1;
+	     word = optind) {
+		if (option == '?')
+			return usage_error("unknown option '%s'; memtrace --help lists them", argv[word]);
+		if (option == ':')
+			return usage_error("%s needs a value; see memtrace --help", argv[word]);
+		error = apply(options, option, optarg, &detail);
+	}
+	if (error || options->action != ACTION_TRACE)
+		return error;
+	error = parse_operands(options, argc, argv, optind > word) ?: check_together(options) ?: choose_detail(options, detail);
+	options->interval_ns = options->interval_ns ?: DEFAULT_INTERVAL;
+	return error;
+}

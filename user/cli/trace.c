@@ -1,0 +1,202 @@
+/* Live tracing: when it starts, when it stops, and with what status. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/cli/commands.h"
+#include "user/cli/launch.h"
+#include "user/cli/targets.h"
+#include "user/engine/engine.h"
+
+/* How long a command's descendants are followed after it, and how long it has to obey a SIGTERM. */
+#define GRACE (2 * SECOND)
+
+#define PRIORITY_BOOST 5
+
+struct run {
+	const struct options *options;
+	uint32_t pids[WIRE_MAX_TARGETS];
+	size_t pid_count;
+	char cgroup[PATH_MAX];
+	struct launch launch;
+	struct sink sink;
+	struct output output;
+	int signals;
+	int stop_signal;
+};
+
+/* A signal that the caller had ignored, as nohup does, stays ignored. */
+static int watch_signals(void)
+{
+	static const int stopping[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+	struct sigaction action;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
+		if (stopping[i] != SIGHUP ||
+		    (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
+			sigaddset(&set, stopping[i]);
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	(void)sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void read_signals(struct run *run)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(run->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+		/* The terminal sends Ctrl-C to the command too, and what it means is for the command to say.
+		 */
+		bool for_command =
+			run->options->command && !run->launch.ended && signal.ssi_code == SI_KERNEL;
+
+		if (signal.ssi_signo != SIGCHLD && !for_command)
+			run->stop_signal = (int)signal.ssi_signo;
+	}
+}
+
+static void trace(struct run *run, struct engine *engine)
+{
+	const struct options *options = run->options;
+	uint64_t deadline = options->duration_ns ? monotonic_ns() + options->duration_ns : UINT64_MAX;
+
+	while (monotonic_ns() < deadline && !run->sink.error &&
+	       !(run->pid_count && !engine_live_processes(engine))) {
+		engine_step(engine, run->signals, deadline);
+		read_signals(run);
+
+		bool command_ended = options->command && launch_reap(&run->launch, false);
+
+		if (run->stop_signal && (!options->command || command_ended))
+			break;
+		/* memtrace passes no signal on, but one sent to the whole group has reached the command too.
+		 */
+		if (run->stop_signal || (command_ended && !options->duration_ns))
+			deadline = smaller(deadline, monotonic_ns() + GRACE);
+	}
+}
+
+static int open_and_trace(struct run *run)
+{
+	const struct options *options = run->options;
+	cleanup(engine_close) struct engine *engine = NULL;
+	struct engine_config config = {
+		.probes =
+			{
+				.scope = options->all	   ? SCOPE_ALL
+					 : options->cgroup ? SCOPE_CGROUP
+							   : SCOPE_PIDS,
+				.cgroup = options->cgroup ? run->cgroup : NULL,
+				.full_detail = options->full_detail,
+				.failed_calls = options->events,
+				.warn_percent = options->warn_percent,
+			},
+		.pids = run->pids,
+		.pid_count = run->pid_count,
+		.command = options->command ? base_name(options->command[0]) : NULL,
+		.events = options->events,
+		.until_stopped = !options->command && !options->duration_ns,
+		.textfile = options->textfile,
+		.interval_ns = options->interval_ns,
+		.output = &run->output,
+	};
+	int error = engine_open(&engine, &config);
+
+	if (error || run->sink.error)
+		return error;
+	if (options->command)
+		launch_release(&run->launch);
+	trace(run, engine);
+	if (options->command && !engine_live_processes(engine))
+		(void)launch_reap(&run->launch, true);
+	engine_finish(engine);
+	return 0;
+}
+
+static int trace_to_output(struct run *run)
+{
+	const struct options *options = run->options;
+	int error = 0;
+
+	if (options->output && strcmp(options->output, "-") != 0)
+		error = sink_open(&run->sink, options->output, options->append);
+	else if (options->command && !options->output)
+		sink_use(&run->sink, STDERR_FILENO, "standard error");
+	else
+		sink_use(&run->sink, STDOUT_FILENO, "standard output");
+	if (error)
+		return error;
+	run->output = options->json ? json_output(&run->sink) : text_output(&run->sink, options->verbose);
+	run->signals = watch_signals();
+	/* Records must be read faster than several busy threads make them, and files opened before they go.
+	 */
+	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
+	error = open_and_trace(run);
+	sink_close(&run->sink);
+	/* A reader that has seen enough, like head, is no failure. */
+	if (!error && run->sink.error && run->sink.error != EPIPE)
+		error = refuse(run->sink.error,
+			       "cannot write to %s: %s; make room there, or give -o another file",
+			       run->sink.name, strerror(run->sink.error));
+	return error;
+}
+
+/* The trace can end first: at --duration, or when its output breaks. */
+static int await_command(struct run *run)
+{
+	sigset_t stopping;
+
+	if (run->stop_signal && !launch_reap(&run->launch, false)) {
+		complain("stopped by %s; the command runs on as pid %d", signal_name(run->stop_signal).text,
+			 run->launch.pid);
+		return 128 + run->stop_signal;
+	}
+	sigemptyset(&stopping);
+	sigaddset(&stopping, SIGTERM);
+	(void)sigprocmask(SIG_UNBLOCK, &stopping, NULL);
+	(void)launch_reap(&run->launch, true);
+	return launch_exit_status(&run->launch);
+}
+
+static int trace_command(struct run *run)
+{
+	failure_status = EXIT_COMMAND_NOT_TRACED;
+	if (launch_prepare(&run->launch, run->options->command, run->options->user))
+		return failure_status;
+	run->pids[run->pid_count++] = run->launch.pid;
+
+	int error = trace_to_output(run);
+
+	if (run->launch.gate >= 0) {
+		launch_call_off(&run->launch);
+		return failure_status;
+	}
+
+	int status = await_command(run);
+
+	return error ? failure_status : status;
+}
+
+int command_trace(const struct options *options)
+{
+	auto_free struct run *run = must_calloc(1, sizeof(*run));
+
+	run->options = options;
+	if (options->command)
+		return trace_command(run);
+	run->pid_count = options->pid_count;
+	memcpy(run->pids, options->pids, sizeof(run->pids));
+	if (resolve_pids(run->pids, &run->pid_count) ||
+	    (options->cgroup && resolve_cgroup(options->cgroup, run->cgroup)))
+		return failure_status;
+	return trace_to_output(run) ? failure_status : 0;
+}

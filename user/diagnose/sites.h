@@ -1,0 +1,45 @@
+/* Who holds what ran out. */
+#pragma once
+
+#include "user/model/finding.h"
+#include "user/model/space.h"
+
+enum resource {
+	RESOURCE_NONE,
+	RESOURCE_ADDRESSES,
+	RESOURCE_MAPPINGS,
+	RESOURCE_DATA,
+	RESOURCE_LOCKED,
+	RESOURCE_HUGE_PAGES,
+	RESOURCE_RESIDENT,
+};
+
+struct charge {
+	const struct origin *origin;
+	uint64_t bytes;
+	uint64_t mappings;
+};
+
+struct charges {
+	enum resource resource;
+	struct charge *charge; /* the caller frees it */
+	size_t count;
+};
+
+/* What a finding's sites should count. */
+enum resource resource_of(const struct finding *finding);
+
+/* How much of it the kernel says the process has; 0 if the finding's figure is the machine's. */
+uint64_t resource_used(const struct finding *finding);
+
+/* Step one: charges each region of a window to the call that is answerable for it. */
+struct charges sites_charge(const struct space *space, enum resource resource, uint64_t window_end);
+
+/*
+ * Step two, once the stacks of the origins and their sites are unwound: adds up by call stack.
+ * `used` is the kernel's own figure, or 0.
+ */
+void sites_tally(const struct charges *charges, uint64_t used, struct sites *sites);
+
+/* Step three, once the sites' stacks are named: joins those that read alike, and keeps the biggest. */
+void sites_finish(struct sites *sites, enum resource resource);

@@ -1,0 +1,98 @@
+/* The end of a process: at most one critical finding, and its summary. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "user/base/clock.h"
+#include "user/diagnose/crash.h"
+#include "user/diagnose/oom_kill.h"
+#include "user/engine/state.h"
+#include "user/source/proc.h"
+#include "user/symbols/unwind.h"
+
+static void tell_summary(struct engine *engine, const struct process *process, struct process_summary summary)
+{
+	if (!traces_named_processes(engine) || !(process->is_target || engine->output->shows_descendants))
+		return;
+	summary.process = process->identity;
+	summary.death_told = process->death_told;
+	engine_find_sites(process->space, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary.sites);
+	engine->output->process(engine->output, &summary);
+	sites_release(&summary.sites);
+}
+
+void engine_tell_survivor(struct engine *engine, struct process *process)
+{
+	struct process_summary summary = {.time_ns = monotonic_ns()};
+	struct fault_counts faults = {0};
+
+	if (!traces_named_processes(engine) ||
+	    !probes_totals(engine->probes, process->host_pid, &summary.totals))
+		return;
+	(void)proc_read_faults(process->proc_id, &faults);
+	summary.totals.minor_faults = faults.minor;
+	summary.totals.major_faults = faults.major;
+	summary.totals.peak_resident = proc_peak_resident(process->proc_id);
+	tell_summary(engine, process, summary);
+}
+
+static bool find_crash(struct engine *engine, struct process *process, const struct wire_exit *record,
+		       struct finding *finding)
+{
+	if (!record->status || process->death_told)
+		return false;
+	/* An Xid that came before the death must be known before it. */
+	engine_read_log(engine);
+	for (size_t i = 0; i < process->fault_count; i++)
+		stack_unwind(process->faults[i].stack);
+	return diagnose_crash(process, record, finding) &&
+	       (traces_named_processes(engine) || crash_is_about_memory(finding));
+}
+
+static void tell_death(struct engine *engine, struct process *process, struct finding *death)
+{
+	struct fold *fold;
+
+	LL_FOREACH(process->folds, fold)
+		if (&fold->finding == death->caused_by)
+			engine_tell_fold(engine, process, fold);
+	engine_tell_repeats(engine, process, death, true);
+	engine_publish(engine, process, death);
+	process->death_told = true;
+}
+
+void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record)
+{
+	struct finding finding = finding_about(process, &record->header);
+	int status = (int)record->status;
+
+	engine_count_storms(engine, process);
+	if (find_crash(engine, process, record, &finding))
+		tell_death(engine, process, &finding);
+	finding_release(&finding);
+	engine_tell_repeats(engine, process, NULL, true);
+	engine_count_faults(engine, process,
+			    (struct fault_counts){record->totals.minor_faults, record->totals.major_faults});
+	tell_summary(engine, process,
+		     (struct process_summary){.time_ns = record->header.time_ns,
+					      .ended = true,
+					      .status = status,
+					      .totals = record->totals});
+	engine_forget_storms(engine, process);
+	/* An OOM victim can finish dying before its killer's record is sent, and that needs its history. */
+	if (process->death_told || !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
+		process_set_space(process, space_new(false));
+	engine_retire(engine, process, record->header.time_ns);
+}
+
+void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record)
+{
+	struct finding finding = finding_about(process, &record->header);
+	struct machine machine;
+
+	if (process->death_told)
+		return;
+	proc_read_machine(&machine);
+	diagnose_oom_kill(record, &machine, &finding);
+	tell_death(engine, process, &finding);
+	finding_release(&finding);
+}

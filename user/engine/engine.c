@@ -1,0 +1,250 @@
+#include "user/engine/engine.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/engine/state.h"
+#include "user/source/proc.h"
+#include "user/symbols/elf_file.h"
+#include "user/symbols/unwind.h"
+
+/* Routine records do not wake the loop, so it looks this often. */
+#define LONGEST_WAIT (50 * MILLISECOND)
+
+#define UPKEEP_INTERVAL SECOND
+#define TRIM_INTERVAL (30 * SECOND)
+#define EXITED_LIFETIME (5 * SECOND)
+
+/* A copied stack keeps its binaries open, even those that have been unmapped since. */
+#define COPIED_STACK_LIFETIME (5 * SECOND)
+
+static void open_log(struct engine *engine)
+{
+	const struct hook_state *hooks = probes_hooks(engine->probes, &engine->hook_count);
+
+	memcpy(engine->hooks, hooks, engine->hook_count * sizeof(*hooks));
+	engine->hooks[engine->hook_count++] = kernel_log_open(&engine->log);
+	engine->metrics.hooks = engine->hooks;
+	engine->metrics.hook_count = engine->hook_count;
+}
+
+static struct process *find_target(const struct engine *engine, uint32_t pid)
+{
+	struct process *process, *next;
+
+	HASH_ITER(hh, engine->processes, process, next)
+		if (process->identity.pid == pid)
+			return process;
+	return NULL;
+}
+
+static int name_subject(const struct engine *engine, char *subject, size_t size)
+{
+	const struct engine_config *config = &engine->config;
+	char name[256];
+
+	text_clean(name, sizeof(name), config->command ?: config->probes.cgroup ?: "", sizeof(name));
+	if (config->command)
+		text_format(subject, size, "%s[%u]", name, config->pids[0]);
+	else if (config->probes.cgroup)
+		text_format(subject, size, "cgroup %s", name);
+	else if (!config->pid_count)
+		text_format(subject, size, "every process");
+	for (size_t i = 0; i < config->pid_count; i++) {
+		const struct process *target = find_target(engine, config->pids[i]);
+
+		if (!target)
+			return refuse(
+				ESRCH,
+				"pid %u has exited, or is a kernel thread or memtrace itself; give -p a "
+				"running program",
+				config->pids[i]);
+		if (!config->command)
+			text_append(subject, size, "%s%s", i ? ", " : "", LABEL(&target->identity));
+	}
+	if (config->pid_count && engine->live_processes > config->pid_count)
+		text_append(subject, size, " and %zu descendant%s",
+			    engine->live_processes - config->pid_count,
+			    plural(engine->live_processes - config->pid_count));
+	return 0;
+}
+
+static int start(struct engine *engine)
+{
+	struct utsname system = {0};
+	char subject[512] = "";
+	int error = probes_census(engine->probes, engine->config.pids, engine->config.pid_count);
+
+	if (error)
+		return refuse(-error, "cannot list the running processes: %s; see 'memtrace doctor'",
+			      strerror(-error));
+	error = name_subject(engine, subject, sizeof(subject)) ?: engine_write_textfile(engine);
+	if (error)
+		return error;
+	(void)uname(&system);
+	sink_start(engine->output->sink);
+	engine->output->start(engine->output, &(struct trace_start){
+						      .subject = subject,
+						      .kernel = system.release,
+						      .full_detail = engine->config.probes.full_detail,
+						      .until_stopped = engine->config.until_stopped,
+						      .hooks = engine->hooks,
+						      .hook_count = engine->hook_count,
+					      });
+	sink_flush(engine->output->sink);
+	engine->next_textfile_ns = monotonic_ns() + engine->config.interval_ns;
+	engine->next_upkeep_ns = monotonic_ns() + UPKEEP_INTERVAL;
+	return 0;
+}
+
+int engine_open(struct engine **out, const struct engine_config *config)
+{
+	struct engine *engine = *out = must_calloc(1, sizeof(*engine));
+	const char *why;
+
+	engine->config = *config;
+	engine->output = config->output;
+	engine->binaries.close = elf_file_close;
+	engine->log.fd = -1;
+	engine->nobody.space = space_new(false);
+	if (getrandom(&engine->run_id, sizeof(engine->run_id), GRND_NONBLOCK) < 0)
+		engine->run_id = wall_ns(monotonic_ns());
+	(void)proc_read_machine_faults(&engine->nobody.faults_counted);
+
+	int error = probes_open(&engine->probes, &config->probes, engine_on_record, engine, &why);
+
+	if (error)
+		return refuse(-error, "%s", why);
+	open_log(engine);
+	return start(engine);
+}
+
+/* After a loss an exit may never come. One that is only on its way has arrived by the next look. */
+static void check_still_traced(struct engine *engine, struct process *process, bool after_loss, uint64_t now)
+{
+	struct wire_totals totals;
+
+	if (process->missing)
+		engine_retire(engine, process, now);
+	else if (after_loss)
+		process->missing = !probes_totals(engine->probes, process->host_pid, &totals);
+}
+
+static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
+{
+	uint64_t lost = caught_up ? engine_lost(engine) : engine->lost_at_last_check;
+	bool after_loss = lost != engine->lost_at_last_check;
+	struct process *process, *next;
+
+	engine->lost_at_last_check = lost;
+	probes_set_max_map_count(engine->probes, proc_max_map_count());
+	engine_tell_repeats(engine, &engine->nobody, NULL, false);
+	HASH_ITER(hh, engine->processes, process, next) {
+		engine_count_storms(engine, process);
+		engine_tell_repeats(engine, process, NULL, false);
+		if (process->exited_ns && now > process->exited_ns + EXITED_LIFETIME)
+			engine_remove(engine, process);
+		else if (!process->exited_ns && caught_up)
+			check_still_traced(engine, process, after_loss, now);
+	}
+	if (after_loss)
+		(void)probes_census(engine->probes, NULL, 0);
+	for (struct stack *oldest;
+	     (oldest = stack_oldest_copy()) && oldest->copy->time_ns + COPIED_STACK_LIFETIME < now;)
+		stack_unwind(oldest);
+	if (now >= engine->next_trim_ns) {
+		unwind_forget();
+		elf_file_close_all();
+		engine->next_trim_ns = now + TRIM_INTERVAL;
+	}
+}
+
+/* /proc shows the present, so it is read only when the model has caught up with the present. */
+static void list_again(struct engine *engine)
+{
+	struct process *process, *next;
+
+	engine->some_need_listing = false;
+	HASH_ITER(hh, engine->processes, process, next)
+		if (process->needs_listing && !process->exited_ns)
+			engine_list_mappings(engine, process);
+}
+
+void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
+{
+	struct pollfd watched[] = {
+		{.fd = probes_descriptor(engine->probes), .events = POLLIN},
+		{.fd = engine->log.fd, .events = POLLIN},
+		{.fd = other_fd, .events = POLLIN},
+	};
+	uint64_t wait_ns = smaller(subtract_capped(deadline_ns, monotonic_ns()), LONGEST_WAIT);
+
+	(void)poll(watched, ARRAY_SIZE(watched), (int)((wait_ns + MILLISECOND - 1) / MILLISECOND));
+
+	bool caught_up = probes_read(engine->probes);
+	uint64_t now = monotonic_ns();
+
+	/* After the ring, so that the process that a line names is known. */
+	if (watched[1].revents)
+		engine_read_log(engine);
+	if (caught_up && engine->some_need_listing)
+		list_again(engine);
+	if (now >= engine->next_upkeep_ns) {
+		upkeep(engine, caught_up, now);
+		engine->next_upkeep_ns = now + UPKEEP_INTERVAL;
+	}
+	if (engine->config.textfile && now >= engine->next_textfile_ns) {
+		(void)engine_write_textfile(engine);
+		engine->next_textfile_ns = now + engine->config.interval_ns;
+	}
+	sink_flush(engine->output->sink);
+}
+
+size_t engine_live_processes(const struct engine *engine)
+{
+	return engine->live_processes;
+}
+
+void engine_finish(struct engine *engine)
+{
+	struct process *process, *next;
+
+	probes_detach(engine->probes);
+	while (!probes_read(engine->probes))
+		continue;
+	engine_read_log(engine);
+	engine_tell_repeats(engine, &engine->nobody, NULL, true);
+	HASH_ITER(hh, engine->processes, process, next) {
+		engine_count_storms(engine, process);
+		engine_tell_repeats(engine, process, NULL, true);
+		if (!process->exited_ns)
+			engine_tell_survivor(engine, process);
+	}
+	engine->totals.lost = engine_lost(engine);
+	(void)engine_write_textfile(engine);
+	engine->output->end(engine->output, &engine->totals);
+	sink_flush(engine->output->sink);
+}
+
+void engine_close(struct engine **closing)
+{
+	struct engine *engine = *closing;
+
+	if (!engine)
+		return;
+	while (engine->processes)
+		process_remove(&engine->processes, engine->processes);
+	process_set_space(&engine->nobody, NULL);
+	engine_drop_waiting_stacks(engine);
+	unwind_forget();
+	kernel_log_close(&engine->log);
+	probes_close(&engine->probes);
+	free(engine);
+	*closing = NULL;
+}

@@ -1,0 +1,32 @@
+/* The loop: records feed the model, the model feeds diagnosis, and findings go to the outputs. */
+#pragma once
+
+#include "user/output/output.h"
+#include "user/source/probes.h"
+
+struct engine_config {
+	struct probes_config probes;
+	const uint32_t *pids;
+	size_t pid_count;
+	const char *command; /* its name, if pids[0] is a child that waits to exec it */
+	bool events;
+	bool until_stopped;
+	const char *textfile;
+	uint64_t interval_ns;
+	const struct output *output;
+};
+
+struct engine;
+
+/* Attaches, and writes the first line. Complains if it cannot. Close it either way. */
+int engine_open(struct engine **engine, const struct engine_config *config);
+
+/* Waits briefly for records, or for `other_fd` to be readable, and handles what has come. */
+void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns);
+
+size_t engine_live_processes(const struct engine *engine);
+
+/* Detaches, handles the last records, and writes the closing lines. */
+void engine_finish(struct engine *engine);
+
+void engine_close(struct engine **engine);

@@ -1,0 +1,63 @@
+/* Repeats: the first of a finding is told at once, and the rest as a count. */
+#include "user/base/clock.h"
+#include "user/base/units.h"
+#include "user/engine/state.h"
+
+#define LONGEST_SILENCE (60 * SECOND)
+
+struct fold *fold_new(struct process *process, const struct finding *finding)
+{
+	struct fold *fold = must_calloc(1, sizeof(*fold));
+
+	fold->finding = *finding;
+	fold->latest_ns = finding->time_ns;
+	LL_PREPEND(process->folds, fold);
+	return fold;
+}
+
+void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold)
+{
+	struct identity *identity = &fold->finding.process;
+
+	if (fold->told)
+		return;
+	identity->exe = process->exe;
+	identity->cgroup = process->cgroup;
+	engine_publish(engine, process, &fold->finding);
+	/* The process may replace these strings, and a later report finds its sites afresh. */
+	identity->exe = identity->cgroup = NULL;
+	sites_release(&fold->finding.sites);
+	fold->told = fold->finding.count;
+	fold->told_ns = monotonic_ns();
+}
+
+void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t times, uint64_t time_ns)
+{
+	fold->finding.count += times;
+	fold->latest_ns = larger(fold->latest_ns, time_ns);
+	if (fold->told)
+		metrics_count_finding(&engine->metrics, &fold->finding, times);
+}
+
+void engine_tell_repeats(struct engine *engine, struct process *process, const struct finding *death,
+			 bool final)
+{
+	struct fold *fold;
+
+	LL_FOREACH(process->folds, fold) {
+		if (!fold->told || fold->told == fold->finding.count)
+			continue;
+
+		/* Each silence is as long as the finding's age before it. */
+		uint64_t now = monotonic_ns();
+		uint64_t silence =
+			smaller(subtract_capped(fold->told_ns, fold->finding.time_ns), LONGEST_SILENCE);
+
+		if (!final && now < fold->told_ns + silence)
+			continue;
+		engine->output->repeat(engine->output, &fold->finding,
+				       death && death->caused_by == &fold->finding);
+		fold->told = fold->finding.count;
+		fold->told_ns = now;
+	}
+}

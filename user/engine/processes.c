@@ -1,0 +1,211 @@
+/* Keeps the table of processes, and what each has mapped, in step with the kernel. */
+#include "user/base/clock.h"
+#include "user/base/units.h"
+#include "user/engine/state.h"
+#include "user/model/calls.h"
+#include "user/source/binary_file.h"
+#include "user/source/proc.h"
+
+#define EXITED_PROCESSES_CAP 4096
+
+struct listing {
+	struct engine *engine;
+	struct process *process;
+	uint64_t time_ns;
+	uint64_t reached;
+};
+
+static struct space *fresh_space(const struct engine *engine)
+{
+	return space_new(engine->config.probes.full_detail);
+}
+
+void engine_remove(struct engine *engine, struct process *process)
+{
+	engine_forget_storms(engine, process);
+	if (process->exited_ns)
+		engine->exited_processes--;
+	else
+		engine->live_processes--;
+	process_remove(&engine->processes, process);
+}
+
+void engine_retire(struct engine *engine, struct process *process, uint64_t time_ns)
+{
+	if (process->exited_ns)
+		return;
+	process->exited_ns = time_ns;
+	engine->live_processes--;
+	if (++engine->exited_processes > EXITED_PROCESSES_CAP)
+		engine_remove(engine, process);
+}
+
+static struct process *add(struct engine *engine, uint32_t host_pid)
+{
+	struct process *process =
+		process_add(&engine->processes, host_pid, engine->config.probes.full_detail);
+
+	engine->live_processes++;
+	engine->totals.processes++;
+	return process;
+}
+
+/* A process whose arrival was lost is made up here, and named by its next record. */
+struct process *engine_process(struct engine *engine, uint32_t host_pid)
+{
+	return process_find(engine->processes, host_pid) ?: add(engine, host_pid);
+}
+
+static void add_code(struct process *process, struct code_range range)
+{
+	const struct code_range *known = code_map_find(process->space->code, range.start);
+
+	if (!range.binary->image)
+		binary_locate(&range, process->proc_id);
+	if (!known || memcmp(known, &range, sizeof(range)) != 0)
+		code_map_add(&process->space->code, &range);
+	binary_unref(range.binary);
+}
+
+static void add_vdso(struct engine *engine, struct process *process, uint64_t start, uint64_t end)
+{
+	bool narrow = process->identity.bits == 32;
+	struct binary *vdso =
+		binary_intern(&engine->binaries, &(struct binary_id){.inode = narrow}, "[vdso]");
+
+	if (narrow)
+		vdso->image = probes_compat_vdso(engine->probes, &vdso->image_size);
+	else
+		binary_use_own_vdso(vdso);
+	add_code(process, (struct code_range){start, end, 0, vdso});
+}
+
+static void on_listed(const struct proc_mapping *mapping, void *context)
+{
+	struct listing *listing = context;
+	struct process *process = listing->process;
+	const struct listed_mapping *listed = &mapping->listed;
+
+	space_list_gap(process->space, listing->reached, listed->start);
+	listing->reached = listed->end;
+	space_list(process->space, listed, process->found_running, listing->time_ns);
+	if (strcmp(mapping->path, "[vdso]") == 0)
+		add_vdso(listing->engine, process, listed->start, listed->end);
+	else if (listed->flags & VM_EXEC && listed->flags & REGION_FILE)
+		add_code(process, (struct code_range){listed->start, listed->end, mapping->file_offset,
+						      binary_intern(&listing->engine->binaries, &mapping->id,
+								    mapping->path)});
+}
+
+void engine_list_mappings(struct engine *engine, struct process *process)
+{
+	struct listing listing = {engine, process, monotonic_ns(), 0};
+	char exe[PATH_MAX];
+
+	process->needs_listing = false;
+	if (!process->proc_id || proc_read_maps(process->proc_id, on_listed, &listing) <= 0)
+		return;
+	space_listed(process->space, monotonic_ns());
+	/* A process that dies meanwhile cuts its listing short, and then has no exe either. */
+	if (proc_read_exe(process->proc_id, exe) == 0) {
+		space_list_gap(process->space, listing.reached, UINT64_MAX);
+		process_set_exe(process, exe);
+	}
+	process->found_running = false;
+}
+
+static void on_file_mapping(struct engine *engine, struct process *process, const struct wire_mapping *record)
+{
+	struct binary_id id = {record->device, record->inode, record->file_size};
+	auto_free char *path = path_from_wire(&record->path);
+	struct binary *binary = binary_intern(&engine->binaries, &id, path);
+
+	if (!binary->device_path && record->device_path.complete)
+		binary->device_path = path_from_wire(&record->device_path);
+	if (record->area.traits & WIRE_MAPPING_EXE)
+		process_set_exe(process, path);
+	add_code(process,
+		 (struct code_range){record->area.start, record->area.end, record->file_offset, binary});
+}
+
+void engine_on_mapping(struct engine *engine, struct process *process, const struct wire_mapping *record)
+{
+	const struct wire_area *area = &record->area;
+	char name[sizeof(area->name) + 1] = "";
+	struct listed_mapping listed = {
+		.start = area->start,
+		.end = area->end,
+		.flags = model_flags(area->vm_flags, area->traits & WIRE_MAPPING_FILE),
+		.name = area->traits & WIRE_MAPPING_STACK  ? "[stack]"
+			: area->traits & WIRE_MAPPING_VDSO ? "[vdso]"
+							   : name,
+	};
+
+	memcpy(name, area->name, sizeof(area->name));
+	if (area->start >= area->end)
+		return;
+	if (area->traits & WIRE_MAPPING_LAYOUT)
+		space_list(process->space, &listed, process->found_running, record->header.time_ns);
+	if (area->traits & WIRE_MAPPING_PATHS)
+		on_file_mapping(engine, process, record);
+	else if (area->traits & WIRE_MAPPING_VDSO)
+		add_vdso(engine, process, area->start, area->end);
+}
+
+static void inherit(struct engine *engine, struct process *child, const struct wire_process *record)
+{
+	struct process *parent = process_find(engine->processes, record->parent_host_pid);
+
+	if (!parent || parent->exited_ns) {
+		child->needs_listing = engine->some_need_listing = true;
+		return;
+	}
+	process_set_space(child, record->arrival == ARRIVAL_SHARED ? space_ref(parent->space)
+								   : space_fork(parent->space));
+	process_set_exe(child, parent->exe);
+}
+
+static void start_from_present(struct engine *engine, struct process *process,
+			       const struct wire_process *record)
+{
+	process->found_running = true;
+	if (engine->config.textfile && process->proc_id)
+		(void)proc_read_faults(process->proc_id, &process->faults_counted);
+	for (size_t i = 0; i < engine->config.pid_count; i++)
+		process->is_target |= engine->config.pids[i] == process->identity.pid;
+	if (record->arrival == ARRIVAL_FOUND)
+		engine_list_mappings(engine, process);
+	else if (record->mappings > WIRE_LAYOUT_MAPPINGS)
+		process->needs_listing = engine->some_need_listing = true;
+}
+
+void engine_on_process(struct engine *engine, const struct wire_process *record)
+{
+	struct process *process = process_find(engine->processes, record->task.host_pid);
+
+	/* The pid has been reused. An exec by a thread hands the leader's start time on, so that is no
+	 * exception. */
+	if (process && process->start_ns && process->start_ns != record->task.start_ns) {
+		engine_remove(engine, process);
+		process = NULL;
+	}
+
+	bool known = process && process->start_ns;
+
+	process = process ?: add(engine, record->task.host_pid);
+	process_describe(process, record);
+	if (record->arrival == ARRIVAL_EXEC) {
+		engine_count_storms(engine, process);
+		engine_tell_repeats(engine, process, NULL, true);
+		engine_forget_storms(engine, process);
+		process_set_space(process, fresh_space(engine));
+		process->found_running = process->needs_listing = false;
+	} else if (record->arrival == ARRIVAL_FORKED || record->arrival == ARRIVAL_SHARED) {
+		inherit(engine, process, record);
+	} else if (!known) {
+		start_from_present(engine, process, record);
+	}
+	/* Its arrival was lost, and a finding is about to need its mappings. */
+	if (!known && record->arrival == ARRIVAL_UPDATE)
+		engine_list_mappings(engine, process);
+}

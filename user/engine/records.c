@@ -1,0 +1,183 @@
+/* Hands each record from the probes to the part of the model or the diagnosis that it concerns. */
+#include "user/base/units.h"
+#include "user/diagnose/near_limit.h"
+#include "user/engine/state.h"
+#include "user/model/calls.h"
+#include "user/symbols/unwind.h"
+
+/* Past this much in copied stacks, the oldest are unwound to free theirs. */
+#define COPIED_STACKS_CAP (16 * MIB)
+
+static void on_stack(struct engine *engine, struct process *process, const struct wire_stack *record)
+{
+	engine->newest_waiting = (engine->newest_waiting + 1) % WAITING_STACKS;
+
+	struct waiting_stack *slot = &engine->waiting[engine->newest_waiting];
+
+	stack_unref(slot->stack);
+	*slot = (struct waiting_stack){record->header.host_tid, record->header.time_ns,
+				       stack_from_wire(record, process->space->code)};
+	while (stack_copied_bytes() > COPIED_STACKS_CAP)
+		stack_unwind(stack_oldest_copy());
+}
+
+void engine_drop_waiting_stacks(struct engine *engine)
+{
+	for (size_t i = 0; i < WAITING_STACKS; i++) {
+		stack_unref(engine->waiting[i].stack);
+		engine->waiting[i].stack = NULL;
+	}
+}
+
+/* Returns a reference, or NULL. */
+static struct stack *claim_stack(struct engine *engine, const struct wire_header *header,
+				 const struct wire_origin *origin)
+{
+	for (size_t age = 0; origin->ticket && age < WAITING_STACKS; age++) {
+		struct waiting_stack *slot =
+			&engine->waiting[(engine->newest_waiting + WAITING_STACKS - age) % WAITING_STACKS];
+		struct stack *stack = slot->stack;
+
+		if (stack && slot->ticket == origin->ticket && slot->host_tid == header->host_tid) {
+			slot->stack = NULL;
+			return stack;
+		}
+	}
+	return NULL;
+}
+
+/* For a finding, one frame is better than none. */
+static struct stack *claim_some_stack(struct engine *engine, const struct process *process,
+				      const struct wire_header *header, const struct wire_origin *origin)
+{
+	return claim_stack(engine, header, origin) ?: stack_from_ip(origin->ip, process->space->code);
+}
+
+static struct origin *claim_origin(struct engine *engine, const struct wire_header *header,
+				   const struct wire_origin *wire)
+{
+	struct stack *stack = claim_stack(engine, header, wire);
+	struct origin *origin = origin_new(header, wire, stack);
+
+	stack_unref(stack);
+	return origin;
+}
+
+static void on_call(struct engine *engine, struct process *process, const struct wire_call *record)
+{
+	struct origin *origin = claim_origin(engine, &record->header, &record->origin);
+
+	if (!record->request.error)
+		space_apply_call(process->space, record, origin);
+	origin_unref(origin);
+	if (engine->config.events)
+		engine->output->call(engine->output, &process->identity, record);
+}
+
+static void on_touch(struct engine *engine, struct process *process, const struct wire_touch *record)
+{
+	struct origin *origin = claim_origin(engine, &record->header, &record->origin);
+
+	origin->touched_bytes = record->bytes;
+	space_touch(process->space, record->address, origin);
+	origin_unref(origin);
+}
+
+static void on_near_limit(struct engine *engine, struct process *process,
+			  const struct wire_near_limit *record)
+{
+	struct finding finding = finding_about(process, &record->header);
+
+	identity_set_thread(&finding.process, &record->header, &record->origin);
+	finding.stack = claim_some_stack(engine, process, &record->header, &record->origin);
+	diagnose_near_limit(record, &finding);
+	engine_publish(engine, process, &finding);
+	finding_release(&finding);
+}
+
+static void on_failure(struct engine *engine, struct process *process, const struct wire_failure *record)
+{
+	struct stack *stack = claim_some_stack(engine, process, &record->header, &record->origin);
+
+	engine_on_failure(engine, process, record, stack);
+	stack_unref(stack);
+}
+
+static void on_signal(struct engine *engine, struct process *process, const struct wire_signal *record)
+{
+	struct stack *stack = claim_some_stack(engine, process, &record->header, &record->origin);
+
+	process_add_fault(process, record, stack);
+	stack_unref(stack);
+}
+
+static void notice_loss(struct engine *engine, struct process *process, const struct wire_header *record)
+{
+	if (record->lost == process->lost)
+		return;
+	process->lost = record->lost;
+	process->space->has_gaps = true;
+	process->needs_listing = engine->some_need_listing = true;
+}
+
+static void on_process_record(struct engine *engine, struct process *process,
+			      const struct wire_header *record)
+{
+	switch ((enum wire_kind)record->kind) {
+	case WIRE_MAPPING:
+		engine_on_mapping(engine, process, (const void *)record);
+		break;
+	case WIRE_STACK:
+		on_stack(engine, process, (const void *)record);
+		break;
+	case WIRE_CALL:
+		on_call(engine, process, (const void *)record);
+		break;
+	case WIRE_FAILURE:
+		on_failure(engine, process, (const void *)record);
+		break;
+	case WIRE_NEAR_LIMIT:
+		on_near_limit(engine, process, (const void *)record);
+		break;
+	case WIRE_TOUCH:
+		on_touch(engine, process, (const void *)record);
+		break;
+	case WIRE_SIGNAL:
+		on_signal(engine, process, (const void *)record);
+		break;
+	case WIRE_RESUME:
+		process_resume(process, (const void *)record);
+		break;
+	case WIRE_EXIT:
+		engine_on_exit(engine, process, (const void *)record);
+		break;
+	case WIRE_OOM_KILL:
+		engine_on_oom_kill(engine, process, (const void *)record);
+		break;
+	case WIRE_PROCESS:
+	case WIRE_XID:
+	case WIRE_KINDS:
+		break;
+	}
+}
+
+void engine_on_record(const struct wire_header *record, void *context)
+{
+	struct engine *engine = context;
+
+	engine->totals.events += record->kind != WIRE_STACK;
+	if (record->kind == WIRE_XID) {
+		engine_on_xid(engine, (const void *)record);
+		return;
+	}
+	if (record->kind == WIRE_PROCESS) {
+		engine_on_process(engine, (const void *)record);
+		return;
+	}
+
+	struct process *process = engine_process(engine, record->host_pid);
+
+	if (record->kind != WIRE_STACK && record->kind != WIRE_OOM_KILL)
+		notice_loss(engine, process, record);
+	on_process_record(engine, process, record);
+}

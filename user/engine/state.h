@@ -1,0 +1,109 @@
+/* What the files of the engine share. */
+#pragma once
+
+#include "user/diagnose/sites.h"
+#include "user/engine/engine.h"
+#include "user/model/process.h"
+#include "user/output/prometheus.h"
+#include "user/source/kernel_log.h"
+
+/* A stack's own record follows it at once, but other CPUs' can come between. */
+#define WAITING_STACKS 512
+#define UNJOINED_XIDS 64
+#define MAX_HOOKS 32
+
+struct waiting_stack {
+	uint32_t host_tid;
+	uint64_t ticket;
+	struct stack *stack;
+};
+
+/* Log lines whose twins from the kprobe have yet to come. */
+struct unjoined_xid {
+	char pci[16];
+	unsigned xid;
+	uint64_t count;
+	uint64_t latest_ns;
+};
+
+struct engine {
+	struct engine_config config;
+	const struct output *output;
+	struct probes *probes;
+	struct kernel_log log;
+	struct hook_state hooks[MAX_HOOKS];
+	size_t hook_count;
+
+	struct binaries binaries;
+	struct process *processes;
+	struct process
+		nobody; /* stands for the machine: its page faults, and GPU errors with no traced owner */
+	size_t live_processes;
+	size_t exited_processes;
+	bool some_need_listing;
+	struct waiting_stack waiting[WAITING_STACKS];
+	size_t newest_waiting;
+	struct unjoined_xid unjoined[UNJOINED_XIDS];
+
+	uint64_t run_id;
+	uint64_t finding_count;
+	struct trace_end totals;
+	struct metrics metrics;
+	bool textfile_failing;
+
+	uint64_t lost_at_last_check;
+	uint64_t next_upkeep_ns;
+	uint64_t next_trim_ns;
+	uint64_t next_textfile_ns;
+};
+
+static inline bool traces_named_processes(const struct engine *engine)
+{
+	return engine->config.probes.scope == SCOPE_PIDS;
+}
+
+/* records.c: the way in. */
+void engine_on_record(const struct wire_header *record, void *engine);
+void engine_drop_waiting_stacks(struct engine *engine);
+
+/* processes.c: arrivals, mappings and departures. */
+struct process *engine_process(struct engine *engine, uint32_t host_pid);
+void engine_on_process(struct engine *engine, const struct wire_process *record);
+void engine_on_mapping(struct engine *engine, struct process *process, const struct wire_mapping *record);
+void engine_list_mappings(struct engine *engine, struct process *process);
+void engine_retire(struct engine *engine, struct process *process, uint64_t time_ns);
+void engine_remove(struct engine *engine, struct process *process);
+
+/* failures.c: failed calls, and the folding of repeats. */
+void engine_on_failure(struct engine *engine, struct process *process, const struct wire_failure *record,
+		       struct stack *stack);
+void engine_count_storms(struct engine *engine, struct process *process);
+void engine_forget_storms(struct engine *engine, struct process *process);
+
+/* folds.c */
+struct fold *fold_new(struct process *process, const struct finding *finding);
+void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold);
+void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t times, uint64_t time_ns);
+/* `death` is the finding that comes next, or NULL. Without `final`, repeats are told ever more rarely. */
+void engine_tell_repeats(struct engine *engine, struct process *process, const struct finding *death,
+			 bool final);
+
+/* deaths.c */
+void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record);
+void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record);
+void engine_tell_survivor(struct engine *engine, struct process *process);
+
+/* gpu.c */
+void engine_read_log(struct engine *engine);
+void engine_on_xid(struct engine *engine, const struct wire_xid *record);
+
+/* publish.c: the way out. */
+struct finding finding_about(const struct process *process, const struct wire_header *header);
+void engine_publish(struct engine *engine, struct process *process, struct finding *finding);
+void engine_find_sites(const struct space *space, enum resource resource, uint64_t window_end, uint64_t used,
+		       struct sites *sites);
+
+/* textfile.c */
+void engine_count_faults(struct engine *engine, struct process *process, struct fault_counts total);
+uint64_t engine_lost(struct engine *engine);
+int engine_write_textfile(struct engine *engine);

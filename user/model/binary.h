@@ -1,0 +1,47 @@
+/*
+ * An executable file that some traced process has mapped, shared by all that map it.
+ *
+ * Its file is held open only while it is mapped somewhere, so memtrace never keeps a filesystem
+ * busy that the traced programs have let go. Frames may refer to it for longer.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "user/base/containers.h"
+
+struct binary_id {
+	uint64_t device; /* the kernel's encoding: major << 20 | minor */
+	uint64_t inode;
+	uint64_t size; /* 0 when it came from /proc, which does not say */
+};
+
+struct binary {
+	struct binary_id id;
+	char *path; /* as the process sees it; untrusted bytes */
+	char *device_path; /* from the root of its filesystem, or NULL */
+	const void *image; /* the vDSO, which has no file */
+	size_t image_size;
+	int fd; /* O_PATH, or -1 */
+	struct elf_file *elf; /* what symbols/ has read of it */
+	unsigned references;
+	unsigned mapped;
+	struct binaries *table;
+	UT_hash_handle hh;
+};
+
+struct binaries {
+	struct binary *mapped;
+	/* Called when a binary is no longer mapped, to drop `fd` and `elf`. */
+	void (*close)(struct binary *binary);
+};
+
+/* Returns a reference. */
+struct binary *binary_intern(struct binaries *table, const struct binary_id *id, const char *path);
+struct binary *binary_ref(struct binary *binary);
+void binary_unref(struct binary *binary);
+
+/* A reference that also counts as a mapping. */
+void binary_map(struct binary *binary);
+void binary_unmap(struct binary *binary);

@@ -1,0 +1,106 @@
+#include "user/model/finding.h"
+
+#define ONE(cause) (1ULL << CAUSE_##cause)
+#define PER_PROCESS_LIMITS (ONE(ADDRESS_SPACE) | ONE(MAP_COUNT) | ONE(RLIMIT_AS) | ONE(RLIMIT_DATA))
+#define EXHAUSTIBLE (PER_PROCESS_LIMITS | ONE(FRAGMENTATION) | ONE(RLIMIT_MEMLOCK) | ONE(OVERCOMMIT))
+#define LIMITS (EXHAUSTIBLE | ONE(OVERSIZE) | ONE(HUGETLB) | ONE(HEAP_BLOCKED))
+
+static const struct {
+	const char *name;
+	uint64_t causes[SEVERITY_COUNT];
+} kinds[] = {
+	[KIND_MAP_FAILED] = {"map_failed", {LIMITS | ONE(UNMAPPED_RANGE) | ONE(UNKNOWN), EXHAUSTIBLE, 0}},
+	[KIND_NEAR_LIMIT] = {"near_limit", {0, PER_PROCESS_LIMITS, 0}},
+	[KIND_CRASH] = {"crash",
+			{0, 0,
+			 ONE(NULL_POINTER) | ONE(MAP_FAILED_USED) | ONE(ABORT) | ONE(GAVE_UP) |
+				 ONE(UNKNOWN)}},
+	[KIND_OOM_KILL] = {"oom_kill",
+			   {0, 0, ONE(CGROUP) | ONE(GLOBAL) | ONE(CPUSET) | ONE(MEMPOLICY) | ONE(UNKNOWN)}},
+	[KIND_GPU_FAULT] = {"gpu_fault", {0, 0, ONE(NULL_POINTER) | ONE(PROTECTION) | ONE(UNKNOWN)}},
+	[KIND_GPU_ERROR] = {"gpu_error",
+			    {ONE(FOLLOW_ON), ONE(DRIVER) | ONE(HARDWARE),
+			     ONE(APPLICATION) | ONE(DRIVER) | ONE(HARDWARE) | ONE(UNKNOWN)}},
+};
+_Static_assert(ARRAY_SIZE(kinds) == KIND_COUNT, "every kind is described");
+
+void sites_release(struct sites *sites)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		stack_unref(sites->site[i].stack);
+	free(sites->site);
+	*sites = (struct sites){0};
+}
+
+void finding_release(struct finding *finding)
+{
+	sites_release(&finding->sites);
+	stack_unref(finding->stack);
+	finding->stack = NULL;
+	origin_replace(&finding->mapped, NULL);
+	origin_replace(&finding->freed, NULL);
+}
+
+const char *kind_name(enum kind kind)
+{
+	return kinds[kind].name;
+}
+
+const char *cause_name(enum cause cause)
+{
+	static const char *const names[] = {
+		[CAUSE_UNKNOWN] = "unknown",
+		[CAUSE_ADDRESS_SPACE] = "address_space",
+		[CAUSE_FRAGMENTATION] = "fragmentation",
+		[CAUSE_OVERSIZE] = "oversize",
+		[CAUSE_MAP_COUNT] = "map_count",
+		[CAUSE_RLIMIT_AS] = "rlimit_as",
+		[CAUSE_RLIMIT_DATA] = "rlimit_data",
+		[CAUSE_RLIMIT_MEMLOCK] = "rlimit_memlock",
+		[CAUSE_OVERCOMMIT] = "overcommit",
+		[CAUSE_HUGETLB] = "hugetlb",
+		[CAUSE_UNMAPPED_RANGE] = "unmapped_range",
+		[CAUSE_HEAP_BLOCKED] = "heap_blocked",
+		[CAUSE_NULL_POINTER] = "null_pointer",
+		[CAUSE_MAP_FAILED_USED] = "map_failed_used",
+		[CAUSE_PROTECTION] = "protection",
+		[CAUSE_ABORT] = "abort",
+		[CAUSE_GAVE_UP] = "gave_up",
+		[CAUSE_CGROUP] = "cgroup",
+		[CAUSE_GLOBAL] = "global",
+		[CAUSE_CPUSET] = "cpuset",
+		[CAUSE_MEMPOLICY] = "mempolicy",
+		[CAUSE_APPLICATION] = "application",
+		[CAUSE_DRIVER] = "driver",
+		[CAUSE_HARDWARE] = "hardware",
+		[CAUSE_FOLLOW_ON] = "follow_on",
+	};
+	_Static_assert(ARRAY_SIZE(names) == CAUSE_COUNT, "every cause has a name");
+
+	return names[cause];
+}
+
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = {"notice", "warning", "critical"};
+	_Static_assert(ARRAY_SIZE(names) == SEVERITY_COUNT, "every severity has a name");
+
+	return names[severity];
+}
+
+const char *access_name(enum access access)
+{
+	static const char *const names[] = {"", "read", "write", "execute"};
+
+	return names[access];
+}
+
+bool finding_is_possible(enum kind kind, enum cause cause, enum severity severity)
+{
+	return kinds[kind].causes[severity] >> cause & 1;
+}
+
+bool cause_is_limit(enum cause cause)
+{
+	return LIMITS >> cause & 1;
+}

@@ -1,0 +1,119 @@
+#include "user/model/process.h"
+
+#include "user/base/text.h"
+
+struct process *process_find(struct process *table, uint32_t host_pid)
+{
+	struct process *process;
+
+	HASH_FIND(hh, table, &host_pid, sizeof(host_pid), process);
+	return process;
+}
+
+struct process *process_add(struct process **table, uint32_t host_pid, bool tracked)
+{
+	struct process *process = must_calloc(1, sizeof(*process));
+
+	process->host_pid = host_pid;
+	process->identity.host_pid = host_pid;
+	process->space = space_new(tracked);
+	HASH_ADD(hh, *table, host_pid, sizeof(host_pid), process);
+	return process;
+}
+
+void process_remove(struct process **table, struct process *process)
+{
+	HASH_DEL(*table, process);
+	process_set_space(process, NULL);
+	free(process->exe);
+	free(process->cgroup);
+	free(process);
+}
+
+void process_describe(struct process *process, const struct wire_process *record)
+{
+	auto_free char *cgroup = path_from_wire(&record->cgroup);
+
+	process->start_ns = record->task.start_ns;
+	process->proc_id = record->task.proc_id;
+	identity_set_task(&process->identity, &record->task);
+	process->identity.bits = record->bits ?: process->identity.bits;
+	free(process->cgroup);
+	process->identity.cgroup = process->cgroup = text_clean_copy(cgroup);
+}
+
+void process_set_exe(struct process *process, const char *untrusted)
+{
+	char *exe = text_clean_copy(untrusted);
+
+	free(process->exe);
+	process->identity.exe = process->exe = exe;
+}
+
+void process_set_space(struct process *process, struct space *space)
+{
+	while (process->folds) {
+		struct fold *fold = process->folds;
+
+		process->folds = fold->next;
+		finding_release(&fold->finding);
+		free(fold);
+	}
+	for (size_t i = 0; i < process->fault_count; i++)
+		stack_unref(process->faults[i].stack);
+	free(process->faults);
+	free(process->storms);
+	process->gpu_trouble = NULL;
+	process->warned_ns = 0;
+	process->faults = NULL;
+	process->storms = NULL;
+	process->fault_count = process->storm_count = 0;
+	space_unref(process->space);
+	process->space = space;
+}
+
+/* Drops the oldest of the faults that are least likely to have led to a death. */
+static void drop_fault(struct process *process)
+{
+	struct fault *faults = process->faults, *victim = faults;
+
+	for (size_t i = 1; i < process->fault_count; i++)
+		if (faults[i].state < victim->state)
+			victim = &faults[i];
+	stack_unref(victim->stack);
+	process->fault_count--;
+	memmove(victim, victim + 1, (faults + process->fault_count - victim) * sizeof(*victim));
+}
+
+void process_add_fault(struct process *process, const struct wire_signal *signal, struct stack *stack)
+{
+	if (!process->faults)
+		process->faults = must_calloc(FAULTS_CAP, sizeof(*process->faults));
+	if (process->fault_count == FAULTS_CAP)
+		drop_fault(process);
+	process->faults[process->fault_count++] = (struct fault){
+		.signal = *signal,
+		.stack = stack_ref(stack),
+		.state = signal->handled ? FAULT_OPEN : FAULT_FATAL,
+	};
+}
+
+void process_resume(struct process *process, const struct wire_resume *resume)
+{
+	for (size_t i = process->fault_count; i--;) {
+		struct fault *fault = &process->faults[i];
+
+		if (fault->signal.header.host_tid != resume->header.host_tid || fault->state != FAULT_OPEN)
+			continue;
+		fault->state = resume->ip == fault->signal.origin.ip ? FAULT_RETRIED : FAULT_REDIRECTED;
+		return;
+	}
+}
+
+struct storm *process_find_storm(const struct process *process, uint64_t signature)
+{
+	for (size_t i = 0; i < process->storm_count; i++)
+		if (process->storms[i].signature == signature)
+			return &process->storms[i];
+	return NULL;
+}

@@ -1,0 +1,81 @@
+/* A traced process: who it is, and what has gone wrong in it so far. */
+#pragma once
+
+#include "user/model/finding.h"
+#include "user/model/space.h"
+
+#define FAULTS_CAP 16
+#define STORMS_CAP 256
+
+enum fault_state {
+	FAULT_RETRIED, /* its handler returned to the same instruction */
+	FAULT_REDIRECTED, /* its handler returned to somewhere else */
+	FAULT_OPEN, /* its handler has not returned: it is running, or jumped out */
+	FAULT_FATAL, /* it had no handler */
+};
+
+struct fault {
+	struct wire_signal signal;
+	struct stack *stack;
+	enum fault_state state;
+};
+
+/* A finding that repeats are counted into. */
+struct fold {
+	struct finding finding;
+	uint64_t told; /* the count that the outputs have; 0 if they have not seen it */
+	uint64_t told_ns;
+	uint64_t latest_ns;
+	struct fold *next;
+};
+
+/* Failures that the probe counts under one signature. */
+struct storm {
+	uint64_t signature;
+	uint64_t count;
+	uint64_t last_ns;
+	uint32_t host_tid;
+	struct fold *fold;
+};
+
+struct process {
+	uint32_t host_pid;
+	uint32_t proc_id;
+	uint64_t start_ns;
+	struct identity identity;
+	char *exe;
+	char *cgroup;
+	struct space *space;
+	bool is_target; /* named on the command line */
+	bool found_running; /* what is listed of it is from before the trace */
+	bool needs_listing;
+	bool missing; /* the probes have let it go, but its exit has not arrived */
+	bool death_told;
+	uint16_t lost;
+	uint64_t exited_ns; /* an exited process stays a moment, for news that comes late */
+	struct fault_counts faults_counted;
+	struct fault *faults; /* oldest first */
+	size_t fault_count;
+	struct storm *storms;
+	size_t storm_count;
+	struct fold *folds;
+	enum cause warned_of; /* the limit of its latest warning */
+	uint64_t warned_ns;
+	const struct fold *gpu_trouble; /* its latest GPU fault or error */
+	UT_hash_handle hh;
+};
+
+struct process *process_find(struct process *table, uint32_t host_pid);
+struct process *process_add(struct process **table, uint32_t host_pid, bool tracked);
+void process_remove(struct process **table, struct process *process);
+
+void process_describe(struct process *process, const struct wire_process *record);
+void process_set_exe(struct process *process, const char *untrusted);
+
+/* Takes over the reference to `space`, and forgets the old program's faults and failures. */
+void process_set_space(struct process *process, struct space *space);
+
+void process_add_fault(struct process *process, const struct wire_signal *signal, struct stack *stack);
+void process_resume(struct process *process, const struct wire_resume *resume);
+
+struct storm *process_find_storm(const struct process *process, uint64_t signature);

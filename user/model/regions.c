@@ -1,0 +1,115 @@
+#include "user/model/regions.h"
+
+static size_t total;
+
+static int compare(const struct region *a, const struct region *b)
+{
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* NOLINTNEXTLINE: libbsd's code */
+RB_GENERATE_INTERNAL(region_tree, region, link, compare, __attribute__((unused)) static)
+
+struct region *regions_from(const struct regions *regions, uint64_t address)
+{
+	struct region *node = RB_ROOT(&regions->tree), *found = NULL;
+
+	while (node) {
+		if (node->end > address) {
+			found = node;
+			node = RB_LEFT(node, link);
+		} else {
+			node = RB_RIGHT(node, link);
+		}
+	}
+	return found;
+}
+
+struct region *regions_at(const struct regions *regions, uint64_t address)
+{
+	struct region *region = regions_from(regions, address);
+
+	return region && region->start <= address ? region : NULL;
+}
+
+struct region *region_next(const struct region *region)
+{
+	return RB_NEXT(region_tree, NULL, (struct region *)region);
+}
+
+struct region *region_previous(const struct region *region)
+{
+	return RB_PREV(region_tree, NULL, (struct region *)region);
+}
+
+struct region *regions_insert(struct regions *regions, const struct region *region)
+{
+	struct region *copy = must_resize(NULL, 1, sizeof(*copy));
+
+	*copy = *region;
+	origin_ref(copy->made_by);
+	origin_ref(copy->changed_by);
+	origin_ref(copy->cut_by);
+	RB_INSERT(region_tree, &regions->tree, copy);
+	regions->count++;
+	total++;
+	return copy;
+}
+
+void regions_split(struct regions *regions, uint64_t address, struct origin *cut_by)
+{
+	struct region *lower = regions_at(regions, address);
+
+	if (!lower || lower->start == address)
+		return;
+
+	struct region upper = *lower;
+
+	upper.start = address;
+	upper.cut_by = cut_by;
+	upper.apart = false;
+	lower->end = address;
+	regions_insert(regions, &upper);
+}
+
+void regions_delete(struct regions *regions, struct region *region)
+{
+	RB_REMOVE(region_tree, &regions->tree, region);
+	regions->count--;
+	total--;
+	origin_unref(region->made_by);
+	origin_unref(region->changed_by);
+	origin_unref(region->cut_by);
+	free(region);
+}
+
+void regions_erase(struct regions *regions, uint64_t start, uint64_t end, struct origin *cut_by)
+{
+	struct region *region = regions_from(regions, start);
+
+	if (start >= end || !region || region->start >= end)
+		return;
+	if (region->start < start) {
+		regions_split(regions, start, cut_by);
+		region = region_next(region);
+	}
+	while (region && region->start < end) {
+		if (region->end > end)
+			regions_split(regions, end, cut_by);
+
+		struct region *next = region_next(region);
+
+		regions_delete(regions, region);
+		region = next;
+	}
+}
+
+void regions_clear(struct regions *regions)
+{
+	regions_erase(regions, 0, UINT64_MAX, NULL);
+}
+
+size_t regions_total(void)
+{
+	return total;
+}

@@ -1,0 +1,48 @@
+/* A set of address ranges that do not overlap, each remembering the calls that shaped it. */
+#pragma once
+
+#include <bsd/sys/tree.h>
+
+#include "user/model/origin.h"
+
+struct region {
+	uint64_t start;
+	uint64_t end;
+	uint64_t flags; /* VM_* and REGION_* */
+	struct origin *made_by;
+	struct origin *changed_by; /* its latest protection or lock; for a released range, the release */
+	struct origin *cut_by; /* what put a boundary at its start */
+	uint32_t serial; /* released ranges: their order */
+	bool apart; /* the kernel did not merge it with the one before, alike as they look */
+	RB_ENTRY(region) link;
+};
+
+struct regions {
+	RB_HEAD(region_tree, region) tree;
+	size_t count;
+};
+
+/* The first region that ends above `address`, or NULL. */
+struct region *regions_from(const struct regions *regions, uint64_t address);
+struct region *regions_at(const struct regions *regions, uint64_t address);
+struct region *region_next(const struct region *region);
+struct region *region_previous(const struct region *region);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here */
+#define for_each_region(each, set, low, high)                                                                \
+	for (struct region *each = regions_from(set, low); (each) && (each)->start < (high);                 \
+	     (each) = region_next(each))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Inserts a copy, with references of its own. Its range must be free. */
+struct region *regions_insert(struct regions *regions, const struct region *region);
+
+/* Makes `address` a boundary, if it is inside a region. */
+void regions_split(struct regions *regions, uint64_t address, struct origin *cut_by);
+
+void regions_delete(struct regions *regions, struct region *region);
+void regions_erase(struct regions *regions, uint64_t start, uint64_t end, struct origin *cut_by);
+void regions_clear(struct regions *regions);
+
+/* Over all sets. */
+size_t regions_total(void);

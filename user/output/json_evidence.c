@@ -1,0 +1,136 @@
+/* The "evidence" of each kind of finding. */
+#include "user/output/json_value.h"
+
+#include <sys/wait.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/model/calls.h"
+
+static void put_area(json_object *object, const char *key, const struct wire_area *area)
+{
+	json_object *entry = json_object_new_object();
+	char name[2 * NAME_SIZE];
+
+	text_clean(name, sizeof(name), area->name, sizeof(area->name));
+	put_address(entry, "address", area->start);
+	put_number(entry, "bytes", area->end - area->start);
+	put_text(entry, "name", name);
+	put(object, key, entry);
+}
+
+static void put_origin(json_object *object, const char *key, const struct origin *origin, uint64_t now_ns)
+{
+	if (!origin || !origin->site)
+		return;
+
+	json_object *entry = json_object_new_object();
+	char thread[NAME_SIZE];
+
+	text_clean(thread, sizeof(thread), origin->thread, sizeof(origin->thread));
+	put_text(entry, "call", call_name(origin->call));
+	put_nonzero(entry, "tid", origin->tid);
+	put_text(entry, "thread", thread);
+	put_number(entry, "age_ms", subtract_capped(now_ns, origin->time_ns) / MILLISECOND);
+	put_flag(entry, "estimated", !origin->stack && origin_stack(origin));
+	put_stack(entry, origin_stack(origin), STACK_MAX_DEPTH);
+	put(object, key, entry);
+}
+
+static void put_limit(json_object *object, const struct finding *finding)
+{
+	const struct limit_evidence *limit = &finding->limit;
+	bool mappings = finding->cause == CAUSE_MAP_COUNT;
+
+	if (finding->kind == KIND_MAP_FAILED) {
+		put_text(object, "call", call_name(limit->request.call));
+		if (limit->request.call != CALL_BRK)
+			put_text(object, "errno", errno_name(limit->request.error));
+		put_number(object, "requested_bytes", limit->requested);
+	}
+	if (limit->has_amounts) {
+		put_number(object, mappings ? "used_mappings" : "used_bytes", limit->used);
+		put_number(object, mappings ? "limit_mappings" : "limit_bytes", limit->limit);
+	}
+	if (limit->has_gap) {
+		put_number(object, "largest_gap_bytes", limit->largest_gap);
+		put_number(object, "free_bytes", subtract_capped(limit->limit, limit->used));
+	}
+	put_number(object, "resident_bytes", limit->usage.resident);
+	if (finding->cause == CAUSE_UNMAPPED_RANGE)
+		put_address(object, "address", limit->hole);
+	if (finding->cause == CAUSE_HEAP_BLOCKED)
+		put_area(object, "neighbour", &limit->neighbour);
+}
+
+static void put_crash(json_object *object, const struct finding *finding)
+{
+	const struct crash_evidence *crash = &finding->crash;
+
+	if (crash->signal)
+		put_text(object, "signal", signal_name(crash->signal).text);
+	if (crash->has_address)
+		put_address(object, "address", crash->address);
+	put_text(object, "access", access_name(crash->access));
+	if (finding->stack)
+		put_address(object, "ip", crash->ip);
+	if (crash->has_error_code)
+		put_number(object, "error_code", crash->error_code);
+	if (finding->stack && finding->stack->name_count)
+		put_text(object, "module", finding->stack->names[0].module);
+	if (WIFSIGNALED(crash->status))
+		put_text(object, "final_signal", signal_name(WTERMSIG(crash->status)).text);
+	else
+		put_number(object, "exit_code", WEXITSTATUS(crash->status));
+	put_nonzero(object, "ignored_hints", crash->ignored_hints);
+}
+
+static void put_oom_kill(json_object *object, const struct oom_evidence *oom)
+{
+	put_nonzero(object, "limit_bytes", oom->limit);
+	put_text(object, "limit_cgroup", oom->limit_cgroup);
+	put_number(object, "anon_rss_bytes", oom->anon);
+	put_number(object, "file_rss_bytes", oom->file);
+	put_number(object, "shmem_rss_bytes", oom->shmem);
+	put_identity(object, "trigger", &oom->trigger);
+}
+
+static void put_gpu(json_object *object, const struct xid_event *event)
+{
+	put_text(object, "vendor", "nvidia");
+	put_number(object, "xid", event->xid);
+	put_text(object, "pci", event->pci);
+	if (event->has_address)
+		put_address(object, "address", event->address);
+	put_text(object, "fault_type", event->fault_type);
+	put_text(object, "access_type", event->access_type);
+	put_text(object, "engine", event->engine);
+	put_text(object, "raw", event->raw);
+}
+
+json_object *json_evidence(const struct finding *finding)
+{
+	json_object *object = json_object_new_object();
+
+	switch (finding->kind) {
+	case KIND_MAP_FAILED:
+	case KIND_NEAR_LIMIT:
+		put_limit(object, finding);
+		break;
+	case KIND_CRASH:
+		put_crash(object, finding);
+		break;
+	case KIND_OOM_KILL:
+		put_oom_kill(object, &finding->oom);
+		break;
+	case KIND_GPU_FAULT:
+	case KIND_GPU_ERROR:
+		put_gpu(object, &finding->gpu.event);
+		break;
+	case KIND_COUNT:
+		break;
+	}
+	put_origin(object, "mapped", finding->mapped, finding->time_ns);
+	put_origin(object, "freed", finding->freed, finding->time_ns);
+	return object;
+}

@@ -1,0 +1,42 @@
+/* A format for reports. There are two: text and JSON Lines. */
+#pragma once
+
+#include "user/model/finding.h"
+#include "user/output/sink.h"
+
+struct trace_start {
+	const char *subject; /* what is traced, in words */
+	const char *kernel;
+	bool full_detail;
+	bool until_stopped;
+	const struct hook_state *hooks;
+	size_t hook_count;
+};
+
+struct trace_end {
+	uint64_t events;
+	uint64_t lost;
+	uint64_t processes;
+	uint64_t findings[SEVERITY_COUNT];
+	const char *notice_cause; /* of the latest notice */
+};
+
+struct output {
+	struct sink *sink;
+	bool verbose;
+	bool colour;
+	/* Unwinding is spared for what will not be shown. */
+	bool shows_notices;
+	bool shows_descendants;
+	void (*start)(const struct output *output, const struct trace_start *start);
+	void (*finding)(const struct output *output, const struct finding *finding);
+	/* `in_report` says that a death's report, which has the count too, comes next. */
+	void (*repeat)(const struct output *output, const struct finding *finding, bool in_report);
+	void (*call)(const struct output *output, const struct identity *process,
+		     const struct wire_call *call);
+	void (*process)(const struct output *output, const struct process_summary *summary);
+	void (*end)(const struct output *output, const struct trace_end *end);
+};
+
+struct output text_output(struct sink *sink, bool verbose);
+struct output json_output(struct sink *sink);

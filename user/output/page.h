@@ -1,0 +1,35 @@
+/* One text report: a first line that is the answer, then labelled rows. It is written in one piece. */
+#pragma once
+
+#include "user/base/units.h"
+#include "user/output/output.h"
+
+#define COLOUR_RED "1;31"
+#define COLOUR_YELLOW "1;33"
+#define COLOUR_BOLD "1"
+
+struct page {
+	const struct output *output;
+	char text[8192];
+};
+
+printf_like(4, 5) void page_headline(struct page *page, uint64_t time_ns, const char *colour,
+				     const char *format, ...);
+
+/* A row of figures and names, on one line. */
+printf_like(3, 4) void page_row(struct page *page, const char *label, const char *format, ...);
+
+/* A row of sentences, wrapped. Nothing if `prose` is empty. */
+void page_prose(struct page *page, const char *label, const char *prose);
+
+/* Rows for the biggest sites. */
+void page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings);
+
+void page_write(struct page *page);
+
+/* "12:04:31" */
+struct figure clock_figure(uint64_t time_ns);
+
+/* The kinds of report that have a file to themselves. */
+void text_finding(const struct output *output, const struct finding *finding);
+void text_call(const struct output *output, const struct identity *process, const struct wire_call *call);

@@ -1,0 +1,153 @@
+#include "user/output/prometheus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/base/version.h"
+#include "user/model/calls.h"
+
+void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
+{
+	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
+}
+
+void metrics_count_xid(struct metrics *metrics, const struct xid_event *event)
+{
+	struct xid_series *series = metrics->xids, *end = series + metrics->xid_count;
+
+	while (series < end && (series->xid != event->xid || strcmp(series->pci, event->pci) != 0))
+		series++;
+	if (series == end && metrics->xid_count == XID_SERIES_CAP) {
+		series--;
+	} else if (series == end) {
+		bool last = ++metrics->xid_count == XID_SERIES_CAP;
+
+		set_text(series->pci, "%s", last ? "other" : event->pci);
+		series->xid = last ? 0 : event->xid;
+	}
+	series->count++;
+	series->last_ns = wall_ns(event->time_ns);
+}
+
+static void print_header(FILE *file, const char *name, const char *type, const char *help)
+{
+	(void)fprintf(file, "# HELP memtrace_%s %s\n# TYPE memtrace_%s %s\n", name, help, name, type);
+}
+
+static void print_findings(FILE *file, const struct metrics *metrics)
+{
+	print_header(file, "findings_total", "counter", "Findings, with their repeats.");
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+		for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+			for (enum severity severity = 0; severity < SEVERITY_COUNT; severity++) {
+				uint64_t count = metrics->findings[kind][cause][severity];
+
+				if (count || finding_is_possible(kind, cause, severity))
+					(void)fprintf(file,
+						      "memtrace_findings_total{kind=\"%s\",cause=\"%s\","
+						      "severity=\"%s\"} %" PRIu64 "\n",
+						      kind_name(kind), cause_name(cause),
+						      severity_name(severity), count);
+			}
+}
+
+/* A PCI address is made of hex digits and colons, so it needs no escaping. */
+static void print_xids(FILE *file, const struct metrics *metrics)
+{
+	const struct xid_series *end = metrics->xids + metrics->xid_count;
+
+	print_header(file, "xid_errors_total", "counter", "NVIDIA Xids.");
+	for (const struct xid_series *series = metrics->xids; series < end; series++)
+		(void)fprintf(file, "memtrace_xid_errors_total{pci=\"%s\",xid=\"%u\"} %" PRIu64 "\n",
+			      series->pci, series->xid, series->count);
+	print_header(file, "xid_last_timestamp_seconds", "gauge", "When each Xid last came.");
+	for (const struct xid_series *series = metrics->xids; series < end; series++)
+		(void)fprintf(file, "memtrace_xid_last_timestamp_seconds{pci=\"%s\",xid=\"%u\"} %.3f\n",
+			      series->pci, series->xid, (double)series->last_ns / SECOND);
+}
+
+static void print_activity(FILE *file, const struct metrics *metrics)
+{
+	static const char *const results[] = {"ok", "failed"};
+
+	print_header(file, "mapping_calls_total", "counter", "Mapping calls by traced processes.");
+	for (enum call call = CALL_MMAP; call < CALL_COUNT; call++)
+		for (size_t result = 0; result < ARRAY_SIZE(results); result++)
+			(void)fprintf(file, "memtrace_mapping_calls_total{call=\"%s\",result=\"%s\"} %llu\n",
+				      call_name(call), results[result],
+				      metrics->counters.calls[call][result]);
+	print_header(file, "page_faults_total", "counter", "Page faults of traced processes.");
+	(void)fprintf(file, "memtrace_page_faults_total{type=\"minor\"} %" PRIu64 "\n",
+		      metrics->faults.minor);
+	(void)fprintf(file, "memtrace_page_faults_total{type=\"major\"} %" PRIu64 "\n",
+		      metrics->faults.major);
+}
+
+static void print_health(FILE *file, const struct metrics *metrics)
+{
+	print_header(file, "events_lost_total", "counter",
+		     "Records dropped under load, and kernel log lines missed.");
+	(void)fprintf(file, "memtrace_events_lost_total %llu\n", metrics->counters.lost);
+	print_header(file, "probe_attached", "gauge",
+		     "Whether each probe that has work to do here is attached.");
+	for (size_t i = 0; i < metrics->hook_count; i++)
+		if (metrics->hooks[i].wanted)
+			(void)fprintf(file, "memtrace_probe_attached{probe=\"%s\"} %d\n",
+				      metrics->hooks[i].name, metrics->hooks[i].attached);
+	print_header(file, "build_info", "gauge", "The version of memtrace.");
+	(void)fprintf(file, "memtrace_build_info{version=\"%s\"} 1\n", MEMTRACE_VERSION);
+}
+
+void prometheus_print(FILE *file, const struct metrics *metrics)
+{
+	print_findings(file, metrics);
+	print_xids(file, metrics);
+	print_activity(file, metrics);
+	print_health(file, metrics);
+}
+
+static int write_new_file(int fd, const struct metrics *metrics)
+{
+	FILE *file = fdopen(fd, "w");
+
+	if (!file)
+		out_of_memory();
+	prometheus_print(file, metrics);
+
+	/* node_exporter runs as another user. */
+	int error = fchmod(fd, 0644) || fflush(file) || ferror(file) ? -errno : 0;
+
+	return fclose(file) && !error ? -errno : error;
+}
+
+int prometheus_write(const char *path, const struct metrics *metrics)
+{
+	char temporary[PATH_MAX];
+	struct stat status;
+
+	/* Renaming would replace a device, /dev/null for one. */
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
+	/* It does not end in .prom, so it is not collected. */
+	set_text(temporary, "%s.XXXXXX", path);
+
+	int fd = mkostemp(temporary, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+
+	int error = write_new_file(fd, metrics);
+
+	if (!error && rename(temporary, path))
+		error = -errno;
+	if (error)
+		(void)unlink(temporary);
+	return error;
+}

@@ -1,0 +1,32 @@
+/* The textfile for node_exporter. Names and labels are a promise: add, but never rename. */
+#pragma once
+
+#include "user/model/finding.h"
+
+/* Pairs of GPU and Xid. Past it, new pairs are counted under pci="other". */
+#define XID_SERIES_CAP 256
+
+struct xid_series {
+	char pci[16];
+	unsigned xid;
+	uint64_t count;
+	uint64_t last_ns;
+};
+
+struct metrics {
+	uint64_t findings[KIND_COUNT][CAUSE_COUNT][SEVERITY_COUNT];
+	struct xid_series xids[XID_SERIES_CAP];
+	size_t xid_count;
+	struct wire_counters counters;
+	struct fault_counts faults;
+	const struct hook_state *hooks;
+	size_t hook_count;
+};
+
+void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times);
+void metrics_count_xid(struct metrics *metrics, const struct xid_event *event);
+
+void prometheus_print(FILE *file, const struct metrics *metrics);
+
+/* Writes beside `path` and renames, so that a reader never sees half a file. */
+int prometheus_write(const char *path, const struct metrics *metrics);

@@ -1,0 +1,92 @@
+#include "user/output/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void sink_use(struct sink *sink, int fd, const char *name)
+{
+	*sink = (struct sink){.fd = fd, .name = name};
+}
+
+int sink_open(struct sink *sink, const char *path, bool append)
+{
+	int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND;
+	int fd = open(path, flags | O_CREAT | O_EXCL, 0666);
+	bool created = fd >= 0;
+
+	if (!created && errno == EEXIST)
+		fd = open(path, flags | O_CREAT, 0666);
+	if (fd < 0)
+		return refuse(
+			errno,
+			"cannot write to %s: %s; give -o a file in a folder that exists and is writable",
+			path, strerror(errno));
+	sink_use(sink, fd, path);
+	sink->created = created ? path : NULL;
+	sink->truncate = !append;
+	return 0;
+}
+
+void sink_start(struct sink *sink)
+{
+	/* A pipe or a terminal has nothing to truncate. */
+	if (sink->truncate && ftruncate(sink->fd, 0) && errno != EINVAL)
+		sink->error = errno;
+	sink->created = NULL;
+}
+
+static void write_all(struct sink *sink, const char *text, size_t length)
+{
+	while (length && !sink->error) {
+		ssize_t written = write(sink->fd, text, length);
+
+		if (written >= 0) {
+			text += written;
+			length -= written;
+		} else if (errno == EAGAIN) {
+			/* The traced command shares the descriptor, and may have made it non-blocking. */
+			(void)poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
+		} else if (errno != EINTR) {
+			sink->error = errno;
+		}
+	}
+}
+
+void sink_flush(struct sink *sink)
+{
+	write_all(sink, sink->buffer, sink->used);
+	sink->used = 0;
+}
+
+void sink_write(struct sink *sink, const char *text, size_t length)
+{
+	if (length > sizeof(sink->buffer) - sink->used)
+		sink_flush(sink);
+	if (length > sizeof(sink->buffer)) {
+		write_all(sink, text, length);
+		return;
+	}
+	memcpy(sink->buffer + sink->used, text, length);
+	sink->used += length;
+}
+
+void sink_close(struct sink *sink)
+{
+	sink_flush(sink);
+	if (sink->created)
+		(void)unlink(sink->created);
+	if (sink->fd > STDERR_FILENO && close(sink->fd) && !sink->error)
+		sink->error = errno;
+}
+
+bool sink_wants_colour(const struct sink *sink)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(sink->fd) && !(no_colour && no_colour[0]) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}

@@ -1,0 +1,31 @@
+/* Where reports go. It writes whole lines only, so a reader or a kill never finds half of one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "user/base/error.h"
+
+struct sink {
+	int fd;
+	const char *name;
+	const char *created; /* the path, if the file is new and still empty */
+	bool truncate;
+	int error; /* of the first write that failed; later output is dropped */
+	size_t used;
+	char buffer[65536];
+};
+
+void sink_use(struct sink *sink, int fd, const char *name);
+
+/* Leaves an existing file as it is until sink_start(), so that a refusal later loses nothing. */
+int sink_open(struct sink *sink, const char *path, bool append);
+void sink_start(struct sink *sink);
+
+/* `text` is one or more whole lines. */
+void sink_write(struct sink *sink, const char *text, size_t length);
+void sink_flush(struct sink *sink);
+void sink_close(struct sink *sink);
+
+/* A terminal, and NO_COLOR does not object. */
+bool sink_wants_colour(const struct sink *sink);

@@ -1,0 +1,88 @@
+/* The text format: the start line, repeats and the closing summary. */
+#include <sys/wait.h>
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/output/page.h"
+
+static void write_start(const struct output *output, const struct trace_start *start)
+{
+	struct page page = {.output = output};
+
+	page_headline(&page, monotonic_ns(), NULL, "memtrace: tracing %s at %s detail%s", start->subject,
+		      start->full_detail ? "full" : "light", start->until_stopped ? "; Ctrl-C stops" : "");
+	for (size_t i = 0; i < start->hook_count && output->verbose; i++)
+		if (start->hooks[i].wanted && !start->hooks[i].attached)
+			page_row(&page, "Without", "%s: %s", start->hooks[i].name, start->hooks[i].problem);
+	page_write(&page);
+}
+
+static void write_repeat(const struct output *output, const struct finding *finding, bool in_report)
+{
+	struct page page = {.output = output};
+
+	if (in_report || (finding->severity == SEVERITY_NOTICE && !output->verbose))
+		return;
+	page_headline(&page, monotonic_ns(), NULL, "%s times by now: %s", COUNT(finding->count),
+		      finding->words.summary);
+	page_write(&page);
+}
+
+static void write_process(const struct output *output, const struct process_summary *summary)
+{
+	const struct wire_totals *totals = &summary->totals;
+	struct page page = {.output = output};
+	char ending[64] = "is still running";
+
+	if (summary->ended && WIFSIGNALED(summary->status))
+		set_text(ending, "ended by %s", signal_name(WTERMSIG(summary->status)).text);
+	else if (summary->ended)
+		set_text(ending, "exited with status %d", WEXITSTATUS(summary->status));
+	page_headline(&page, summary->time_ns, NULL, "%s %s", LABEL(&summary->process), ending);
+	page_row(&page, "Peak", "%s mapped, %s resident, %s mappings", BYTES(totals->peak_virtual),
+		 BYTES(totals->peak_resident), COUNT(totals->peak_mappings));
+	if (!summary->death_told) {
+		page_row(&page, "Activity", "%s mapping call%s traced; %s page faults, %s of them major",
+			 COUNT(totals->calls), plural(totals->calls),
+			 COUNT(totals->minor_faults + totals->major_faults), COUNT(totals->major_faults));
+		page_sites(&page, "Held by", &summary->sites, false);
+	}
+	page_write(&page);
+}
+
+static void write_end(const struct output *output, const struct trace_end *end)
+{
+	uint64_t notices = end->findings[SEVERITY_NOTICE], warnings = end->findings[SEVERITY_WARNING];
+	uint64_t criticals = end->findings[SEVERITY_CRITICAL];
+	struct page page = {.output = output};
+	char line[400] = "no memory problem found";
+
+	if (criticals || warnings)
+		set_text(line, "%s critical finding%s and %s warning%s", COUNT(criticals), plural(criticals),
+			 COUNT(warnings), plural(warnings));
+	else if (notices)
+		set_text(line, "nothing above a notice");
+	add_text(line, " in %s process%s; %s events, %s lost", COUNT(end->processes),
+		 end->processes == 1 ? "" : "es", COUNT(end->events), end->lost ? COUNT(end->lost) : "none");
+	if (notices && !output->verbose)
+		add_text(line, "; -v shows %s notice%s (%s%s)", COUNT(notices), plural(notices),
+			 notices > 1 ? "the last: " : "", end->notice_cause);
+	page_headline(&page, monotonic_ns(), NULL, "memtrace: %s", line);
+	page_write(&page);
+}
+
+struct output text_output(struct sink *sink, bool verbose)
+{
+	return (struct output){
+		.sink = sink,
+		.verbose = verbose,
+		.colour = sink_wants_colour(sink),
+		.shows_notices = verbose,
+		.start = write_start,
+		.finding = text_finding,
+		.repeat = write_repeat,
+		.call = text_call,
+		.process = write_process,
+		.end = write_end,
+	};
+}

@@ -1,0 +1,26 @@
+/* The kernel hooks: which this kernel has, and attaching them one by one so that one can fail alone. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "user/model/event.h"
+
+#define HOOK_COUNT 12
+
+struct hooks {
+	struct hook_state state[HOOK_COUNT];
+	struct bpf_link *links[HOOK_COUNT];
+};
+
+/* Before loading: leaves out the programs whose hook is missing or not needed. */
+void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_detail);
+
+/* Attaches what is selected and not yet attached. Returns the first required hook that is not. */
+const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object);
+
+const struct hook_state *hooks_untried(void);
+
+void hooks_detach(struct hooks *hooks);
+
+/* The link of the task iterator. */
+struct bpf_link *hooks_census(const struct hooks *hooks);

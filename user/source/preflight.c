@@ -1,0 +1,102 @@
+#include "user/source/preflight.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "user/base/text.h"
+#include "user/source/proc.h"
+
+#define BTF_FILE "/sys/kernel/btf/vmlinux"
+
+static const char lockdown[] = "kernel lockdown is in confidentiality mode, which forbids tracing; boot with "
+			       "lockdown=integrity, which Secure Boot allows";
+
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, data) == 0 &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* Only the initial user namespace maps every id. */
+static bool in_user_namespace(void)
+{
+	char map[128];
+
+	return read_small_file("/proc/self/uid_map", map, sizeof(map)) >= 0 && !strstr(map, " 4294967295");
+}
+
+const char *preflight_privilege(void)
+{
+	if (in_user_namespace())
+		return "root in a user namespace may not load eBPF probes; run memtrace on the host, with "
+		       "sudo";
+	if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return NULL;
+	if (geteuid() == 0)
+		return "root here lacks CAP_BPF and CAP_PERFMON, which eBPF probes need; grant them, or run "
+		       "memtrace on the host with sudo";
+	return "loading eBPF probes needs root (or CAP_BPF and CAP_PERFMON); run memtrace with sudo";
+}
+
+const char *preflight_btf(void)
+{
+	char magic[3];
+
+	if (read_small_file(BTF_FILE, magic, sizeof(magic)) > 0)
+		return NULL;
+	return "this kernel offers no BTF type information (" BTF_FILE "); mount /sys, or boot Linux 5.10 "
+	       "or later built with CONFIG_DEBUG_INFO_BTF=y";
+}
+
+const char *preflight_lockdown(void)
+{
+	char modes[64];
+
+	(void)read_small_file("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	return strstr(modes, "[confidentiality]") ? lockdown : NULL;
+}
+
+const char *preflight_proc(void)
+{
+	if (proc_namespace_depth() >= 0)
+		return NULL;
+	return "/proc is missing or belongs to another pid namespace; mount it (mount -t proc proc /proc)";
+}
+
+const char *preflight(void)
+{
+	return preflight_privilege() ?: preflight_proc() ?: preflight_btf() ?: preflight_lockdown();
+}
+
+const char *preflight_after_refusal(int error)
+{
+	static char text[256];
+
+	/* Lockdown withdraws this helper, which shows even where securityfs is not mounted. */
+	if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_ktime_get_ns, NULL) == 1 &&
+	    libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel, NULL) == 0)
+		return lockdown;
+	if (error == EPERM)
+		return "the kernel denied loading eBPF probes; allow bpf(2) in the seccomp or security "
+		       "policy "
+		       "that confines memtrace, and on 5.10 raise ulimit -l";
+	if (error == ENOMEM)
+		return "there is too little memory for the probes' maps; give memtrace 64 MiB or more";
+	set_text(text,
+		 "this kernel refused the probes (%s); memtrace needs Linux 5.10 or later, and "
+		 "MEMTRACE_DEBUG=1 shows the kernel's reason",
+		 strerror(error));
+	return text;
+}
+
+bool kernel_has_kprobes(void)
+{
+	return !getenv("MEMTRACE_NO_KPROBES") &&
+	       access("/sys/bus/event_source/devices/kprobe/type", R_OK) == 0;
+}

@@ -1,0 +1,19 @@
+/* What stands between memtrace and this kernel, each obstacle as one sentence with its cure. */
+#pragma once
+
+#include <stdbool.h>
+
+/* These return NULL when all is well. */
+const char *preflight_privilege(void);
+const char *preflight_btf(void);
+const char *preflight_lockdown(void);
+const char *preflight_proc(void);
+
+/* The first obstacle of all. */
+const char *preflight(void);
+
+/* Why the probes would not load, when preflight() saw nothing wrong. */
+const char *preflight_after_refusal(int error);
+
+/* MEMTRACE_NO_KPROBES=1 makes it false, to try the fallbacks. */
+bool kernel_has_kprobes(void);

@@ -1,0 +1,231 @@
+#include "user/source/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+
+#define DEFAULT_MAX_MAP_COUNT 65530
+#define DELETED " (deleted)"
+
+struct proc_path {
+	char text[48];
+};
+
+static struct proc_path proc_path(uint32_t id, const char *name)
+{
+	struct proc_path path;
+
+	set_text(path.text, "/proc/%u/%s", id, name);
+	return path;
+}
+
+int read_small_file(const char *path, char *buffer, size_t size)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t used = 0;
+	ssize_t got = 0;
+
+	buffer[0] = '\0';
+	if (fd < 0)
+		return -errno;
+	while (used + 1 < size && (got = read(fd, buffer + used, size - 1 - used)) > 0)
+		used += got;
+	buffer[used] = '\0';
+	return got < 0 ? -errno : (int)used;
+}
+
+/* The number after `key`, which begins with the newline before its line. */
+static uint64_t field(const char *text, const char *key)
+{
+	const char *found = strstr(text, key);
+
+	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+static uint64_t read_number(const char *path)
+{
+	char text[32];
+
+	(void)read_small_file(path, text, sizeof(text));
+	return strtoull(text, NULL, 10);
+}
+
+static void drop_deleted_mark(char *path)
+{
+	if (ends_with(path, DELETED))
+		path[strlen(path) - strlen(DELETED)] = '\0';
+}
+
+/* Reads a number and the one separator after it. */
+static bool take_number(char **cursor, int base, char separator, uint64_t *number)
+{
+	char *start = *cursor;
+
+	*number = strtoull(start, cursor, base);
+	return *cursor != start && (**cursor ? *(*cursor)++ == separator : separator == ' ');
+}
+
+bool proc_parse_mapping(char *line, struct proc_mapping *mapping)
+{
+	struct listed_mapping *listed = &mapping->listed;
+	uint64_t major, minor;
+
+	*mapping = (struct proc_mapping){0};
+	line[strcspn(line, "\n")] = '\0';
+	if (!take_number(&line, 16, '-', &listed->start) || !take_number(&line, 16, ' ', &listed->end) ||
+	    listed->start >= listed->end || strlen(line) < strlen("rwxp "))
+		return false;
+	listed->flags = (line[0] == 'r' ? VM_READ : 0) | (line[1] == 'w' ? VM_WRITE : 0) |
+			(line[2] == 'x' ? VM_EXEC : 0) | (line[3] == 's' ? VM_SHARED : 0);
+	line += strlen("rwxp ");
+	if (!take_number(&line, 16, ' ', &mapping->file_offset) || !take_number(&line, 16, ':', &major) ||
+	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &mapping->id.inode))
+		return false;
+	line += strspn(line, " ");
+	drop_deleted_mark(line);
+	mapping->id.device = major << 20 | minor;
+	mapping->path = line;
+	listed->name = base_name(line);
+	if (line[0] == '/')
+		listed->flags |= REGION_FILE | (starts_with(line, "/SYSV") ? REGION_SEGMENT : 0);
+	if (strcmp(line, "[stack]") == 0)
+		listed->flags |= VM_GROWSDOWN;
+	return true;
+}
+
+int proc_read_maps(uint32_t id, proc_mapping_visitor *visit, void *context)
+{
+	auto_fclose FILE *file = fopen(proc_path(id, "maps").text, "re");
+	auto_free char *line = NULL;
+	size_t size = 0;
+	int count = 0;
+
+	if (!file)
+		return -errno;
+	while (getline(&line, &size, file) > 0) {
+		struct proc_mapping mapping;
+
+		/* The vsyscall page is listed, but is no mapping of the process's. */
+		if (!proc_parse_mapping(line, &mapping) || strcmp(mapping.path, "[vsyscall]") == 0)
+			continue;
+		visit(&mapping, context);
+		count++;
+	}
+	return ferror(file) ? -EIO : count;
+}
+
+int proc_read_exe(uint32_t id, char path[PATH_MAX])
+{
+	ssize_t length = readlink(proc_path(id, "exe").text, path, PATH_MAX - 1);
+
+	if (length < 0)
+		return -errno;
+	path[length] = '\0';
+	drop_deleted_mark(path);
+	return 0;
+}
+
+int proc_read_faults(uint32_t id, struct fault_counts *counts)
+{
+	char text[1024];
+	int length = read_small_file(proc_path(id, "stat").text, text, sizeof(text));
+	/* The name can hold anything, parentheses too. minflt is the eighth field after it. */
+	char *cursor = strrchr(text, ')');
+	uint64_t children;
+
+	for (int i = 0; i < 8 && cursor; i++)
+		cursor = strchr(cursor + 1, ' ');
+	if (!cursor || !take_number(&cursor, 10, ' ', &counts->minor) ||
+	    !take_number(&cursor, 10, ' ', &children) || !take_number(&cursor, 10, ' ', &counts->major))
+		return length < 0 ? length : -EINVAL;
+	return 0;
+}
+
+int proc_read_machine_faults(struct fault_counts *counts)
+{
+	char text[16384];
+	int length = read_small_file("/proc/vmstat", text, sizeof(text));
+
+	counts->major = field(text, "\npgmajfault ");
+	counts->minor = subtract_capped(field(text, "\npgfault "), counts->major);
+	return length < 0 ? length : 0;
+}
+
+static uint64_t status_field(uint32_t id, const char *key)
+{
+	char text[8192];
+
+	(void)read_small_file(proc_path(id, "status").text, text, sizeof(text));
+	return field(text, key);
+}
+
+uint64_t proc_peak_resident(uint32_t id)
+{
+	return status_field(id, "\nVmHWM:") * KIB;
+}
+
+uint32_t proc_thread_group(uint32_t pid)
+{
+	return (proc_namespace_depth() == 0 ? status_field(pid, "\nTgid:") : 0) ?: pid;
+}
+
+int proc_namespace_depth(void)
+{
+	char text[8192];
+	int depth = -1;
+
+	if (read_small_file("/proc/self/status", text, sizeof(text)) < 0)
+		return -1;
+
+	const char *ids = strstr(text, "\nNSpid:");
+
+	if (!ids)
+		return 0;
+	for (ids++; *ids && *ids != '\n'; ids++)
+		depth += *ids == '\t';
+	return depth;
+}
+
+void proc_read_machine(struct machine *machine)
+{
+	char text[8192] = "\n";
+
+	(void)read_small_file("/proc/meminfo", text + 1, sizeof(text) - 1);
+
+	uint64_t huge_page = field(text, "\nHugepagesize:") * KIB;
+
+	*machine = (struct machine){
+		.overcommit_mode = read_number("/proc/sys/vm/overcommit_memory"),
+		.ram_and_swap = (field(text, "\nMemTotal:") + field(text, "\nSwapTotal:")) * KIB,
+		.commit_limit = field(text, "\nCommitLimit:") * KIB,
+		.committed = field(text, "\nCommitted_AS:") * KIB,
+		.admin_reserve = read_number("/proc/sys/vm/admin_reserve_kbytes") * KIB,
+		.user_reserve = read_number("/proc/sys/vm/user_reserve_kbytes") * KIB,
+		.huge_page_size = huge_page,
+		.huge_pool = field(text, "\nHugePages_Total:") * huge_page,
+		.huge_available =
+			subtract_capped(field(text, "\nHugePages_Free:"), field(text, "\nHugePages_Rsvd:")) *
+			huge_page,
+	};
+}
+
+uint32_t proc_max_map_count(void)
+{
+	return read_number("/proc/sys/vm/max_map_count") ?: DEFAULT_MAX_MAP_COUNT;
+}
+
+uint64_t proc_kernel_symbol(const char *name)
+{
+	auto_fclose FILE *file = fopen("/proc/kallsyms", "re");
+	char line[512], ending[128];
+
+	set_text(ending, " %s\n", name);
+	while (file && fgets(line, sizeof(line), file))
+		if (ends_with(line, ending))
+			return strtoull(line, NULL, 16);
+	return 0;
+}

@@ -1,0 +1,43 @@
+/* Facts from /proc and /sys. A process is named by its folder there, which need not be its pid. */
+#pragma once
+
+#include <limits.h>
+
+#include "user/model/binary.h"
+#include "user/model/event.h"
+#include "user/model/space.h"
+
+struct proc_mapping {
+	struct listed_mapping listed;
+	uint64_t file_offset;
+	struct binary_id id; /* all zero without a file */
+	const char *path;
+};
+
+typedef void proc_mapping_visitor(const struct proc_mapping *mapping, void *context);
+
+/* Visits each line of a maps file, in order. Returns how many there were, or a negative errno. */
+int proc_read_maps(uint32_t id, proc_mapping_visitor *visit, void *context);
+
+/* Parses one line in place. */
+bool proc_parse_mapping(char *line, struct proc_mapping *mapping);
+
+int proc_read_exe(uint32_t id, char path[PATH_MAX]);
+int proc_read_faults(uint32_t id, struct fault_counts *counts);
+int proc_read_machine_faults(struct fault_counts *counts);
+uint64_t proc_peak_resident(uint32_t id);
+
+/* The process that a thread belongs to, or `pid` itself if /proc cannot say. */
+uint32_t proc_thread_group(uint32_t pid);
+
+/* How many pid namespaces above memtrace's own the mounted /proc belongs; -1 if it is no use. */
+int proc_namespace_depth(void);
+
+void proc_read_machine(struct machine *machine);
+uint32_t proc_max_map_count(void);
+
+/* The address of a kernel symbol, or 0. Slow. */
+uint64_t proc_kernel_symbol(const char *name);
+
+/* Reads the start of a small file as a string. Returns its length, or a negative errno. */
+int read_small_file(const char *path, char *buffer, size_t size);
