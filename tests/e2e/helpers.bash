@@ -1,0 +1,81 @@
+# What every end-to-end file loads. bats and jq run on this machine; `there` runs on the kernel under test.
+bats_require_minimum_version 1.5.0
+
+E2E=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+: "${BUILD:=$(realpath "$E2E/../../build")}"
+
+: "${MEMTRACE:=$BUILD/memtrace}"
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# there <<'EOF': runs a script in the current folder, with the tools of there.bash. It stops at the first error.
+there() {
+	local script status
+	script=$(mktemp -p "$PWD" .there.XXXXXX)
+	{
+		printf 'export E2E=%q M=%q W=%q NVIDIA_DRIVER=%q\n' "$E2E" "$MEMTRACE" "$BUILD/workloads" "${NVIDIA_DRIVER:-}"
+		printf 'cd %q\n. %q\n' "$PWD" "$E2E/there.bash"
+		cat
+	} >"$script"
+	if [ -z "${GUEST:-}" ]; then
+		timeout -k 5 240 bash "$script" </dev/null 3>&-
+		return
+	fi
+	echo "$script" 1<>"$GUEST_PORT.in"
+	read -r -t 260 status <>"$GUEST_PORT.out" || status=124
+	cat "$script.out"
+	return "$status"
+}
+
+# record <<'EOF': for setup_file. One memtrace traces all the lines "NAME COMMAND...", as loading is slow in a guest.
+record() {
+	cd "$BATS_FILE_TMPDIR" || return
+	cat >commands
+	there <<-'EOF'
+		[ -z "${MEMTRACE_GUEST:-}" ] || sysctl -qw vm.max_map_count=8000
+		cat /proc/sys/vm/max_map_count >max_map_count
+		"$M" --json -o all.json -- bash "$E2E/record.bash" 2>errors
+		[ -z "${MEMTRACE_GUEST:-}" ] || sysctl -qw vm.max_map_count=65530
+	EOF
+}
+
+# recorded NAME STATUS: checks how that line of `record` ended, and puts what was said of it in out.json.
+recorded() {
+	local pid
+	pid=$(cat "$BATS_FILE_TMPDIR/$1.pid")
+	echo "$1 ended with $(cat "$BATS_FILE_TMPDIR/$1.status"): $(tail -n 5 "$BATS_FILE_TMPDIR/$1.log")"
+	[ "$(cat "$BATS_FILE_TMPDIR/$1.status")" -eq "$2" ]
+	jq -sc --argjson pid "$pid" '[.[] | select(.process.pid == $pid) | .id // empty] as $ids
+		| .[] | select(.process.pid == $pid or (.id | IN($ids[])))' "$BATS_FILE_TMPDIR/all.json" >out.json
+}
+
+# expect FILTER [FILE]: the jq filter, over the array of all lines and with checks.jq, must be true.
+expect() {
+	local file=${2:-out.json}
+	jq -se -L "$E2E" "include \"checks\"; $1" "$file" >/dev/null && return
+	echo "not true: $1"
+	jq -c 'select(.type != "event" and .type != "process") | del(.sites[2:]?, .schema, .time, .advice, .process)
+		| walk(if type == "object" and .stack then .stack |= (map(.function // .offset)[:7] | join(" ")) else . end)' \
+		"$file" | tail -n 6
+	return 1
+}
+
+# says TEXT FILE
+says() {
+	grep -qF -- "$1" "$2" && return
+	echo "no \"$1\" in:"
+	cat "$2"
+	return 1
+}
+
+# refuses STATUS WORDS <<'EOF': the script's memtrace must end so, with one line that has the cause and the cure.
+refuses() {
+	local status=0
+	there >refusal 2>&1 || status=$?
+	cat refusal
+	[ "$status" -eq "$1" ]
+	[ "$(wc -l <refusal)" -eq 1 ]
+	grep -qE "^memtrace: .*$2" refusal
+}

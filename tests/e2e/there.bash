@@ -1,0 +1,44 @@
+# Loaded by each script that runs on the kernel under test. $M is memtrace, and $W holds the workloads.
+set -e
+unset SUDO_UID SUDO_GID SUDO_USER NO_COLOR
+export MONO_DEBUG=no-gdb-backtrace PATH=/usr/bin:/usr/sbin:/bin:/sbin
+ulimit -c 0
+
+# Whatever a failing test leaves running ends with it.
+trap 'jobs -p | xargs -r kill -9 2>/dev/null || true' EXIT
+
+# until_true COMMAND...
+until_true() {
+	local left
+	for ((left = 600; left > 0; left--)); do
+		"$@" 2>/dev/null && return
+		sleep 0.1
+	done
+	echo "timed out: $*"
+	return 1
+}
+
+# watch ARG...: starts memtrace with JSON in out.json, and returns once it is ready.
+watch() {
+	"$M" --json -o out.json "$@" &
+	tracer=$!
+	until_true grep -q '"ready"' out.json
+}
+
+stop_watching() {
+	kill -TERM "$tracer"
+	wait "$tracer"
+}
+
+# ends_with STATUS COMMAND...
+ends_with() {
+	local status=0
+	"${@:2}" || status=$?
+	[ "$status" -eq "$1" ] || { echo "status $status, not $1: ${*:2}" && false; }
+}
+
+# in_cgroup NAME COMMAND...: in a guest only.
+in_cgroup() {
+	: "${MEMTRACE_GUEST:?cgroups are for the guests}"
+	(echo $BASHPID >"/sys/fs/cgroup/$1/cgroup.procs" && exec "${@:2}")
+}

@@ -1,0 +1,34 @@
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+
+#include "user/output/prometheus.h"
+
+TEST(xid_series_stop_at_their_cap_and_lose_no_count)
+{
+	static struct metrics metrics;
+	char *text = NULL;
+	size_t size = 0, series = 0;
+	FILE *file = open_memstream(&text, &size);
+
+	for (unsigned xid = 1; xid <= 1000; xid++)
+		metrics_count_xid(&metrics, &(struct xid_event){.xid = xid, .pci = "0000:01:00"});
+	metrics_count_xid(&metrics, &(struct xid_event){.xid = 31, .pci = "0000:01:00"});
+	prometheus_print(file, &metrics);
+	assert_int_equal(fclose(file), 0);
+	for (const char *at = text; (at = strstr(at, "\nmemtrace_xid_errors_total{")); at++)
+		series++;
+	assert_int_equal(series, XID_SERIES_CAP);
+	assert_contains(text, "memtrace_xid_errors_total{pci=\"0000:01:00\",xid=\"31\"} 2\n");
+	assert_contains(text, "memtrace_xid_errors_total{pci=\"other\",xid=\"0\"} 745\n");
+	free(text);
+}
+
+TEST(a_folder_is_not_replaced)
+{
+	static const struct metrics metrics;
+
+	assert_int_equal(prometheus_write("/", &metrics), -EISDIR);
+}
+
+RUN_TESTS(CASE(xid_series_stop_at_their_cap_and_lose_no_count), CASE(a_folder_is_not_replaced))
