@@ -75,6 +75,7 @@ extern int send_layout(void);
 extern int keep_compat_vdso(__u64 mm);
 /* limits.bpf.c */
 extern int check_limits(__u64 regs);
+extern int check_limits_of(__u64 task);
 /* processes.bpf.c */
 extern int adopt_current(void);
 extern int announce(__u64 task, __u32 arrival);

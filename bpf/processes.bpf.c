@@ -167,6 +167,7 @@ int census(struct bpf_iter__task *context)
 		add_process((__u64)task);
 	if (!find_process(BPF_CORE_READ(task, tgid)))
 		return 0;
+	check_limits_of((__u64)task);
 	describe(task, ARRIVAL_FOUND, &census_entry);
 	bpf_seq_write(context->meta->seq, &census_entry, sizeof(census_entry));
 	return 0;

@@ -14,6 +14,16 @@ static __always_inline bool is_crash_signal(int number)
 	return (__u32)number < 32 && CRASH_SIGNALS >> number & 1;
 }
 
+/* The thread's own failure, unless that is over and done with and another thread's is not. */
+static __always_inline const struct wire_trouble *telling_trouble(struct process *process,
+								  struct thread *thread)
+{
+	const struct wire_trouble *own = &thread->trouble;
+	bool stale = own->recovered_ns || bpf_ktime_get_ns() - own->failed_ns > WIRE_FAILURE_TO_DEATH_NS;
+
+	return !own->failed_ns || (stale && !process->trouble.recovered_ns) ? &process->trouble : own;
+}
+
 /* Runs in the sender. si_pid would not do: it can be forged, and is 0 across pid namespaces. */
 SEC("raw_tp/signal_generate")
 int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct task_struct *target)
@@ -63,7 +73,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 		return count_loss(process);
 	fill_header(&record->header, WIRE_SIGNAL, process);
 	fill_origin(&record->origin, regs, site, ticket);
-	record->trouble = thread->trouble.failed_ns ? thread->trouble : process->trouble;
+	record->trouble = *telling_trouble(process, thread);
 	record->address = (__u64)BPF_CORE_READ(info, _sifields._sigfault._addr);
 	record->sp = BPF_CORE_READ(regs, sp);
 	record->error_code = BPF_CORE_READ(task, thread.error_code);

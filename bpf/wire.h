@@ -156,6 +156,9 @@ struct wire_process {
 	struct wire_path cgroup;
 };
 
+/* How long after a failed call, with nothing like it succeeding since, a death is put down to it. */
+#define WIRE_FAILURE_TO_DEATH_NS 2000000000ULL
+
 /* The latest failed call, and when a call of a like size next succeeded. */
 struct wire_trouble {
 	__u64 signature;

@@ -5,7 +5,8 @@ load helpers
 setup_file() {
 	local name lines=()
 	for name in null plain_abort tcmalloc empty_file map_failed_field coped_then_exit coped_then_null handler_aborts \
-		handler_reraises recovered_then_abort thread_crashes threads_exit_cleanly segv_from_child hostile_name; do
+		handler_reraises recovered_then_abort thread_crashes threads_exit_cleanly segv_from_child hostile_name \
+		mistake_then_null other_thread_failed later_handler_aborts; do
 		lines+=("$name \$W/endings $name")
 	done
 	for name in null plain_abort handler_aborts; do lines+=("${name}32 \$W/endings32 $name"); done
@@ -53,8 +54,15 @@ setup_file() {
 @test "a failure that was coped with is not blamed for what follows" {
 	recorded coped_then_exit 1
 	expect 'no_death and (findings | length == 1)'
-	recorded coped_then_null 139
-	expect 'death | .cause == "null_pointer" and .caused_by == null'
+	for name in coped_then_null mistake_then_null; do
+		recorded $name 139
+		expect 'death | .cause == "null_pointer" and .caused_by == null'
+	done
+}
+
+@test "a failure on another thread is a likely cause" {
+	recorded other_thread_failed 139
+	expect 'death | .confidence == "likely" and .caused_by != null and (.reading | contains("another thread"))'
 }
 
 @test "a handler that aborts or raises again does not hide the fault" {
@@ -65,8 +73,10 @@ setup_file() {
 }
 
 @test "a fault that was recovered from is not blamed for a later abort" {
-	recorded recovered_then_abort 134
-	expect 'death.cause == "abort"'
+	for name in recovered_then_abort later_handler_aborts; do
+		recorded $name 134
+		expect 'death.cause == "abort"'
+	done
 }
 
 @test "a crash in one thread of many is one death, with that thread's name" {

@@ -9,7 +9,7 @@ setup_file() {
 	fi
 	for name in jemalloc_fixed jemalloc_munmap madvise_splits dotnet mremap_count node go mprotect_data brk_data \
 		mremap_as shmat_as safetensors map_32bit oversize heap_blocked dynamorio mlock_limit mlock_forbidden \
-		mlockall_limit map_locked hugetlb hole; do
+		mlockall_limit map_locked hugetlb hole asserts; do
 		lines+=("$name \$W/limits $name")
 	done
 	for name in proton bbolt shmat_as brk_data oversize hole; do lines+=("${name}32 \$W/limits32 $name"); done
@@ -95,6 +95,11 @@ at_map_count() {
 	recorded dotnet 139
 	expect 'death.cause == "null_pointer" and death.evidence.address == "0x440"
 		and (behind_death | .cause == "map_count" and held_by("commit_or_null"))'
+}
+
+@test "a death is put down to the first failure, not to one in the code that reports it" {
+	recorded asserts 134
+	expect 'behind_death.evidence.call == "mprotect" and failure("map_count").evidence.call == "mmap"'
 }
 
 @test "Node: gives up after a reservation that needed no RAM" {

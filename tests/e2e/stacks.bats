@@ -26,6 +26,7 @@ setup_file() {
 	recorded mangled 134
 	expect 'behind_death.sites[0].stack | any(.[]; .function == "render::Atlas<float>::new_page" and .inlined)
 		and any(.[]; .function == "render::Atlas<float>::grow" and .inlined == null)'
+	expect 'death.advice | startswith("Release what render::Atlas<float>::new_page maps")'
 }
 
 @test "a static function in a stripped library is not given its neighbour's name" {

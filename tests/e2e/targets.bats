@@ -8,7 +8,9 @@ load helpers
 		target=$!
 		echo $target >pid
 		until_true test -e waiting
+		prlimit --pid $target --as=115000000:unlimited
 		watch -p $target
+		until_true grep -q near_limit out.json
 		ends_with 139 "$W/endings" null
 		touch go
 		wait $target
@@ -16,6 +18,7 @@ load helpers
 	EOF
 	expect 'failure("rlimit_as") | held_by("leak_block")
 		and (.sites[1] | .name == "memfd:early" and .bytes == 104857600 and .before_trace)'
+	expect 'findings[0] | .kind == "near_limit" and .stack == null and .sites[0].name == "memfd:early"'
 	expect "no_death and (summaries | one | .process.pid == $(cat pid) and .exit_code == 0) and last.type == \"end\""
 }
 
@@ -111,6 +114,23 @@ load helpers
 	EOF
 	[ "$(cat named)" = "65534 65534 nobody" ]
 	[ "$(cat caller)" = 1 ]
+}
+
+@test "closed standard descriptors stay closed for the command, and harm nothing" {
+	there <<<'ends_with 7 "$M" -- sh -c "test ! -e /proc/self/fd/2 && exit 7" 2>&-'
+}
+
+@test "a reader that takes nothing does not keep memtrace from stopping" {
+	there <<-'EOF'
+		pipe=$(mktemp -u /tmp/pipe.XXXXXX)
+		mkfifo "$pipe"
+		exec 7<>"$pipe"
+		"$M" --events -o "$pipe" -- sh -c '"$W/calls" timed_loop 3000 >done' &
+		until_true test -s done
+		kill -TERM $!
+		wait $!
+		rm "$pipe"
+	EOF
 }
 
 @test "stopping memtrace does not stop the command" {

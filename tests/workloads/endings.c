@@ -62,6 +62,29 @@ static int coped_then_null(void)
 	return null();
 }
 
+static int mistake_then_null(void)
+{
+	REQUIRE(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open("/proc/self/status", O_RDONLY), 0) ==
+		MAP_FAILED);
+	return null();
+}
+
+static void *fail_to_map(void *unused)
+{
+	return mmap(NULL, 2 * GIB, PROT_NONE, ANON, -1, 0) == MAP_FAILED ? unused : &scenario_arguments;
+}
+
+static int other_thread_failed(void)
+{
+	pthread_t thread;
+	void *result;
+
+	fail_then_cope();
+	REQUIRE(pthread_create(&thread, NULL, fail_to_map, NULL) == 0 && pthread_join(thread, &result) == 0);
+	poke(result);
+	return BROKEN;
+}
+
 static void abort_on_signal(int number)
 {
 	abort();
@@ -98,6 +121,17 @@ static int recovered_then_abort(void)
 	if (!sigsetjmp(recovery, 1))
 		write_through_null();
 	abort();
+}
+
+static int later_handler_aborts(void)
+{
+	REQUIRE(sigaltstack(&(stack_t){.ss_sp = must_map(MIB, RW, ANON), .ss_size = MIB}, NULL) == 0);
+	(void)signal(SIGSEGV, jump_out);
+	if (!sigsetjmp(recovery, 1))
+		write_through_null();
+	REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = abort_on_signal, .sa_flags = SA_ONSTACK},
+			  NULL) == 0);
+	return raise(SIGALRM);
 }
 
 static void *crash_in_thread(void *unused)
@@ -167,6 +201,9 @@ int main(int argc, char **argv)
 		SCENARIO(threads_exit_cleanly),
 		SCENARIO(segv_from_child),
 		SCENARIO(hostile_name),
+		SCENARIO(mistake_then_null),
+		SCENARIO(other_thread_failed),
+		SCENARIO(later_handler_aborts),
 		{0},
 	};
 

@@ -86,6 +86,17 @@ static int mremap_count(void)
 	return 0;
 }
 
+/* Printing the message needs a mapping too. */
+static int asserts(void)
+{
+	for (char *page = splittable(PROT_NONE);; page += 2 * PAGE)
+		if (mprotect(page, PAGE, RW))
+			break;
+	while (commit_or_null(0) && commit_or_null(1))
+		continue;
+	abort();
+}
+
 static int node(void)
 {
 	set_limit(RLIMIT_AS, 2 * GIB);
@@ -318,6 +329,7 @@ int main(int argc, char **argv)
 		SCENARIO(map_locked),
 		SCENARIO(hugetlb),
 		SCENARIO(hole),
+		SCENARIO(asserts),
 		{0},
 	};
 

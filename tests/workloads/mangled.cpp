@@ -1,13 +1,17 @@
-// A leak in a member of a class template, through an inlined function, and with operator new.
+// A leak in a member of a class template, through an inlined function, and the standard library.
 #include <cstddef>
 #include <sys/resource.h>
+#include <vector>
 
 namespace render
 {
 template <typename Texel> struct Atlas {
 	__attribute__((always_inline)) inline Texel *new_page()
 	{
-		return new Texel[std::size_t{4} << 20];
+		auto *page = new std::vector<Texel>;
+
+		page->reserve(std::size_t{4} << 20);
+		return reinterpret_cast<Texel *>(page);
 	}
 
 	__attribute__((noinline)) void grow()

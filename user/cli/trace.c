@@ -27,8 +27,9 @@ struct run {
 	struct sink sink;
 	struct output output;
 	int signals;
-	int stop_signal;
 };
+
+static int stop_signal;
 
 /* A signal that the caller had ignored, as nohup does, stays ignored. */
 static int watch_signals(void)
@@ -49,6 +50,15 @@ static int watch_signals(void)
 	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
+/* For a write that waits on its reader, while the signals are blocked and nobody reads them. */
+static bool is_asked_to_stop(void)
+{
+	sigset_t pending;
+
+	return stop_signal || (sigpending(&pending) == 0 &&
+			       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT)));
+}
+
 static void read_signals(struct run *run)
 {
 	struct signalfd_siginfo signal;
@@ -60,7 +70,7 @@ static void read_signals(struct run *run)
 			run->options->command && !run->launch.ended && signal.ssi_code == SI_KERNEL;
 
 		if (signal.ssi_signo != SIGCHLD && !for_command)
-			run->stop_signal = (int)signal.ssi_signo;
+			stop_signal = (int)signal.ssi_signo;
 	}
 }
 
@@ -76,11 +86,11 @@ static void trace(struct run *run, struct engine *engine)
 
 		bool command_ended = options->command && launch_reap(&run->launch, false);
 
-		if (run->stop_signal && (!options->command || command_ended))
+		if (stop_signal && (!options->command || command_ended))
 			break;
 		/* memtrace passes no signal on, but one sent to the whole group has reached the command too.
 		 */
-		if (run->stop_signal || (command_ended && !options->duration_ns))
+		if (stop_signal || (command_ended && !options->duration_ns))
 			deadline = smaller(deadline, monotonic_ns() + GRACE);
 	}
 }
@@ -136,6 +146,7 @@ static int trace_to_output(struct run *run)
 	if (error)
 		return error;
 	run->output = options->json ? json_output(&run->sink) : text_output(&run->sink, options->verbose);
+	run->sink.should_give_up = is_asked_to_stop;
 	run->signals = watch_signals();
 	/* Records must be read faster than several busy threads make them, and files opened before they go.
 	 */
@@ -155,10 +166,10 @@ static int await_command(struct run *run)
 {
 	sigset_t stopping;
 
-	if (run->stop_signal && !launch_reap(&run->launch, false)) {
-		complain("stopped by %s; the command runs on as pid %d", signal_name(run->stop_signal).text,
+	if (stop_signal && !launch_reap(&run->launch, false)) {
+		complain("stopped by %s; the command runs on as pid %d", signal_name(stop_signal).text,
 			 run->launch.pid);
-		return 128 + run->stop_signal;
+		return 128 + stop_signal;
 	}
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGTERM);

@@ -15,6 +15,14 @@ static bool is_on_stack(const struct fault *earlier, const struct stack *stack)
 	return false;
 }
 
+static bool is_interrupted_elsewhere(const struct stack *stack)
+{
+	for (size_t i = 1; stack && i < stack->depth; i++)
+		if (stack->frames[i].interrupted)
+			return true;
+	return false;
+}
+
 static bool led_to(const struct fault *earlier, const struct fault *later)
 {
 	const struct wire_signal *first = &earlier->signal, *second = &later->signal;
@@ -32,7 +40,9 @@ static bool led_to(const struct fault *earlier, const struct fault *later)
 	/* The handler is running, or has made it look as if the faulting code called the panic routine. */
 	if (is_on_stack(earlier, later->stack))
 		return true;
-	return earlier->state == FAULT_OPEN && second->on_alternate_stack && !first->on_alternate_stack;
+	/* Where the stack stops short of the signal frame, the alternate stack shows a handler at work. */
+	return earlier->state == FAULT_OPEN && second->on_alternate_stack && !first->on_alternate_stack &&
+	       !is_interrupted_elsewhere(later->stack);
 }
 
 const struct fault *burst_first_fault(const struct process *process, int number)

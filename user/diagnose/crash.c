@@ -1,5 +1,6 @@
 #include "user/diagnose/crash.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -7,9 +8,6 @@
 
 /* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
 #define NULL_PAGES_END (64 * KIB)
-
-/* A library that fails one call tries its fallbacks at once. */
-#define ONE_ATTEMPT (100 * MILLISECOND)
 
 #define TRAP_PAGE_FAULT 14
 #define PAGE_FAULT_WRITE 0x2
@@ -20,36 +18,52 @@ struct suspect {
 	const struct finding *failure;
 	uint64_t age_ns;
 	bool same_thread;
+	bool recovered; /* a call of a like size has succeeded since */
 };
 
-static bool ran_out(const struct finding *failure)
+/* Whether `earlier`, of the same attempt, says more than `later`. */
+static bool is_better_suspect(const struct storm *earlier, const struct storm *later)
 {
-	return cause_is_limit(failure->cause) && failure->cause != CAUSE_HEAP_BLOCKED;
+	const struct finding *first = &earlier->fold->finding, *second = &later->fold->finding;
+
+	/* malloc's last try is often brk, which fails for a reason of its own. */
+	if (second->cause == CAUSE_HEAP_BLOCKED)
+		return cause_is_limit(first->cause) && first->cause != CAUSE_HEAP_BLOCKED;
+	/* The code that reports a failure needs memory too, and fails in its turn. */
+	return first->cause == second->cause && first->severity >= second->severity &&
+	       earlier->last_ns < later->last_ns;
 }
 
 static struct suspect find_suspect(const struct process *process, const struct wire_trouble *trouble,
 				   const struct wire_header *death)
 {
-	const struct storm *last = process_find_storm(process, trouble->signature);
+	const struct storm *best = process_find_storm(process, trouble->signature);
 
-	if (!last || trouble->recovered_ns)
+	if (!best)
 		return (struct suspect){0};
-
-	struct suspect suspect = {
-		.failure = &last->fold->finding,
+	for (const struct storm *storm = process->storms; storm < process->storms + process->storm_count;
+	     storm++)
+		if (storm->host_tid == trouble->host_tid &&
+		    storm->last_ns + ONE_ATTEMPT >= trouble->failed_ns && is_better_suspect(storm, best))
+			best = storm;
+	return (struct suspect){
+		.failure = &best->fold->finding,
 		.age_ns = subtract_capped(death->time_ns, trouble->failed_ns),
 		.same_thread = trouble->host_tid == death->host_tid,
+		.recovered = trouble->recovered_ns,
 	};
+}
 
-	/* malloc's last try is often brk, which fails for a reason of its own. */
-	for (size_t i = 0; i < process->storm_count && suspect.failure->cause == CAUSE_HEAP_BLOCKED; i++) {
-		const struct storm *storm = &process->storms[i];
+static bool is_fresh(const struct suspect *suspect)
+{
+	return suspect->failure && !suspect->recovered && suspect->age_ns <= WIRE_FAILURE_TO_DEATH_NS;
+}
 
-		if (storm->host_tid == trouble->host_tid && ran_out(&storm->fold->finding) &&
-		    storm->last_ns + ONE_ATTEMPT >= trouble->failed_ns)
-			suspect.failure = &storm->fold->finding;
-	}
-	return suspect;
+/* A notice is a failure that programs often cope with, in ways that make no mapping call. */
+static bool leaves_no_doubt(const struct suspect *suspect)
+{
+	return suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT &&
+	       suspect->failure->severity == SEVERITY_WARNING;
 }
 
 static void blame(struct finding *finding, const struct suspect *suspect)
@@ -69,13 +83,9 @@ static bool returns_address(const struct finding *failure)
 /* Whether its caller was left with NULL or MAP_FAILED in place of memory. */
 static bool withheld_memory(const struct suspect *suspect)
 {
-	if (!suspect->failure || suspect->age_ns > FAILURE_TO_DEATH)
-		return false;
-	if (suspect->failure->limit.request.call == CALL_MLOCK ||
-	    suspect->failure->limit.request.call == CALL_MLOCKALL)
-		return false;
-	return cause_is_limit(suspect->failure->cause) ||
-	       (returns_address(suspect->failure) && suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT);
+	return is_fresh(suspect) && cause_is_limit(suspect->failure->cause) &&
+	       suspect->failure->limit.request.call != CALL_MLOCK &&
+	       suspect->failure->limit.request.call != CALL_MLOCKALL;
 }
 
 static bool is_map_failed(const struct wire_signal *signal, const struct crash_evidence *evidence,
@@ -88,7 +98,7 @@ static bool is_map_failed(const struct wire_signal *signal, const struct crash_e
 		return false;
 	/* An access that wraps round the top is a protection fault, which has no address. */
 	if (!evidence->has_address)
-		return suspect->age_ns <= FAILURE_TO_DEATH;
+		return suspect->age_ns <= WIRE_FAILURE_TO_DEATH_NS;
 	/* A field of the would-be mapping lies one byte short of its aligned offset. */
 	return evidence->address < suspect->failure->limit.requested && evidence->address % 2 == 1;
 }
@@ -109,8 +119,8 @@ static void diagnose_segfault(const struct wire_signal *signal, const struct sus
 		finding->cause = CAUSE_NULL_POINTER;
 		if (withheld_memory(suspect))
 			blame(finding, suspect);
-		finding->certain =
-			evidence->address < NULL_PAGES_END && (!finding->caused_by || suspect->same_thread);
+		finding->certain = evidence->address < NULL_PAGES_END &&
+				   (!finding->caused_by || leaves_no_doubt(suspect));
 	} else if (unmapped && withheld_memory(suspect) && suspect->same_thread &&
 		   evidence->address < suspect->failure->limit.requested) {
 		/* Far into a block that was never got. */
@@ -123,14 +133,16 @@ static void diagnose_abort(const struct suspect *suspect, struct finding *findin
 {
 	finding->cause = CAUSE_ABORT;
 	finding->certain = true;
-	if (!suspect->failure || suspect->age_ns > FAILURE_TO_DEATH)
+	if (!is_fresh(suspect))
 		return;
 
+	/* A hole or an unexplained ENOMEM is everyday, unless the abort comes straight after. */
 	bool at_once = suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT;
 
-	if (at_once || cause_is_limit(suspect->failure->cause)) {
+	if (cause_is_limit(suspect->failure->cause) ||
+	    (at_once && suspect->failure->limit.request.error == ENOMEM)) {
 		blame(finding, suspect);
-		finding->certain = at_once;
+		finding->certain = leaves_no_doubt(suspect);
 	}
 }
 
@@ -191,7 +203,7 @@ static bool diagnose_exit(const struct process *process, const struct wire_exit 
 	finding->cause = CAUSE_GAVE_UP;
 	if (!WEXITSTATUS(exit->status))
 		return false;
-	if (suspect.failure && suspect.age_ns <= FAILURE_TO_DEATH && cause_is_limit(suspect.failure->cause))
+	if (is_fresh(&suspect) && cause_is_limit(suspect.failure->cause))
 		blame(finding, &suspect);
 	return true;
 }
@@ -213,7 +225,7 @@ bool diagnose_crash(const struct process *process, const struct wire_exit *exit,
 	uint64_t since_gpu = gpu ? subtract_capped(finding->time_ns, gpu->latest_ns) : UINT64_MAX;
 
 	if (!finding->caused_by && gpu && since_gpu <= GPU_FAULT_TO_DEATH) {
-		blame(finding, &(struct suspect){&gpu->finding, since_gpu, false});
+		blame(finding, &(struct suspect){.failure = &gpu->finding, .age_ns = since_gpu});
 		finding->certain = false;
 	}
 	return finding->cause != CAUSE_GAVE_UP || finding->caused_by;

@@ -4,8 +4,8 @@
 #include "user/base/units.h"
 #include "user/model/process.h"
 
-/* How long after a failed call, with nothing like it succeeding since, a death is put down to it. */
-#define FAILURE_TO_DEATH (2 * SECOND)
+/* A library that fails one call tries its fallbacks, or reports the failure, at once. */
+#define ONE_ATTEMPT (100 * MILLISECOND)
 
 /* A program hears of a GPU fault only at its next call to the driver. */
 #define GPU_FAULT_TO_DEATH (10 * SECOND)

@@ -7,10 +7,14 @@
 #include "user/model/backtrace.h"
 #include "user/model/calls.h"
 
-/* Stacks that agree this far are one site, or an interpreter's leak would be spread over thousands. */
-#define SITE_DEPTH 10
+/*
+ * Stacks that agree this far are one site, or an interpreter's leak would be spread over thousands.
+ * Once they have names, the count starts after the frames of the standard libraries.
+ */
+#define UNNAMED_SITE_DEPTH 24
+#define SITE_DEPTH 8
 
-#define CANDIDATE_SITES 32
+#define CANDIDATE_SITES 64
 #define MAX_SITES 10
 
 #define REMAINDER_PERCENT 5
@@ -124,7 +128,7 @@ static uint64_t key_of(const struct origin *origin, const struct stack *stack)
 	uint64_t key = origin->site ? 1 : 2 + origin->before_trace;
 
 	if (stack)
-		return hash_mix(stack_hash(stack, SITE_DEPTH), origin->call);
+		return hash_mix(stack_hash(stack, UNNAMED_SITE_DEPTH), origin->call);
 	for (const char *letter = origin->name; !origin->site && *letter; letter++)
 		key = hash_mix(key, (unsigned char)*letter);
 	return key;
@@ -314,6 +318,7 @@ void sites_finish(struct sites *sites, enum resource resource)
 
 	/* An unrolled or inlined loop calls from several addresses that are one line of source. */
 	for (struct site *site = sites->site; site < sites->site + sites->count; site++) {
+		const struct frame_name *culprit = backtrace_culprit(site->stack, site->depth);
 		struct site *twin = sites->site;
 		size_t depth = 0;
 
@@ -321,8 +326,9 @@ void sites_finish(struct sites *sites, enum resource resource)
 		for (; twin < kept_end; twin++) {
 			depth = site->call == twin->call ? backtrace_shared_depth(twin->stack, site->stack)
 							 : 0;
-			if (depth &&
-			    depth >= smaller(SITE_DEPTH, larger(twin->stack->depth, site->stack->depth)))
+			if (culprit && depth &&
+			    depth >= smaller(culprit->frame + SITE_DEPTH,
+					     larger(twin->stack->depth, site->stack->depth)))
 				break;
 		}
 		if (twin < kept_end)

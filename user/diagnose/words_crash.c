@@ -29,7 +29,7 @@ static void describe_unlinked(const struct finding *finding, struct words *words
 	case CAUSE_NULL_POINTER:
 		add_text(words->headline, "a %s through a null pointer", access_noun(crash));
 		add_text(words->reading,
-			 "No failed mapping call came just before, so this is a bug and not a shortage. ");
+			 "No call had just failed at a limit, so this is a bug and not a shortage. ");
 		set_text(words->advice, "Find where the pointer that this code uses should have been set.");
 		break;
 	case CAUSE_MAP_FAILED_USED:
@@ -39,7 +39,7 @@ static void describe_unlinked(const struct finding *finding, struct words *words
 		break;
 	case CAUSE_ABORT:
 		add_text(words->headline, "it aborted itself");
-		add_text(words->reading, "No failed mapping call came just before. ");
+		add_text(words->reading, "No call had just failed at a limit. ");
 		set_text(words->advice, "Read what the program printed before it aborted.");
 		break;
 	default:

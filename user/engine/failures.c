@@ -3,6 +3,7 @@
  * signature is tied to the finding that its latest diagnosis belongs to.
  */
 #include "user/base/units.h"
+#include "user/diagnose/crash.h"
 #include "user/diagnose/map_failed.h"
 #include "user/engine/state.h"
 #include "user/model/calls.h"
@@ -90,11 +91,16 @@ static void add_history(const struct space *space, struct finding *finding)
 		finding->freed = origin_ref(region->changed_by);
 }
 
-/* A death's report should show the last failure's figures, not the first's. */
+/* A death's report should show the failure that began the last attempt, not one from long before. */
 static void refresh(struct fold *fold, struct finding *latest)
 {
 	struct finding *finding = &fold->finding;
 
+	if (latest->time_ns < fold->evidence_ns + ONE_ATTEMPT) {
+		finding_release(latest);
+		return;
+	}
+	fold->evidence_ns = latest->time_ns;
 	finding_release(finding);
 	finding->limit = latest->limit;
 	finding->stack = latest->stack;

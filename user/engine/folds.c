@@ -10,7 +10,7 @@ struct fold *fold_new(struct process *process, const struct finding *finding)
 	struct fold *fold = must_calloc(1, sizeof(*fold));
 
 	fold->finding = *finding;
-	fold->latest_ns = finding->time_ns;
+	fold->latest_ns = fold->evidence_ns = finding->time_ns;
 	LL_PREPEND(process->folds, fold);
 	return fold;
 }

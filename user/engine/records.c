@@ -88,8 +88,11 @@ static void on_near_limit(struct engine *engine, struct process *process,
 {
 	struct finding finding = finding_about(process, &record->header);
 
-	identity_set_thread(&finding.process, &record->header, &record->origin);
-	finding.stack = claim_some_stack(engine, process, &record->header, &record->origin);
+	/* The census reports a process that is near a limit already, and then there is no call. */
+	if (record->origin.ip) {
+		identity_set_thread(&finding.process, &record->header, &record->origin);
+		finding.stack = claim_some_stack(engine, process, &record->header, &record->origin);
+	}
 	diagnose_near_limit(record, &finding);
 	engine_publish(engine, process, &finding);
 	finding_release(&finding);

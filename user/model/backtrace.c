@@ -7,18 +7,22 @@
 #define LINE_WIDTH 90
 #define FUNCTION_WIDTH 80
 
-/* In a static program the C library has no file of its own, so it is known by its names. */
+/* Templates, generics and a static C library are in the program's own file, so they are known by name. */
 static bool is_system_function(const char *function)
 {
-	static const char *const prefixes[] = {"__libc_",    "__GI_", "__mmap",	  "__munmap",
-					       "__mprotect", "__brk", "__sbrk",	  "__pthread_kill",
-					       "sysmalloc",  "_int_", "__glibc_", "__kernel_vsyscall"};
+	static const char *const prefixes[] = {
+		"std::",       "__gnu_cxx::",	   "operator new", "alloc::",
+		"core::",      "__rust",	   "__rdl_",	   "T as alloc::",
+		"&dyn core::", "__assert_",	   "__libc_",	   "__GI_",
+		"__mmap",      "__munmap",	   "__mprotect",   "__brk",
+		"__sbrk",      "__pthread_kill",   "sysmalloc",	   "_int_",
+		"__glibc_",    "__kernel_vsyscall"};
 	static const char *const names[] = {"mmap",  "mmap64",	"munmap", "mprotect",	  "mremap", "brk",
 					    "sbrk",  "malloc",	"calloc", "realloc",	  "free",   "abort",
 					    "raise", "gsignal", "_start", "start_thread", "clone",  "clone3"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(function, prefixes[i]))
+		if (starts_with(function + (function[0] == '<'), prefixes[i]))
 			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(function, names[i]) == 0)
@@ -34,6 +38,8 @@ static bool is_system(const struct frame_name *name)
 	for (size_t i = 0; name->module && i < ARRAY_SIZE(modules); i++)
 		if (starts_with(base_name(name->module), modules[i]))
 			return true;
+	if (name->file && (starts_with(name->file, "/rustc/") || strstr(name->file, "/include/c++/")))
+		return true;
 	return name->function && is_system_function(name->function);
 }
 

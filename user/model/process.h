@@ -26,6 +26,7 @@ struct fold {
 	uint64_t told; /* the count that the outputs have; 0 if they have not seen it */
 	uint64_t told_ns;
 	uint64_t latest_ns;
+	uint64_t evidence_ns; /* of the repeat whose figures the finding holds */
 	struct fold *next;
 };
 

@@ -24,6 +24,7 @@ struct frame {
 	struct binary *binary; /* NULL in code that has no file, such as a JIT's */
 	uint64_t address; /* in the process, as unwinding found it */
 	uint64_t offset; /* the ELF address; for a caller, inside its call instruction */
+	bool interrupted; /* by a signal, or the innermost: `address` is no return address */
 	bool has_offset; /* false if the file could not be read */
 };
 

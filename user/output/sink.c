@@ -2,14 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define PATIENCE_MS 1000
 
 void sink_use(struct sink *sink, int fd, const char *name)
 {
-	*sink = (struct sink){.fd = fd, .name = name};
+	struct stat status;
+
+	*sink = (struct sink){
+		.fd = fd, .name = name, .may_block = fstat(fd, &status) || !S_ISREG(status.st_mode)};
 }
 
 int sink_open(struct sink *sink, const char *path, bool append)
@@ -42,15 +49,20 @@ void sink_start(struct sink *sink)
 static void write_all(struct sink *sink, const char *text, size_t length)
 {
 	while (length && !sink->error) {
-		ssize_t written = write(sink->fd, text, length);
+		if (sink->may_block &&
+		    poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, PATIENCE_MS) == 0) {
+			sink->error = sink->should_give_up && sink->should_give_up() ? EPIPE : 0;
+			continue;
+		}
+
+		/* A pipe that polls as writable takes PIPE_BUF without blocking. */
+		ssize_t written =
+			write(sink->fd, text, sink->may_block && length > PIPE_BUF ? PIPE_BUF : length);
 
 		if (written >= 0) {
 			text += written;
 			length -= written;
-		} else if (errno == EAGAIN) {
-			/* The traced command shares the descriptor, and may have made it non-blocking. */
-			(void)poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, -1);
-		} else if (errno != EINTR) {
+		} else if (errno != EINTR && errno != EAGAIN) {
 			sink->error = errno;
 		}
 	}

@@ -1,4 +1,4 @@
-/* Where reports go. It writes whole lines only, so a reader or a kill never finds half of one. */
+/* Where reports go. A file gets whole lines only, so a reader or a kill never finds half of one. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,8 @@ struct sink {
 	const char *name;
 	const char *created; /* the path, if the file is new and still empty */
 	bool truncate;
+	bool may_block; /* not a regular file */
+	bool (*should_give_up)(void); /* asked while a reader takes nothing; may be NULL */
 	int error; /* of the first write that failed; later output is dropped */
 	size_t used;
 	char buffer[65536];

@@ -82,6 +82,17 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_deta
 	}
 }
 
+static struct bpf_link *attach(const struct hook *hook, struct bpf_program *program)
+{
+	char symbol[64];
+
+	if (hook->need != WITH_NVIDIA)
+		return bpf_program__attach(program);
+	/* With its module, or the kernel refuses a name that any other module has too. */
+	set_text(symbol, "nvidia:%s", hook->name);
+	return bpf_program__attach_kprobe(program, false, symbol);
+}
+
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object)
 {
 	const struct hook_state *missing = NULL;
@@ -91,7 +102,7 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 		struct hook_state *state = &hooks->state[i];
 
 		if (!state->attached && !state->problem[0]) {
-			hooks->links[i] = bpf_program__attach(program);
+			hooks->links[i] = attach(&table[i], program);
 			state->attached = hooks->links[i];
 			if (!state->attached)
 				set_problem(state, &table[i],

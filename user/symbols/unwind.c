@@ -70,7 +70,8 @@ static bool add_frame(struct unwinding *unwinding, uint64_t address, bool exact)
 	const struct code_range *range = code_map_find(unwinding->copy->code, inside);
 	struct frame *frame = &unwinding->frames[unwinding->depth++];
 
-	*frame = (struct frame){.address = address, .binary = range ? range->binary : NULL};
+	*frame = (struct frame){
+		.address = address, .binary = range ? range->binary : NULL, .interrupted = exact};
 	if (range) {
 		const struct elf_file *file = elf_file_of(range->binary);
 
