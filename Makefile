@@ -11,7 +11,7 @@ BPFTOOL ?= $(shell scripts/find-bpftool)
 CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
-PACKAGES := libbpf libdw libelf json-c
+PACKAGES := libbpf libdw libelf json-c zlib
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
 HARDENING := -fstack-protector-strong -fPIE
 # v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.

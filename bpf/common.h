@@ -10,6 +10,7 @@
 #include "bpf/x86.h"
 
 #define MS 1000000ULL
+#define MAX_CGROUP_DEPTH 32
 
 struct process {
 	struct wire_totals totals; /* first, for the loader to read */
@@ -20,18 +21,22 @@ struct process {
 	__u64 warned_ns[LIMIT_COUNT];
 	__u32 trial_pages; /* an arena that glibc has reserved, and may give straight back */
 	__u32 trial_tid;
+	__u64 resident_pages[2]; /* anonymous and shared, as rss_stat last had them */
+	__u64 reclaim_ns;
 	__u32 lost;
 	__u32 crossed; /* a bit for each wire_limit that has been reported */
 	__u32 full_detail;
 	__u32 signalled_by_other; /* a bit for each signal */
 };
 
-/* Only for threads that have failed a call or taken a fault. */
+/* Only for threads that have failed a call, taken a fault or reclaimed memory. */
 struct thread {
 	struct wire_trouble trouble;
 	struct wire_survey survey;
 	__u64 survey_cursor;
-	__u64 handlers_running;
+	__u64 major_faults; /* at its last reclaim */
+	__u32 handlers_running;
+	__u32 has_faulted;
 };
 
 struct {
@@ -69,8 +74,12 @@ extern __u32 max_map_count;
 /* areas.bpf.c */
 extern __u64 find_area(__u64 mm, __u64 address);
 extern int survey_areas(__u64 mm, __u64 low, __u64 high);
+/* cgroups.bpf.c */
+extern __u64 nearest_full_cgroup(__u64 task);
+extern __u64 tightest_cgroup_limit(__u64 task);
 /* code.bpf.c */
 extern int send_mapping(__u64 vma, __u32 traits);
+extern int send_file_mapping(__u64 vma, __u32 traits);
 extern int send_layout(void);
 extern int keep_compat_vdso(__u64 mm);
 /* limits.bpf.c */
@@ -82,10 +91,12 @@ extern int announce(__u64 task, __u32 arrival);
 extern int in_traced_cgroup(__u64 task);
 /* signals.bpf.c */
 extern int on_sigreturn(__u64 regs);
+extern int on_quit(void);
 /* stacks.bpf.c */
 extern __u64 call_site(__u64 regs);
 extern __u64 send_stack(__u64 regs);
 extern __u64 sample_stack(__u64 regs, __u64 site);
+extern __u64 sample_rare_stack(__u64 regs, __u64 site);
 
 static __always_inline __u32 current_host_pid(void)
 {

@@ -173,7 +173,7 @@ static __always_inline void send_failure(struct process *process, const struct w
 		return;
 	announce((__u64)task, ARRIVAL_UPDATE);
 
-	__u64 ticket = spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 1000) ? send_stack(regs) : 0;
+	__u64 ticket = spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 2000) ? send_stack(regs) : 0;
 	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
 
 	if (!record) {

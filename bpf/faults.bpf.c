@@ -3,26 +3,73 @@
  *
  * An OOM kill is about who touched memory, not who reserved it. Each sample stands for the pages
  * between samples, and the larger the process the sparser they are, so their number stays small.
+ * A fault does not yet know that it will get a huge page, worth 512 others. That shows a moment
+ * later, as a jump in the resident counter, and each such jump is sent.
  */
 #include "bpf/ring.h"
 
 #define LEAST_PERIOD 32
 #define SAMPLES_PER_DOUBLING 2048
 
+#define HUGE_PAGE_PAGES 512ULL
+/* Small pages reach the counter in batches too, but far smaller ones. */
+#define LEAST_HUGE_JUMP 448
+
+struct fault {
+	__u64 address;
+	__u64 thread;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct fault);
+} last_fault SEC(".maps");
+
+static __always_inline struct fault *this_cpus_fault(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&last_fault, &zero);
+}
+
+__noinline int send_touch(__u64 address, __u64 bytes)
+{
+	struct process *process = find_process(current_host_pid());
+	struct pt_regs *regs = user_regs(current_task());
+	__u64 site = call_site((__u64)regs);
+	__u64 ticket = sample_stack((__u64)regs, site);
+	struct wire_touch *record = ring_reserve(sizeof(*record), ticket ? URGENCY_RARE : URGENCY_ROUTINE);
+
+	if (!record)
+		return count_loss(process);
+	fill_header(&record->header, WIRE_TOUCH, process);
+	fill_origin(&record->origin, regs, site, ticket);
+	record->address = address;
+	record->bytes = bytes;
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}
+
 /* Page cache can be reclaimed, and a read of fresh anonymous memory maps the shared zero page. */
 static __always_inline bool takes_memory(struct vm_area_struct *vma, __u64 error_code)
 {
 	struct file *file = BPF_CORE_READ(vma, vm_file);
+	__u64 flags = BPF_CORE_READ(vma, vm_flags);
 
-	if (BPF_CORE_READ(vma, vm_flags) & VM_SHARED)
+	if (flags & VM_SHARED)
 		return !(error_code & PAGE_FAULT_PRESENT) &&
 		       BPF_CORE_READ(file, f_inode, i_sb, s_magic) == TMPFS_MAGIC;
-	return error_code & PAGE_FAULT_WRITE;
+	return flags & VM_WRITE && error_code & PAGE_FAULT_WRITE;
 }
 
-SEC("raw_tp/page_fault_user")
-int BPF_PROG(on_page_fault, __u64 address, struct pt_regs *regs, __u64 error_code)
+__noinline int sample_fault(__u64 address, __u64 error_code)
 {
+	struct fault *fault = this_cpus_fault();
+
+	if (fault)
+		*fault = (struct fault){address, bpf_get_current_pid_tgid()};
 	if (bpf_get_prandom_u32() % LEAST_PERIOD)
 		return 0;
 
@@ -31,8 +78,7 @@ int BPF_PROG(on_page_fault, __u64 address, struct pt_regs *regs, __u64 error_cod
 	if (!process || !process->full_detail)
 		return 0;
 
-	struct task_struct *task = current_task();
-	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	struct mm_struct *mm = (void *)current_mm();
 	__u64 pages = (resident_bytes(mm, MM_ANONPAGES) + resident_bytes(mm, MM_SHMEMPAGES)) / WIRE_PAGE;
 	__u64 thinning = pages / (LEAST_PERIOD * SAMPLES_PER_DOUBLING) + 1;
 
@@ -41,20 +87,43 @@ int BPF_PROG(on_page_fault, __u64 address, struct pt_regs *regs, __u64 error_cod
 
 	struct vm_area_struct *vma = (void *)find_area((__u64)mm, address);
 
-	if (!vma || BPF_CORE_READ(vma, vm_start) > address || !(BPF_CORE_READ(vma, vm_flags) & VM_WRITE) ||
-	    !takes_memory(vma, error_code))
+	if (vma && BPF_CORE_READ(vma, vm_start) <= address && takes_memory(vma, error_code))
+		send_touch(address, LEAST_PERIOD * thinning * WIRE_PAGE);
+	return 0;
+}
+
+SEC("raw_tp/page_fault_user")
+int BPF_PROG(on_page_fault, __u64 address, void *regs, __u64 error_code)
+{
+	return sample_fault(address, error_code);
+}
+
+/* As when read() fills a fresh buffer. Reads are left out: the probes' own are among them. */
+SEC("raw_tp/page_fault_kernel")
+int BPF_PROG(on_kernel_page_fault, __u64 address, void *regs, __u64 error_code)
+{
+	return (__s64)address > 0 && error_code & PAGE_FAULT_WRITE ? sample_fault(address, error_code) : 0;
+}
+
+SEC("raw_tp/rss_stat")
+int BPF_PROG(on_resident_change, struct mm_struct *mm, int member)
+{
+	if (member != MM_ANONPAGES && member != MM_SHMEMPAGES)
 		return 0;
 
-	__u64 site = call_site((__u64)regs);
-	__u64 ticket = sample_stack((__u64)regs, site);
-	struct wire_touch *record = ring_reserve(sizeof(*record), URGENCY_ROUTINE);
+	struct process *process = find_process(current_host_pid());
 
-	if (!record)
-		return count_loss(process);
-	fill_header(&record->header, WIRE_TOUCH, process);
-	fill_origin(&record->origin, regs, site, ticket);
-	record->address = address;
-	record->bytes = LEAST_PERIOD * thinning * WIRE_PAGE;
-	ring_send_batched(record, sizeof(*record));
-	return 0;
+	if (!process || !process->full_detail || (__u64)mm != current_mm())
+		return 0;
+
+	__u64 *before = member == MM_ANONPAGES ? &process->resident_pages[0] : &process->resident_pages[1];
+	__u64 pages = resident_bytes(mm, member) / WIRE_PAGE;
+	bool jumped = pages >= *before + LEAST_HUGE_JUMP;
+	struct fault *fault = this_cpus_fault();
+
+	*before = pages;
+	if (!jumped || !fault || fault->thread != bpf_get_current_pid_tgid())
+		return 0;
+	fault->thread = 0;
+	return send_touch(fault->address, HUGE_PAGE_PAGES * WIRE_PAGE);
 }

@@ -36,6 +36,12 @@ static __always_inline struct task_struct *current_task(void)
 		BPF_CORE_READ(self, first, second);                                                          \
 	}))
 
+#define CURRENT_OWN(field)                                                                                   \
+	(has_typed_current() ? bpf_get_current_task_btf()->field : ({                                        \
+		struct task_struct *self = current_task();                                                   \
+		BPF_CORE_READ(self, field);                                                                  \
+	}))
+
 static __always_inline __u64 current_mm(void)
 {
 	struct task_struct *task = current_task();

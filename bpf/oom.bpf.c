@@ -9,11 +9,6 @@
 #include "bpf/paths.h"
 #include "bpf/ring.h"
 
-#define MAX_ANCESTORS 32
-
-/* A charge of up to eight pages can fail, after other CPUs have returned their batches. */
-#define FULL_CGROUP_SLACK_PAGES 512
-
 struct kill {
 	__u64 victim;
 	__u64 time_ns;
@@ -67,19 +62,16 @@ int BPF_PROG(on_kernel_kill, int number, __u64 info, __u64 target)
 	return 0;
 }
 
-__noinline __u64 nearest_full_cgroup(__u64 victim)
+__noinline int dies_with_group(__u64 victim, __u64 limiting)
 {
 	struct cgroup_subsys_state *css = memory_css((void *)victim);
 
-	for (int i = 0; i < MAX_ANCESTORS && css; i++) {
-		struct mem_cgroup *memcg = (void *)css;
-
-		if ((__u64)BPF_CORE_READ(memcg, memory.usage.counter) + FULL_CGROUP_SLACK_PAGES >=
-		    BPF_CORE_READ(memcg, memory.max))
-			return (__u64)memcg;
-		css = BPF_CORE_READ(css, parent);
+	for (int i = 0; i < MAX_CGROUP_DEPTH && css; i++) {
+		if (BPF_CORE_READ((struct mem_cgroup *)css, oom_group))
+			return true;
+		css = (__u64)css == limiting ? NULL : BPF_CORE_READ(css, parent);
 	}
-	return 0;
+	return false;
 }
 
 static __always_inline void read_limit(struct wire_oom_kill *record, struct task_struct *victim)
@@ -99,6 +91,9 @@ static __always_inline void read_limit(struct wire_oom_kill *record, struct task
 	}
 	if (memcg)
 		record->limit = BPF_CORE_READ(memcg, memory.max) * WIRE_PAGE;
+	record->whole_group = dies_with_group((__u64)victim, (__u64)memcg);
+	record->bystander = record->whole_group && !record->inferred &&
+			    BPF_CORE_READ(control, chosen, tgid) != BPF_CORE_READ(victim, tgid);
 	read_cgroup_path(BPF_CORE_READ(memcg, css.cgroup), &record->limit_cgroup);
 }
 
@@ -117,12 +112,16 @@ int on_mark_victim(void *context)
 	kill->victim = 0;
 	announce((__u64)victim, ARRIVAL_UPDATE);
 
+	struct pt_regs *regs = user_regs(current_task());
+	bool own_doing = BPF_CORE_READ(victim, tgid) == (int)current_host_pid();
+	__u64 ticket = own_doing ? send_stack((__u64)regs) : 0;
 	struct wire_oom_kill *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
 
 	if (!record)
 		return count_loss(NULL);
 	fill_header(&record->header, WIRE_OOM_KILL, NULL);
 	record->header.host_pid = BPF_CORE_READ(victim, tgid);
+	fill_origin(&record->origin, regs, 0, ticket);
 	read_task(current_task(), &record->trigger);
 	record->anon = resident_bytes(mm, MM_ANONPAGES);
 	record->file = resident_bytes(mm, MM_FILEPAGES);

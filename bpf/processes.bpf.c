@@ -31,6 +31,8 @@ static struct wire_process census_entry;
 static __always_inline void reset_for_image(struct process *process, struct mm_struct *mm)
 {
 	process->brk = BPF_CORE_READ(mm, brk);
+	process->resident_pages[0] = resident_bytes(mm, MM_ANONPAGES) / WIRE_PAGE;
+	process->resident_pages[1] = resident_bytes(mm, MM_SHMEMPAGES) / WIRE_PAGE;
 	process->code_pages = BPF_CORE_READ(mm, exec_vm);
 	process->totals.peak_virtual = BPF_CORE_READ(mm, total_vm) * WIRE_PAGE;
 	process->totals.peak_mappings = BPF_CORE_READ(mm, map_count);
@@ -82,6 +84,8 @@ static __always_inline void describe(struct task_struct *task, __u32 arrival, st
 	out->parent_host_pid = current_host_pid();
 	out->bits = !mm ? 0 : BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE ? 64 : 32;
 	out->mappings = BPF_CORE_READ(mm, map_count);
+	out->uid = BPF_CORE_READ(task, cred, fsuid.val);
+	out->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
 	/* Under cgroup v1 the unified tree is often unused, and the memory controller's says more. */
 	if (!BPF_CORE_READ(cgroup, level) && memory)
 		cgroup = BPF_CORE_READ(memory, cgroup);
@@ -225,6 +229,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
 
 	if (!process)
 		return 0;
+	if (BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
+		on_quit();
 	bpf_map_delete_elem(&threads, &host_tid);
 	__sync_fetch_and_add(&process->totals.minor_faults, BPF_CORE_READ(task, min_flt));
 	__sync_fetch_and_add(&process->totals.major_faults, BPF_CORE_READ(task, maj_flt));

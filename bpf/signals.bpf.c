@@ -6,6 +6,7 @@
  * the handler's return is sent too, for the loader to tell recovery from a crash in progress.
  */
 #include "bpf/ring.h"
+#include "bpf/surroundings.h"
 
 #define CRASH_SIGNALS (1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV)
 
@@ -24,19 +25,54 @@ static __always_inline const struct wire_trouble *telling_trouble(struct process
 	return !own->failed_ns || (stale && !process->trouble.recovered_ns) ? &process->trouble : own;
 }
 
+static __always_inline void send_kill(struct task_struct *target, int number)
+{
+	announce((__u64)target, ARRIVAL_UPDATE);
+
+	struct wire_kill *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
+
+	if (!record) {
+		count_loss(NULL);
+		return;
+	}
+	fill_header(&record->header, WIRE_KILL, NULL);
+	record->header.host_pid = BPF_CORE_READ(target, tgid);
+	read_task(current_task(), &record->sender);
+	record->resident = total_resident_bytes(BPF_CORE_READ(target, mm));
+	record->cgroup_limit = tightest_cgroup_limit((__u64)target);
+	record->number = number;
+	ring_send_batched(record, sizeof(*record));
+}
+
 /* Runs in the sender. si_pid would not do: it can be forged, and is 0 across pid namespaces. */
 SEC("raw_tp/signal_generate")
-int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct task_struct *target)
+int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct task_struct *target,
+	     int group, int dropped)
 {
-	if (!is_crash_signal(number))
+	if ((!is_crash_signal(number) && number != SIGKILL) || dropped)
+		return 0;
+	if ((__u64)info == SEND_SIG_PRIV ||
+	    ((__u64)info != SEND_SIG_NOINFO && BPF_CORE_READ(info, si_code) > 0))
 		return 0;
 
 	__u32 host_pid = BPF_CORE_READ(target, tgid);
 	struct process *process = find_process(host_pid);
 
-	if (process && host_pid != current_host_pid())
-		process->signalled_by_other |= 1 << number;
+	if (!process || host_pid == current_host_pid())
+		return 0;
+	process->signalled_by_other |= 1 << number;
+	send_kill(target, number);
 	return 0;
+}
+
+static __always_inline void fill_signal(struct wire_signal *record, struct process *process,
+					struct thread *thread, struct pt_regs *regs)
+{
+	fill_header(&record->header, WIRE_SIGNAL, process);
+	record->trouble = *telling_trouble(process, thread);
+	record->sp = BPF_CORE_READ(regs, sp);
+	record->on_alternate_stack = record->sp - CURRENT_OWN(sas_ss_sp) < CURRENT_OWN(sas_ss_size);
+	record->around.known = false;
 }
 
 SEC("raw_tp/signal_deliver")
@@ -53,41 +89,90 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 
 	struct task_struct *task = current_task();
 	struct pt_regs *regs = user_regs(task);
-	struct thread *thread = need_thread();
-	__u64 site = 0, ticket;
+	struct thread *thread = find_thread() ?: need_thread();
+	__u64 address = (__u64)BPF_CORE_READ(info, _sifields._sigfault._addr), site = 0, ticket;
+	int code = BPF_CORE_READ(info, si_code);
 
 	if (!thread)
 		return 0;
+
+	/* A write barrier's faults are the many. The few others are worth a stack each. */
+	bool barrier = handler && number == SIGSEGV && code == SEGV_ACCERR;
+
 	if (handler) {
 		thread->handlers_running++;
-		site = call_site((__u64)regs);
-		ticket = sample_stack((__u64)regs, site);
+		thread->has_faulted = true;
+		site = barrier ? mix(BPF_CORE_READ(regs, ip), BPF_CORE_READ(regs, sp))
+			       : call_site((__u64)regs);
+		ticket = barrier ? sample_rare_stack((__u64)regs, site) : sample_stack((__u64)regs, site);
 	} else {
 		announce((__u64)task, ARRIVAL_UPDATE);
 		ticket = send_stack((__u64)regs);
 	}
 
+	bool has_address = (number == SIGSEGV || number == SIGBUS) && code > 0 && code != SI_KERNEL;
+	bool examined = has_address && (ticket || !barrier);
+
+	if (examined && ticket)
+		send_faulted_file(address);
+
 	struct wire_signal *record = ring_reserve(sizeof(*record), handler ? URGENCY_NEEDED : URGENCY_DEATH);
 
 	if (!record)
 		return count_loss(process);
-	fill_header(&record->header, WIRE_SIGNAL, process);
+	fill_signal(record, process, thread, regs);
 	fill_origin(&record->origin, regs, site, ticket);
-	record->trouble = *telling_trouble(process, thread);
-	record->address = (__u64)BPF_CORE_READ(info, _sifields._sigfault._addr);
-	record->sp = BPF_CORE_READ(regs, sp);
-	record->error_code = BPF_CORE_READ(task, thread.error_code);
-	record->code = BPF_CORE_READ(info, si_code);
-	record->trap = BPF_CORE_READ(task, thread.trap_nr);
+	record->address = address;
+	record->error_code = CURRENT_OWN(thread.error_code);
+	record->code = code;
+	record->trap = CURRENT_OWN(thread.trap_nr);
 	record->number = number;
 	record->handled = handler != 0;
-	record->on_alternate_stack =
-		record->sp - BPF_CORE_READ(task, sas_ss_sp) < BPF_CORE_READ(task, sas_ss_size);
-	record->holds_map_failed = any_register_is_map_failed(regs);
-	record->sent_by_other = record->code <= 0 && process->signalled_by_other >> number & 1;
+	record->holds_map_failed = !barrier && any_register_is_map_failed(regs);
+	record->sent_by_other = code <= 0 && process->signalled_by_other >> number & 1;
 	process->signalled_by_other &= ~(1 << number);
+	if (examined)
+		read_surroundings(&record->around, address, record->sp);
+	if (code == SI_KERNEL)
+		bpf_probe_read_user(record->instruction, sizeof(record->instruction),
+				    (void *)record->origin.ip);
 	ring_send_batched(record, sizeof(*record));
 	return 0;
+}
+
+/* A handler may end the process with a plain exit. Its stack shows whether it was still running. */
+__noinline int on_quit(void)
+{
+	struct process *process = find_process(current_host_pid());
+	struct thread *thread = find_thread();
+
+	if (!process || !thread || !thread->has_faulted)
+		return 0;
+
+	struct task_struct *task = current_task();
+	struct pt_regs *regs = user_regs(task);
+
+	thread->has_faulted = false;
+	announce((__u64)task, ARRIVAL_UPDATE);
+
+	__u64 ticket = current_mm() ? send_stack((__u64)regs) : 0;
+	struct wire_signal *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
+
+	if (!record)
+		return count_loss(process);
+	fill_signal(record, process, thread, regs);
+	fill_origin(&record->origin, regs, 0, ticket);
+	record->number = WIRE_QUIT_SIGNAL;
+	record->code = record->handled = record->sent_by_other = 0;
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}
+
+/* Up to 6.12 the address space is gone by sched_process_exit, which is the other way to on_quit(). */
+SEC("kprobe/do_group_exit")
+int BPF_KPROBE(on_group_exit, int status)
+{
+	return status && !(status & 0x7f) ? on_quit() : 0;
 }
 
 __noinline int on_sigreturn(__u64 regs_address)

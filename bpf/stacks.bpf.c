@@ -158,7 +158,19 @@ __noinline __u64 sample_stack(__u64 regs, __u64 site)
 
 	struct process *process = find_process(current_host_pid());
 
-	if (!process || !spend(&process->stack_budget, now, PROCESS_INTERVAL, PROCESS_BURST))
+	if (!process ||
+	    !spend(&process->stack_budget, now, PROCESS_INTERVAL, rare ? 2 * PROCESS_BURST : PROCESS_BURST))
 		return 0;
 	return copy_stack(regs, SAMPLED_PAGES);
+}
+
+/* Only for a site's first few, and then seldom. */
+__noinline __u64 sample_rare_stack(__u64 regs, __u64 site)
+{
+	__u32 slot = site % SITE_BUDGETS;
+	__u64 *budget = bpf_map_lookup_elem(&site_budgets, &slot);
+
+	if (!budget || !spend(budget, bpf_ktime_get_ns(), 10 * SITE_INTERVAL, SITE_RARE_BURST))
+		return 0;
+	return ring_has_room(URGENCY_RARE) ? copy_stack(regs, SAMPLED_PAGES) : 0;
 }

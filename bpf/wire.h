@@ -45,7 +45,9 @@ enum wire_kind {
 	WIRE_TOUCH,
 	WIRE_SIGNAL,
 	WIRE_RESUME,
+	WIRE_KILL,
 	WIRE_OOM_KILL,
+	WIRE_RECLAIM,
 	WIRE_XID,
 	WIRE_KINDS,
 };
@@ -153,6 +155,8 @@ struct wire_process {
 	__u32 parent_host_pid;
 	__u32 bits;
 	__u32 mappings;
+	__u32 uid;
+	__u32 mount_namespace; /* its inode */
 	struct wire_path cgroup;
 };
 
@@ -193,6 +197,7 @@ struct wire_exit {
 #define WIRE_MAPPING_STACK 0x8
 #define WIRE_MAPPING_FILE 0x10
 #define WIRE_MAPPING_PATHS 0x20 /* the record goes on past `area`, as for every executable file */
+#define WIRE_MAPPING_FAULTED 0x40 /* not news of code: the file that the next signal is about */
 
 /* The most mappings that one listing holds. */
 #define WIRE_LAYOUT_MAPPINGS 256
@@ -320,10 +325,39 @@ struct wire_touch {
 	__u64 bytes;
 };
 
+enum wire_backing {
+	BACKING_NONE,
+	BACKING_DISK,
+	BACKING_TMPFS,
+	BACKING_HUGE_PAGES,
+};
+
+/* What lay around the address of a fault. */
+struct wire_surroundings {
+	struct wire_area at; /* the mapping that holds the address, or else the next one up */
+	struct wire_area below; /* the one before that, if it is near */
+	struct wire_area stack; /* the first writable one from the stack pointer up */
+	__u64 rlimit_stack;
+	__u64 heap_start;
+	__u64 file_offset; /* of the address, in the file of `at` */
+	__u64 file_size;
+	__u64 tmpfs_size; /* 0 for no limit */
+	__u64 tmpfs_used;
+	__u32 backing;
+	__u8 at_rlimit_as; /* too near it for the stack to reach the address */
+	__u8 reserved[2];
+	__u8 known; /* the rest is not filled in for a write barrier's routine faults */
+};
+
+/* Stands for an exit with a status other than 0, by a thread that has taken a fault. */
+#define WIRE_QUIT_SIGNAL 0
+
 struct wire_signal {
 	struct wire_header header;
 	struct wire_origin origin;
 	struct wire_trouble trouble; /* of this thread, or else of the process */
+	struct wire_surroundings around;
+	__u8 instruction[16]; /* when the processor gave no address */
 	__u64 address;
 	__u64 sp;
 	__u64 error_code;
@@ -335,6 +369,27 @@ struct wire_signal {
 	__u8 holds_map_failed; /* a register has MAP_FAILED in it */
 	__u8 sent_by_other; /* came from another process */
 	__u8 reserved[5];
+};
+
+/* SIGKILL or a crash signal from another process. The header names the target. */
+struct wire_kill {
+	struct wire_header header;
+	struct wire_task sender;
+	__u64 resident;
+	__u64 cgroup_limit; /* the tightest over the target; 0 for none */
+	__u32 number;
+	__u32 reserved;
+};
+
+/* A thread that takes major faults has had to reclaim memory itself. At most one a second. */
+struct wire_reclaim {
+	struct wire_header header;
+	__u64 resident;
+	__u64 limit; /* of the cgroup that is full; 0 when it is the machine */
+	__u32 proc_tid;
+	__u32 reserved;
+	struct wire_origin origin;
+	struct wire_path limit_cgroup;
 };
 
 /* A signal handler returned. */
@@ -355,13 +410,17 @@ enum wire_constraint {
 /* The header names the victim. */
 struct wire_oom_kill {
 	struct wire_header header;
+	struct wire_origin origin; /* only if the victim was the trigger */
 	struct wire_task trigger;
 	__u64 limit;
 	__u64 anon;
 	__u64 file;
 	__u64 shmem;
 	__u32 constraint;
-	__u32 inferred; /* from the cgroups' counters, for want of a kprobe */
+	__u8 inferred; /* from the cgroups' counters, for want of a kprobe */
+	__u8 whole_group; /* memory.oom.group applies */
+	__u8 bystander; /* killed for that alone */
+	__u8 reserved;
 	struct wire_path limit_cgroup;
 };
 

@@ -21,6 +21,9 @@
 /* sigreturn leaves this in place of its own number. */
 #define AFTER_SIGRETURN (-1)
 
+#define EXIT_GROUP 231
+#define IA32_EXIT_GROUP 252
+
 #define SYSCALL_LIMIT 464
 
 /* Tables, not switches: they are consulted after every system call on the machine. */
@@ -69,11 +72,12 @@ static const __u8 compat_calls[SYSCALL_LIMIT] = {
 /* Not the code segment: 64-bit code can make a 32-bit call with int 0x80. */
 static __always_inline bool in_compat_call(void)
 {
-	struct task_struct *task = current_task();
+	return CURRENT_OWN(thread_info.status) & TS_COMPAT;
+}
 
-	if (has_typed_current())
-		return bpf_get_current_task_btf()->thread_info.status & TS_COMPAT;
-	return BPF_CORE_READ(task, thread_info.status) & TS_COMPAT;
+static __always_inline bool in_exit_group(struct pt_regs *regs)
+{
+	return BPF_CORE_READ(regs, orig_ax) == (in_compat_call() ? IA32_EXIT_GROUP : EXIT_GROUP);
 }
 
 static __always_inline bool runs_32_bit_code(struct pt_regs *regs)

@@ -6,8 +6,9 @@ W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
 WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
-SCENARIOS := limits endings calls
+SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
+	pressure split_debug DyingJvm.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py healthy_arena.py)
 
@@ -27,9 +28,19 @@ $(W)/libvendor.so: tests/workloads/vendor.c | $(W)
 $(W)/%.exe: tests/workloads/%.cs | $(W)
 	@mcs -debug $< -out:$@
 $(W)/%.class: tests/workloads/%.java | $(W)
-	@javac -d $(W) $<
+	@javac -XDignore.symbol.file -d $(W) $<
 $(W)/%.py: tests/workloads/%.py | $(W)
 	@cp $< $@
+
+# Stripped copies of one program, whose names are elsewhere.
+$(W)/split_debug: $(W)/endings $(W)/faults
+	@rm -rf $@ && mkdir -p $@/.debug
+	@objcopy --only-keep-debug $< $@/.debug/linked.debug
+	@objcopy --only-keep-debug $(W)/faults $@/mismatched.debug
+	@objcopy --strip-all --add-gnu-debuglink=$@/.debug/linked.debug $< $@/linked
+	@objcopy --strip-all --add-gnu-debuglink=$@/mismatched.debug $< $@/mismatched
+	@objcopy --strip-all $< $@/by_id
+	@install -D $@/.debug/linked.debug $@/root/.build-id/$$(readelf -n $< | sed -n 's|.*Build ID: \(..\)|\1/|p').debug
 
 $(W)/leak32: $(W)/libdrv32.so
 $(W)/leak32: EXTRA := -m32 $(BESIDE) -ldrv32
@@ -69,7 +80,7 @@ test:
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
 
-bench: all $(W)/calls
+bench: all $(W)/calls $(W)/healthy_gc
 	@scripts/as-root "loading eBPF probes" tests/bench/run $(BUILD)
 
 lint: $(SKELETON)

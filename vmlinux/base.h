@@ -59,7 +59,10 @@ enum {
 #define SIGSEGV 11
 #define SIGTRAP 5
 #define SIG_IGN 1
+#define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1
+#define SEGV_ACCERR 2
+#define SI_KERNEL 0x80
 
 #define RLIMIT_DATA 2
 #define RLIMIT_STACK 3

@@ -47,6 +47,11 @@ struct percpu_counter {
 	__s64 count;
 };
 
+struct shmem_sb_info {
+	unsigned long max_blocks;
+	struct percpu_counter used_blocks;
+};
+
 struct vdso_image {
 	void *data;
 	unsigned long size;
@@ -155,6 +160,7 @@ struct page_counter {
 struct mem_cgroup {
 	struct cgroup_subsys_state css;
 	struct page_counter memory;
+	bool oom_group;
 };
 
 enum oom_constraint {
@@ -164,5 +170,6 @@ enum oom_constraint {
 struct oom_control {
 	struct mem_cgroup *memcg;
 	unsigned long totalpages;
+	struct task_struct *chosen;
 	enum oom_constraint constraint;
 };

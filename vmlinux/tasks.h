@@ -38,7 +38,12 @@ struct user_namespace {
 	int level;
 };
 
+typedef struct {
+	__u32 val;
+} kuid_t;
+
 struct cred {
+	kuid_t fsuid;
 	struct user_namespace *user_ns;
 };
 
@@ -51,7 +56,12 @@ struct cred___capabilities {
 	kernel_cap_t cap_effective;
 };
 
+struct mnt_namespace {
+	struct ns_common ns;
+};
+
 struct nsproxy {
+	struct mnt_namespace *mnt_ns;
 	struct ipc_namespace *ipc_ns;
 };
 

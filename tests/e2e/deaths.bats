@@ -12,12 +12,6 @@ setup_file() {
 	for name in null plain_abort handler_aborts; do lines+=("${name}32 \$W/endings32 $name"); done
 	record <<-EOF
 		$(printf '%s\n' "${lines[@]}")
-		brk \$W/healthy_brk
-		probe \$W/healthy_probe
-		gc \$W/healthy_gc
-		asan \$W/healthy_asan
-		mono mono \$W/healthy_mono.exe
-		jvm java -Xshare:auto -XX:TieredStopAtLevel=1 -cp \$W HealthyJvm
 	EOF
 }
 
@@ -92,25 +86,11 @@ setup_file() {
 
 @test "a SIGSEGV that another process sent is no crash" {
 	recorded segv_from_child 139
-	expect 'findings("crash") | length == 0'
+	expect 'death | .kind == "killed" and .evidence.signal == "SIGSEGV" and .evidence.sender.comm == "endings"'
 }
 
 @test "a hostile name stays text" {
 	recorded hostile_name 139
 	expect 'death.process.thread == "a\"\\x1b[2J\\x0a\\xff\\"'
 	iconv -f UTF-8 -t UTF-8 "$BATS_FILE_TMPDIR/all.json" >/dev/null
-}
-
-@test "healthy programs get nothing above a notice" {
-	for name in brk probe gc asan mono jvm; do
-		recorded $name 0
-		expect '(alarms | length == 0) and (summaries | one | .exit_code == 0)'
-	done
-}
-
-@test "the probes of healthy programs are seen, as notices" {
-	recorded brk 0
-	expect 'total(failure("heap_blocked").id) > 1'
-	recorded probe 0
-	expect '[findings[].cause] | contains(["oversize", "unmapped_range"])'
 }

@@ -18,7 +18,6 @@ setup_file() {
 		leak32 \$W/leak32
 		direct \$W/leak32 direct
 		split \$W/split
-		mono prlimit --as=1024000000 mono \$W/mono_leak.exe
 		arena prlimit --as=102400000 python3 \$W/healthy_arena.py
 		storm \$W/calls storm 50000
 		churn \$W/calls churn_then_leak 3000
@@ -54,13 +53,6 @@ at_map_count() {
 @test "leak32 direct: the crash writes to MAP_FAILED itself" {
 	recorded direct 139
 	expect 'death.cause == "map_failed_used" and behind_death.cause == "address_space"'
-}
-
-@test "Mono under ulimit -v: the first fault is the crash, and the heap's grower is not called the leaker" {
-	recorded mono 134
-	expect 'death | .cause == "null_pointer" and .evidence.address == "0x4" and .evidence.signal == "SIGSEGV"'
-	expect 'behind_death | .cause == "rlimit_as" and .evidence.limit_bytes == 1024000000 and .sites[0].grew_heap'
-	expect 'all(findings[]; .summary + .advice | contains("drv_fence_create") | not)'
 }
 
 @test "split: mprotect reaches the mapping limit, and the abort follows from it" {

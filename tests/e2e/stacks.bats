@@ -7,8 +7,42 @@ setup_file() {
 		leak32 $W/leak32
 		mangled $W/mangled
 		vendor $W/use_after_unmap
+		jit $W/faults jit
+		foreign_map $W/faults jit 65534
+		linked $W/split_debug/linked null
+		mismatched $W/split_debug/mismatched null
 		python prlimit --as=400000000 python3 -c 'import mmap; kept = [mmap.mmap(-1, 1 << 24) for _ in range(99)]'
 	EOF
+}
+
+teardown_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	there <<<'rm -f "/tmp/perf-$(cat jit.pid).map" "/tmp/perf-$(cat foreign_map.pid).map"'
+}
+
+@test "a perf map names JIT code, as text, and frame pointers lead on from it" {
+	recorded jit 139
+	expect 'death | (.stack[0] | .jit and .function == "Script:\\x1b[2Jrun") and through("main")'
+}
+
+@test "a perf map that belongs to another user is not read" {
+	recorded foreign_map 139
+	expect 'death.stack[0] | .function == null and .address != null'
+}
+
+@test "a separate debug file is found by its link, but not one of another build" {
+	recorded linked 139
+	expect 'death | through("write_through_null") and .stack[0].line > 0'
+	recorded mismatched 139
+	expect 'death.stack[0] | .function == null and .offset != null'
+}
+
+@test "a separate debug file is found by build id" {
+	there <<-'EOF'
+		ends_with 139 unshare -m sh -ec 'mount --bind "$W/split_debug/root" /usr/lib/debug
+			exec "$M" --json -o out.json -- "$W/split_debug/by_id" null'
+	EOF
+	expect 'death | through("write_through_null") and .stack[0].line > 0'
 }
 
 @test "a frame has its function, file, line and build id, and addr2line agrees with its offset" {

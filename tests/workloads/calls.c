@@ -107,28 +107,6 @@ static int leak_on_cue(void)
 	return leak_to_the_limit();
 }
 
-NAMED char *reserve_pool(size_t size)
-{
-	char *pool = must_map(size, RW, ANON | MAP_NORESERVE);
-
-	(void)madvise(pool, size, MADV_NOHUGEPAGE);
-	return pool;
-}
-
-NAMED void fill_pool(volatile char *pool, size_t size)
-{
-	for (size_t at = 0; at < size; at += PAGE)
-		pool[at] = 1;
-}
-
-static int touch(void)
-{
-	size_t size = number_argument(0) * MIB;
-
-	fill_pool(reserve_pool(size), size);
-	return 0;
-}
-
 /* For the benchmark: prints nanoseconds a round. */
 static int timed_loop(void)
 {
@@ -146,9 +124,10 @@ static int timed_loop(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(every_call),	   SCENARIO(storm),	     SCENARIO(leak_to_the_limit),
-		SCENARIO(churn_then_leak), SCENARIO(child_inherits), SCENARIO(leak_on_cue),
-		SCENARIO(touch),	   SCENARIO(timed_loop),     {0},
+		SCENARIO(every_call),	     SCENARIO(storm),
+		SCENARIO(leak_to_the_limit), SCENARIO(churn_then_leak),
+		SCENARIO(child_inherits),    SCENARIO(leak_on_cue),
+		SCENARIO(timed_loop),	     {0},
 	};
 
 	return run_scenario(table, argv);

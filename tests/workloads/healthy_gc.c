@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 void **volatile keep[4096];
-int main(void)
+int main(int argc, char **argv)
 {
 	setenv("GC_USE_GETWRITEWATCH", "0", 1); /* mprotect barrier even if the kernel has soft-dirty bits */
 	GC_INIT();
@@ -14,6 +14,9 @@ int main(void)
 		if (old)
 			old[0] = &old[1];
 	}
+	/* With an argument: a real bug, which the collector's handler finds is none of its own. */
+	if (argc > 1)
+		*(void *volatile *)keep[0][31] = NULL;
 	printf("collections %lu\n", (unsigned long)GC_get_gc_no());
 	return 0;
 }

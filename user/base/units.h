@@ -56,6 +56,11 @@ static inline unsigned percent(uint64_t part, uint64_t whole)
 	return whole ? (unsigned)smaller((unsigned __int128)part * 100 / whole, 9999) : 0;
 }
 
+static inline uint64_t per_second(uint64_t count, uint64_t nanoseconds)
+{
+	return nanoseconds ? (uint64_t)((unsigned __int128)count * SECOND / nanoseconds) : 0;
+}
+
 /* Folds one more value into a hash. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {

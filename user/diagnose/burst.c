@@ -6,6 +6,15 @@
 #include "user/diagnose/burst.h"
 
 #include <signal.h>
+#include <sys/wait.h>
+
+#include "user/base/units.h"
+
+#define LONGEST_PANIC SECOND
+#define LONGEST_INSTRUCTION 15
+#define SHORT_ROUTINE 128
+#define GO_PANIC_STATUS 2
+#define ANOTHER_STACK GIB
 
 static bool is_on_stack(const struct fault *earlier, const struct stack *stack)
 {
@@ -45,22 +54,45 @@ static bool led_to(const struct fault *earlier, const struct fault *later)
 	       !is_interrupted_elsewhere(later->stack);
 }
 
-const struct fault *burst_first_fault(const struct process *process, int number)
+/*
+ * A handler can also return into a routine that reports the fault and ends the process. Go's does,
+ * and exits with status 2 from the thread's own stack, where os.Exit would be on a goroutine's.
+ */
+static bool seems_to_have_panicked(const struct fault *earlier, const struct fault *later, int status)
 {
-	const struct fault *first = NULL;
+	const struct stack *stack = later->stack;
 
-	for (size_t i = 0; i < process->fault_count && !first; i++)
+	if (earlier->state != FAULT_REDIRECTED ||
+	    earlier->signal.header.host_tid != later->signal.header.host_tid ||
+	    later->signal.header.time_ns > earlier->signal.header.time_ns + LONGEST_PANIC ||
+	    earlier->resumed_ip - earlier->signal.origin.ip <= LONGEST_INSTRUCTION)
+		return false;
+	for (size_t i = 0; i < stack->depth; i++)
+		if (stack->frames[i].address - earlier->resumed_ip < SHORT_ROUTINE)
+			return true;
+	return WIFEXITED(status) && WEXITSTATUS(status) == GO_PANIC_STATUS &&
+	       later->signal.sp > earlier->signal.sp + ANOTHER_STACK;
+}
+
+struct burst burst_ending_in(const struct process *process, int status)
+{
+	int number = WIFSIGNALED(status) ? WTERMSIG(status) : WIRE_QUIT_SIGNAL;
+	struct burst burst = {0};
+
+	for (size_t i = 0; i < process->fault_count && !burst.first; i++)
 		if (process->faults[i].state == FAULT_FATAL && process->faults[i].signal.number == number)
-			first = &process->faults[i];
-	for (const struct fault *earlier = first; earlier && earlier > process->faults;) {
-		if (!led_to(--earlier, first))
-			continue;
+			burst.first = &process->faults[i];
+	for (const struct fault *earlier = burst.first; earlier && earlier > process->faults;) {
+		earlier--;
 		/* An older fault at the same place is an earlier turn of a loop, which was survived. */
-		bool repeated =
-			first->state != FAULT_FATAL && earlier->signal.origin.ip == first->signal.origin.ip;
-
-		if (!repeated)
-			first = earlier;
+		if (burst.first->state != FAULT_FATAL &&
+		    earlier->signal.origin.ip == burst.first->signal.origin.ip)
+			continue;
+		if (led_to(earlier, burst.first))
+			burst.first = earlier;
+		else if (burst.first->state == FAULT_FATAL && burst.first->signal.code <= 0 &&
+			 seems_to_have_panicked(earlier, burst.first, status))
+			burst = (struct burst){earlier, true};
 	}
-	return first;
+	return burst;
 }

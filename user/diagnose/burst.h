@@ -3,8 +3,10 @@
 
 #include "user/model/process.h"
 
-/*
- * The earliest fault of the burst that ended in signal `number`, or NULL if that signal was not
- * seen. The faults' stacks must have been unwound.
- */
-const struct fault *burst_first_fault(const struct process *process, int number);
+struct burst {
+	const struct fault *first; /* NULL if the final signal was not seen */
+	bool doubtful; /* some link rests on circumstances, not on a stack */
+};
+
+/* `status` is as wait(2) gives it. The faults' stacks must have been unwound. */
+struct burst burst_ending_in(const struct process *process, int status);

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "user/base/text.h"
+#include "user/diagnose/bad_access.h"
 #include "user/diagnose/burst.h"
 
 /* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
@@ -157,6 +159,8 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	identity_set_thread(&finding->process, &signal->header, &signal->origin);
 	evidence->signal = signal->number;
 	evidence->ip = signal->origin.ip;
+	evidence->around = signal->around;
+	text_clean(evidence->file, sizeof(evidence->file), fault->file ?: "", WIRE_PATH_SIZE);
 	evidence->through_handler = fault->state != FAULT_FATAL;
 	evidence->has_address = memory_fault && signal->code != SI_KERNEL;
 	evidence->address = evidence->has_address ? signal->address : 0;
@@ -169,43 +173,53 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	}
 }
 
-static bool diagnose_signal(const struct process *process, int number, struct finding *finding)
+static void diagnose_fault(const struct process *process, const struct fault *fault, struct finding *finding)
 {
-	const struct fault *fault = burst_first_fault(process, number);
+	const struct wire_signal *signal = &fault->signal;
+	struct suspect suspect = find_suspect(process, &signal->trouble, &signal->header);
 
-	finding->crash.signal = number;
-	if (!fault)
-		return number == SIGSEGV || number == SIGBUS;
-	if (fault->signal.sent_by_other)
-		return false;
 	read_fault(fault, finding);
-
-	struct suspect suspect = find_suspect(process, &fault->signal.trouble, &fault->signal.header);
-
-	if (fault->signal.number == SIGSEGV && fault->signal.code > 0) {
-		diagnose_segfault(&fault->signal, &suspect, finding);
-	} else if (fault->signal.number == SIGABRT) {
+	if ((signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0) {
+		if (signal->number == SIGSEGV)
+			diagnose_segfault(signal, &suspect, finding);
+		if (finding->cause == CAUSE_UNKNOWN)
+			diagnose_bad_access(fault, process->space, finding);
+		/* A reservation whose commit was refused. */
+		if (finding->cause == CAUSE_PROTECTION && withheld_memory(&suspect) &&
+		    leaves_no_doubt(&suspect))
+			blame(finding, &suspect);
+	} else if (signal->number == SIGABRT) {
 		diagnose_abort(&suspect, finding);
-	} else if (fault->signal.number == SIGILL || fault->signal.number == SIGTRAP) {
+	} else if (signal->number == SIGILL || signal->number == SIGTRAP) {
 		/* V8, Chromium and Swift abort by a trapping instruction. */
 		diagnose_abort(&suspect, finding);
 		finding->cause = finding->caused_by ? CAUSE_ABORT : CAUSE_UNKNOWN;
 		finding->certain = false;
 	}
-	return true;
 }
 
-static bool diagnose_exit(const struct process *process, const struct wire_exit *exit,
-			  struct finding *finding)
+static bool diagnose_ending(const struct process *process, const struct wire_exit *exit,
+			    struct finding *finding)
 {
+	int status = (int)exit->status;
+	struct burst burst = burst_ending_in(process, status);
+
+	if (burst.first && burst.first->signal.number != WIRE_QUIT_SIGNAL) {
+		diagnose_fault(process, burst.first, finding);
+		finding->certain &= !burst.doubtful;
+		return true;
+	}
+	if (WIFSIGNALED(status)) {
+		finding->crash.signal = WTERMSIG(status);
+		return WTERMSIG(status) == SIGSEGV || WTERMSIG(status) == SIGBUS;
+	}
+
 	struct suspect suspect = find_suspect(process, &exit->trouble, &exit->header);
 
 	finding->cause = CAUSE_GAVE_UP;
-	if (!WEXITSTATUS(exit->status))
-		return false;
 	if (is_fresh(&suspect) && cause_is_limit(suspect.failure->cause))
 		blame(finding, &suspect);
-	return true;
+	return WEXITSTATUS(status);
 }
 
 bool diagnose_crash(const struct process *process, const struct wire_exit *exit, struct finding *finding)
@@ -217,8 +231,7 @@ bool diagnose_crash(const struct process *process, const struct wire_exit *exit,
 		.status = (int)exit->status,
 		.ignored_hints = exit->totals.ignored_hints,
 	};
-	if (WIFSIGNALED(exit->status) ? !diagnose_signal(process, WTERMSIG(exit->status), finding)
-				      : !diagnose_exit(process, exit, finding))
+	if (!diagnose_ending(process, exit, finding))
 		return false;
 
 	const struct fold *gpu = process->gpu_trouble;

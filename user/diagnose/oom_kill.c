@@ -1,9 +1,7 @@
 #include "user/diagnose/oom_kill.h"
 
-#include "user/base/text.h"
-
 void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *machine,
-		       struct finding *finding)
+		       const struct oom_report *logged, struct finding *finding)
 {
 	static const enum cause causes[] = {
 		[OOM_GLOBAL] = CAUSE_GLOBAL,
@@ -13,21 +11,28 @@ void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *m
 	};
 	struct oom_evidence *evidence = &finding->oom;
 
+	/* No cgroup's counters can show that the shortage was on one node. */
+	bool by_log =
+		kill->inferred && (logged->constraint == OOM_CPUSET || logged->constraint == OOM_MEMPOLICY);
+	uint32_t constraint = by_log ? logged->constraint : kill->constraint;
+
 	finding->kind = KIND_OOM_KILL;
-	finding->cause = kill->constraint < ARRAY_SIZE(causes) ? causes[kill->constraint] : CAUSE_UNKNOWN;
+	finding->cause = constraint < ARRAY_SIZE(causes) ? causes[constraint] : CAUSE_UNKNOWN;
 	finding->severity = SEVERITY_CRITICAL;
 	finding->certain = !kill->inferred;
-	finding->gaps |= kill->inferred ? GAP_INFERRED_LIMIT : 0;
+	finding->gaps |= kill->inferred && !by_log ? GAP_INFERRED_LIMIT : 0;
 	*evidence = (struct oom_evidence){
 		.limit = finding->cause == CAUSE_GLOBAL && !kill->limit ? machine->ram_and_swap : kill->limit,
 		.anon = kill->anon,
 		.file = kill->file,
 		.shmem = kill->shmem,
+		.whole_group = kill->whole_group,
+		.bystander = kill->bystander,
 	};
 	identity_set_task(&evidence->trigger, &kill->trigger);
 	if (finding->cause == CAUSE_CGROUP) {
-		auto_free char *path = path_from_wire(&kill->limit_cgroup);
-
-		text_clean(evidence->limit_cgroup, sizeof(evidence->limit_cgroup), path, WIRE_PATH_SIZE);
+		clean_path_from_wire(evidence->limit_cgroup, sizeof(evidence->limit_cgroup),
+				     &kill->limit_cgroup);
+		evidence->usage = logged->usage;
 	}
 }

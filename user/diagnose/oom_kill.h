@@ -2,5 +2,6 @@
 
 #include "user/model/finding.h"
 
+/* `logged` is what the kernel log or the cgroup says of the same kill; all zero if nothing. */
 void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *machine,
-		       struct finding *finding);
+		       const struct oom_report *logged, struct finding *finding);

@@ -44,7 +44,8 @@ struct pool {
 
 enum resource resource_of(const struct finding *finding)
 {
-	if (finding->kind == KIND_OOM_KILL)
+	if (finding->kind == KIND_OOM_KILL || finding->kind == KIND_THRASHING ||
+	    (finding->kind == KIND_KILLED && finding->killed.memory_killer))
 		return RESOURCE_RESIDENT;
 	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
 		return RESOURCE_NONE;
@@ -72,6 +73,8 @@ uint64_t resource_used(const struct finding *finding)
 {
 	if (finding->kind == KIND_OOM_KILL)
 		return finding->oom.anon + finding->oom.shmem;
+	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
+		return 0;
 	return finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB ? 0
 										     : finding->limit.used;
 }

@@ -19,29 +19,46 @@ const struct site *dominant_site(const struct sites *sites, bool by_mappings)
 	return top->stack && share >= DOMINANT_PERCENT ? top : NULL;
 }
 
-static void describe_oom_kill(struct finding *finding)
+static bool has_unnamed_jit_frame(const struct stack *stack)
 {
-	const struct oom_evidence *oom = &finding->oom;
-	const struct site *toucher = dominant_site(&finding->sites, false);
-	struct words *words = &finding->words;
-	const char *cure = "add memory or swap, or give the largest services a memory limit";
+	for (size_t i = 0; stack && i < stack->name_count; i++)
+		if (!stack->names[i].module && !stack->names[i].function &&
+		    !stack->frames[stack->names[i].frame].jumped_to)
+			return true;
+	return false;
+}
 
-	set_text(words->headline, "was killed by the OOM killer");
-	if (finding->cause == CAUSE_CGROUP) {
-		add_text(words->headline, " at its cgroup's memory limit of %s", BYTES(oom->limit));
-		cure = "raise that cgroup's memory.max (the container's memory limit)";
-	} else if (finding->cause == CAUSE_GLOBAL) {
-		add_text(words->headline, ": the whole machine ran out of memory");
-	} else if (finding->cause != CAUSE_UNKNOWN) {
-		add_text(words->headline, ": the NUMA nodes that its %s allows ran out of memory",
-			 finding->cause == CAUSE_CPUSET ? "cpuset" : "memory policy");
-		cure = "allow more nodes (cpuset.mems, or numactl --preferred in place of --membind)";
+static bool runs_in(const struct finding *finding, const char *name)
+{
+	for (size_t i = 0; finding->stack && i < finding->stack->name_count; i++)
+		if (finding->stack->names[i].module &&
+		    starts_with(base_name(finding->stack->names[i].module), name))
+			return true;
+	return finding->process.exe && starts_with(base_name(finding->process.exe), name);
+}
+
+static void advise_on_jit_names(struct finding *finding)
+{
+	static const struct {
+		const char *program;
+		const char *library;
+		const char *advice;
+	} runtimes[] = {
+		{"mono", "libmono", "run Mono with --jitmap"},
+		{"java", "libjvm",
+		 "run the JVM with -XX:+PreserveFramePointer and then jcmd PID Compiler.perfmap"},
+		{"node", "libnode", "run Node with --perf-basic-prof"},
+		{"dotnet", "libcoreclr", "set DOTNET_PerfMapEnabled=1"},
+	};
+	char *advice = finding->words.advice;
+
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && ends_with(advice, "."); i++) {
+		if (!runs_in(finding, runtimes[i].program) && !runs_in(finding, runtimes[i].library))
+			continue;
+		advice[strlen(advice) - 1] = '\0';
+		add_text(finding->words.advice, "; to name the JIT frames, %s.", runtimes[i].advice);
+		return;
 	}
-	set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory.");
-	if (toucher)
-		set_text(words->advice, "Make %s use less memory, or %s.", SITE_NAME(toucher), cure);
-	else
-		set_text(words->advice, "Use less memory, or %s.", cure);
 }
 
 static void describe_gaps(struct finding *finding)
@@ -51,7 +68,13 @@ static void describe_gaps(struct finding *finding)
 		const char *text;
 	} sentences[] = {
 		{GAP_LIGHT_DETAIL, "With --detail full, memtrace would name the code responsible."},
-		{GAP_LOST_EVENTS, "Some of its calls were lost under load, so the shares are incomplete."},
+		{GAP_NO_HISTORY, "With --detail full, memtrace would know whether this address was mapped "
+				 "before, and who released it."},
+		{GAP_PARTIAL_HISTORY,
+		 "Some earlier releases are unknown: from before the trace began, or too long ago."},
+		{GAP_NOT_IN_PERF_MAP,
+		 "Its perf map does not list some of this code; runtimes write the newest entries late."},
+		{GAP_LOST_EVENTS, "Some of its calls were lost under load, so its history is incomplete."},
 		{GAP_TOO_MANY_REGIONS, "There were too many mappings to keep track of who made them."},
 		{GAP_INFERRED_LIMIT, "Without kprobes, the limit is inferred from the cgroups' counters."},
 	};
@@ -79,12 +102,25 @@ void describe(struct finding *finding)
 	case KIND_OOM_KILL:
 		describe_oom_kill(finding);
 		break;
+	case KIND_KILLED:
+		describe_killed(finding);
+		break;
+	case KIND_THRASHING:
+		describe_thrashing(finding);
+		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:
 		describe_gpu(finding);
 		break;
 	case KIND_COUNT:
 		break;
+	}
+	if (has_unnamed_jit_frame(finding->stack) ||
+	    (finding->sites.count && has_unnamed_jit_frame(finding->sites.site->stack))) {
+		if (finding->has_perf_map)
+			finding->gaps |= GAP_NOT_IN_PERF_MAP;
+		else
+			advise_on_jit_names(finding);
 	}
 	describe_gaps(finding);
 	/* Each sentence was added with a space after it. */

@@ -10,7 +10,14 @@ void describe_limit_cause(const struct finding *limit, struct words *words);
 void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words);
 void describe_limit(struct finding *finding);
 void describe_crash(struct finding *finding);
+void describe_bad_access(struct finding *finding);
+void describe_oom_kill(struct finding *finding);
+void describe_killed(struct finding *finding);
+void describe_thrashing(struct finding *finding);
 void describe_gpu(struct finding *finding);
+
+/* "write", "read", "jump" or "access". */
+const char *access_noun(enum access access);
 
 /* The site that holds most of what ran out and can be named, if one stands out. */
 const struct site *dominant_site(const struct sites *sites, bool by_mappings);

@@ -13,21 +13,21 @@
 
 #define SMALL_SHARE_PERCENT 5
 
-static const char *access_noun(const struct crash_evidence *crash)
+const char *access_noun(enum access access)
 {
-	return crash->access == ACCESS_WRITE	 ? "write"
-	       : crash->access == ACCESS_READ	 ? "read"
-	       : crash->access == ACCESS_EXECUTE ? "jump"
-						 : "access";
+	static const char *const nouns[] = {"access", "read", "write", "jump"};
+
+	return nouns[access];
 }
 
-static void describe_unlinked(const struct finding *finding, struct words *words)
+static void describe_unlinked(struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
 
 	switch (finding->cause) {
 	case CAUSE_NULL_POINTER:
-		add_text(words->headline, "a %s through a null pointer", access_noun(crash));
+		add_text(words->headline, "a %s through a null pointer",
+			 crash->access ? access_noun(crash->access) : "bad access");
 		add_text(words->reading,
 			 "No call had just failed at a limit, so this is a bug and not a shortage. ");
 		set_text(words->advice, "Find where the pointer that this code uses should have been set.");
@@ -43,13 +43,7 @@ static void describe_unlinked(const struct finding *finding, struct words *words
 		set_text(words->advice, "Read what the program printed before it aborted.");
 		break;
 	default:
-		add_text(words->headline, "%s, for a reason that memtrace cannot tell",
-			 signal_name(crash->signal).text);
-		add_text(words->reading,
-			 crash->has_address ? "Ruled out: a null pointer, and the result of a failed call. "
-					    : "The processor reported no address. ");
-		set_text(words->advice,
-			 "Open a core dump in gdb, or run the program under AddressSanitizer.");
+		describe_bad_access(finding);
 	}
 	if (finding->cause == CAUSE_ABORT && crash->ignored_hints >= MANY_IGNORED_HINTS) {
 		add_text(words->headline, ", after the kernel ignored %s mmap address hints",
@@ -98,6 +92,8 @@ static void read_link(const struct finding *finding, struct words *words)
 	else if (finding->cause == CAUSE_MAP_FAILED_USED)
 		add_text(words->reading,
 			 "It used MAP_FAILED (-1), which the failed %s returned, as an address. ", call);
+	else if (finding->cause == CAUSE_PROTECTION)
+		add_text(words->reading, "It used memory that the failed %s was to make accessible. ", call);
 	else if (finding->cause == CAUSE_ABORT)
 		add_text(words->reading, "It aborted just after the failed %s on %s. ", call, where);
 	else
@@ -132,4 +128,7 @@ void describe_crash(struct finding *finding)
 	if (crash->through_handler && WIFSIGNALED(crash->status))
 		add_text(words->reading, "Its own handler caught the fault, and then ended it with %s. ",
 			 signal_name(WTERMSIG(crash->status)).text);
+	else if (crash->through_handler)
+		add_text(words->reading, "Its own handler caught the fault, and then exited with status %d. ",
+			 WEXITSTATUS(crash->status));
 }

@@ -3,7 +3,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 
-static const char *access_noun(const struct xid_event *event)
+static const char *gpu_access_noun(const struct xid_event *event)
 {
 	if (ends_with(event->access_type, "WRITE"))
 		return "write";
@@ -21,11 +21,12 @@ void describe_gpu(struct finding *finding)
 	else
 		set_text(words->headline, "GPU %s reported Xid %u: ", event->pci, event->xid);
 	if (finding->cause == CAUSE_NULL_POINTER)
-		add_text(words->headline, "a GPU %s through a null pointer", access_noun(event));
+		add_text(words->headline, "a GPU %s through a null pointer", gpu_access_noun(event));
 	else if (finding->cause == CAUSE_PROTECTION)
 		add_text(words->headline, "a GPU write to read-only memory");
 	else if (event->has_address)
-		add_text(words->headline, "a bad GPU %s at %s", access_noun(event), ADDRESS(event->address));
+		add_text(words->headline, "a bad GPU %s at %s", gpu_access_noun(event),
+			 ADDRESS(event->address));
 	else
 		add_text(words->headline, "%s", gpu->meaning);
 	if (finding->kind == KIND_GPU_FAULT || finding->cause == CAUSE_APPLICATION)

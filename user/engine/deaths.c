@@ -4,18 +4,23 @@
 
 #include "user/base/clock.h"
 #include "user/diagnose/crash.h"
+#include "user/diagnose/killed.h"
 #include "user/diagnose/oom_kill.h"
 #include "user/engine/state.h"
-#include "user/source/proc.h"
+#include "user/source/cgroup.h"
+#include "user/source/disk.h"
 #include "user/symbols/unwind.h"
 
-static void tell_summary(struct engine *engine, const struct process *process, struct process_summary summary)
+/* The kernel logs its report just before it kills, and a group's members one after the other. */
+#define SAME_OOM SECOND
+
+static void tell_summary(struct engine *engine, struct process *process, struct process_summary summary)
 {
 	if (!traces_named_processes(engine) || !(process->is_target || engine->output->shows_descendants))
 		return;
 	summary.process = process->identity;
 	summary.death_told = process->death_told;
-	engine_find_sites(process->space, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary.sites);
+	engine_find_sites(process, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary.sites);
 	engine->output->process(engine->output, &summary);
 	sites_release(&summary.sites);
 }
@@ -35,7 +40,15 @@ void engine_tell_survivor(struct engine *engine, struct process *process)
 	tell_summary(engine, process, summary);
 }
 
-static bool find_crash(struct engine *engine, struct process *process, const struct wire_exit *record,
+static void prepare_fault(const struct process *process, struct fault *fault)
+{
+	stack_unwind(fault->stack);
+	fault_catch_up(fault, process->space);
+	if (fault->signal.number == SIGBUS && fault->file)
+		fault->disk_room = disk_room_of(fault->file, process->mount_namespace);
+}
+
+static bool find_death(struct engine *engine, struct process *process, const struct wire_exit *record,
 		       struct finding *finding)
 {
 	if (!record->status || process->death_told)
@@ -43,7 +56,9 @@ static bool find_crash(struct engine *engine, struct process *process, const str
 	/* An Xid that came before the death must be known before it. */
 	engine_read_log(engine);
 	for (size_t i = 0; i < process->fault_count; i++)
-		stack_unwind(process->faults[i].stack);
+		prepare_fault(process, &process->faults[i]);
+	if (diagnose_killed(process, record, finding))
+		return traces_named_processes(engine) || killed_is_about_memory(process, finding);
 	return diagnose_crash(process, record, finding) &&
 	       (traces_named_processes(engine) || crash_is_about_memory(finding));
 }
@@ -66,7 +81,7 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 	int status = (int)record->status;
 
 	engine_count_storms(engine, process);
-	if (find_crash(engine, process, record, &finding))
+	if (find_death(engine, process, record, &finding))
 		tell_death(engine, process, &finding);
 	finding_release(&finding);
 	engine_tell_repeats(engine, process, NULL, true);
@@ -84,15 +99,42 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 	engine_retire(engine, process, record->header.time_ns);
 }
 
-void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record)
+/* The log has the cgroup as it was at the kill. Its files have it as it is now, without the victim. */
+static struct oom_report read_oom_report(struct engine *engine, const struct wire_oom_kill *record)
+{
+	auto_free char *cgroup = path_from_wire(&record->limit_cgroup);
+	const struct oom_report *logged = &engine->oom_log.report;
+	struct oom_report report = {0};
+
+	engine_read_log(engine);
+	if (logged->time_ns + SAME_OOM > record->header.time_ns &&
+	    (!logged->cgroup[0] || strcmp(logged->cgroup, cgroup) == 0))
+		report = *logged;
+	if (!report.usage.known && record->constraint == OOM_CGROUP &&
+	    cgroup_read_usage(cgroup, &report.usage)) {
+		struct cgroup_usage *usage = &report.usage;
+
+		usage->anon =
+			smaller(usage->anon + record->anon,
+				subtract_capped(record->limit, usage->file + usage->shmem + usage->kernel));
+	}
+	return report;
+}
+
+void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record,
+			struct stack *stack)
 {
 	struct finding finding = finding_about(process, &record->header);
 	struct machine machine;
 
 	if (process->death_told)
 		return;
+
+	struct oom_report report = read_oom_report(engine, record);
+
 	proc_read_machine(&machine);
-	diagnose_oom_kill(record, &machine, &finding);
+	diagnose_oom_kill(record, &machine, &report, &finding);
+	finding.stack = stack_ref(stack);
 	tell_death(engine, process, &finding);
 	finding_release(&finding);
 }

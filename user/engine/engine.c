@@ -111,7 +111,7 @@ int engine_open(struct engine **out, const struct engine_config *config)
 	engine->config = *config;
 	engine->output = config->output;
 	engine->binaries.close = elf_file_close;
-	engine->log.fd = -1;
+	engine->log.fd = engine->nobody.perf_map = -1;
 	engine->nobody.space = space_new(false);
 	if (getrandom(&engine->run_id, sizeof(engine->run_id), GRND_NONBLOCK) < 0)
 		engine->run_id = wall_ns(monotonic_ns());
@@ -148,6 +148,8 @@ static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
 	HASH_ITER(hh, engine->processes, process, next) {
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, false);
+		if (traces_named_processes(engine) && !process->exited_ns)
+			engine_seek_perf_map(process);
 		if (process->exited_ns && now > process->exited_ns + EXITED_LIFETIME)
 			engine_remove(engine, process);
 		else if (!process->exited_ns && caught_up)
@@ -195,6 +197,7 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 		engine_read_log(engine);
 	if (caught_up && engine->some_need_listing)
 		list_again(engine);
+	engine_watch_suspects(engine, now);
 	if (now >= engine->next_upkeep_ns) {
 		upkeep(engine, caught_up, now);
 		engine->next_upkeep_ns = now + UPKEEP_INTERVAL;
@@ -239,7 +242,9 @@ void engine_close(struct engine **closing)
 	if (!engine)
 		return;
 	while (engine->processes)
-		process_remove(&engine->processes, engine->processes);
+		engine_remove(engine, engine->processes);
+	for (size_t i = 0; i < THRASH_SUSPECTS; i++)
+		stack_unref(engine->suspects[i].stack);
 	process_set_space(&engine->nobody, NULL);
 	engine_drop_waiting_stacks(engine);
 	unwind_forget();

@@ -93,22 +93,16 @@ static struct unjoined_xid *unjoined(struct engine *engine, const struct xid_eve
 	return entry;
 }
 
-void engine_read_log(struct engine *engine)
+void engine_on_xid_line(struct engine *engine, struct xid_event *event)
 {
-	struct xid_event event;
+	event->time_ns = monotonic_ns();
 
-	for (const char *line; (line = kernel_log_next(&engine->log));) {
-		if (!xid_parse_line(line, &event))
-			continue;
-		event.time_ns = monotonic_ns();
+	struct unjoined_xid *entry = unjoined(engine, event);
 
-		struct unjoined_xid *entry = unjoined(engine, &event);
-
-		entry->count++;
-		entry->latest_ns = event.time_ns;
-		engine->totals.events++;
-		on_xid(engine, &event);
-	}
+	entry->count++;
+	entry->latest_ns = event->time_ns;
+	engine->totals.events++;
+	on_xid(engine, event);
 }
 
 void engine_on_xid(struct engine *engine, const struct wire_xid *record)

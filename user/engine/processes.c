@@ -23,6 +23,7 @@ static struct space *fresh_space(const struct engine *engine)
 void engine_remove(struct engine *engine, struct process *process)
 {
 	engine_forget_storms(engine, process);
+	close_descriptor(&process->perf_map);
 	if (process->exited_ns)
 		engine->exited_processes--;
 	else
@@ -35,6 +36,7 @@ void engine_retire(struct engine *engine, struct process *process, uint64_t time
 	if (process->exited_ns)
 		return;
 	process->exited_ns = time_ns;
+	close_descriptor(&process->perf_map);
 	engine->live_processes--;
 	if (++engine->exited_processes > EXITED_PROCESSES_CAP)
 		engine_remove(engine, process);
@@ -144,6 +146,11 @@ void engine_on_mapping(struct engine *engine, struct process *process, const str
 	memcpy(name, area->name, sizeof(area->name));
 	if (area->start >= area->end)
 		return;
+	if (area->traits & WIRE_MAPPING_FAULTED) {
+		free(process->faulted_file);
+		process->faulted_file = path_from_wire(&record->path);
+		return;
+	}
 	if (area->traits & WIRE_MAPPING_LAYOUT)
 		space_list(process->space, &listed, process->found_running, record->header.time_ns);
 	if (area->traits & WIRE_MAPPING_PATHS)
@@ -168,7 +175,7 @@ static void inherit(struct engine *engine, struct process *child, const struct w
 static void start_from_present(struct engine *engine, struct process *process,
 			       const struct wire_process *record)
 {
-	process->found_running = true;
+	process->found_running = process->space->partial_history = true;
 	if (engine->config.textfile && process->proc_id)
 		(void)proc_read_faults(process->proc_id, &process->faults_counted);
 	for (size_t i = 0; i < engine->config.pid_count; i++)
@@ -198,6 +205,7 @@ void engine_on_process(struct engine *engine, const struct wire_process *record)
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, true);
 		engine_forget_storms(engine, process);
+		close_descriptor(&process->perf_map);
 		process_set_space(process, fresh_space(engine));
 		process->found_running = process->needs_listing = false;
 	} else if (record->arrival == ARRIVAL_FORKED || record->arrival == ARRIVAL_SHARED) {

@@ -5,6 +5,8 @@
 #include "user/base/units.h"
 #include "user/diagnose/words.h"
 #include "user/engine/state.h"
+#include "user/source/perf_map.h"
+#include "user/symbols/jit.h"
 #include "user/symbols/names.h"
 #include "user/symbols/unwind.h"
 
@@ -24,36 +26,65 @@ static void unwind_origin(const struct origin *origin)
 	}
 }
 
-void engine_find_sites(const struct space *space, enum resource resource, uint64_t window_end, uint64_t used,
+void engine_seek_perf_map(struct process *process)
+{
+	if (process->perf_map < 0 && process->identity.ns_pid)
+		process->perf_map = perf_map_open(process);
+}
+
+/* One pass over the perf map serves them all. */
+static void name_stacks(struct process *process, struct stack **stacks, size_t count)
+{
+	bool has_jit_frames = false;
+
+	for (size_t i = 0; i < count; i++) {
+		stack_name(stacks[i]);
+		has_jit_frames |= jit_has_unnamed_frames(stacks[i]);
+	}
+	if (!has_jit_frames)
+		return;
+	engine_seek_perf_map(process);
+	jit_name_frames(process->perf_map, stacks, count);
+}
+
+void engine_find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
 		       struct sites *sites)
 {
-	struct charges charges = sites_charge(space, resource, window_end);
+	struct charges charges = sites_charge(process->space, resource, window_end);
 
 	for (size_t i = 0; i < charges.count; i++)
 		unwind_origin(charges.charge[i].origin);
 	sites_tally(&charges, used, sites);
 	free(charges.charge);
+
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
+	auto_free struct stack **stacks = must_calloc(sites->count, sizeof(*stacks));
+
 	for (size_t i = 0; i < sites->count; i++)
-		stack_name(sites->site[i].stack);
+		stacks[i] = sites->site[i].stack;
+	name_stacks(process, stacks, sites->count);
 	sites_finish(sites, resource);
 }
 
-static void name_stacks(const struct finding *finding)
+static void name_evidence(struct process *process, const struct finding *finding)
 {
-	const struct origin *origins[] = {finding->mapped, finding->freed};
+	const struct origin *origins[] = {finding->mapped, finding->freed, finding->remapped,
+					  finding->protected_by};
+	struct stack *stacks[1 + ARRAY_SIZE(origins)] = {finding->stack};
 
-	stack_name(finding->stack);
 	for (size_t i = 0; i < ARRAY_SIZE(origins); i++) {
 		if (!origins[i])
 			continue;
 		unwind_origin(origins[i]);
-		stack_name(origin_stack(origins[i]));
+		stacks[1 + i] = origin_stack(origins[i]);
 	}
+	name_stacks(process, stacks, ARRAY_SIZE(stacks));
 }
 
-static void add_sites(const struct space *space, struct finding *finding)
+static void add_sites(struct process *process, struct finding *finding)
 {
 	const struct finding *subject = finding->caused_by ?: finding;
+	const struct space *space = process->space;
 	enum resource resource = resource_of(subject);
 
 	if (resource == RESOURCE_NONE)
@@ -65,7 +96,7 @@ static void add_sites(const struct space *space, struct finding *finding)
 
 	bool windowed = resource == RESOURCE_ADDRESSES && subject->cause != CAUSE_RLIMIT_AS;
 
-	engine_find_sites(space, resource, windowed ? subject->limit.window_end : UINT64_MAX,
+	engine_find_sites(process, resource, windowed ? subject->limit.window_end : UINT64_MAX,
 			  resource_used(subject), &finding->sites);
 	finding->gaps |= space->has_gaps ? GAP_LOST_EVENTS : 0;
 }
@@ -91,10 +122,11 @@ void engine_publish(struct engine *engine, struct process *process, struct findi
 		if (!engine->output->shows_notices)
 			return;
 	}
-	name_stacks(finding);
+	name_evidence(process, finding);
 	if (finding->caused_by)
-		name_stacks(finding->caused_by);
-	add_sites(process->space, finding);
+		name_evidence(process, finding->caused_by);
+	add_sites(process, finding);
+	finding->has_perf_map = process->perf_map >= 0;
 	describe(finding);
 	engine->output->finding(engine->output, finding);
 	sink_flush(engine->output->sink);

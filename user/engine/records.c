@@ -1,8 +1,12 @@
 /* Hands each record from the probes to the part of the model or the diagnosis that it concerns. */
+#include <signal.h>
+
+#include "user/base/clock.h"
 #include "user/base/units.h"
 #include "user/diagnose/near_limit.h"
 #include "user/engine/state.h"
 #include "user/model/calls.h"
+#include "user/source/xid_line.h"
 #include "user/symbols/unwind.h"
 
 /* Past this much in copied stacks, the oldest are unwound to free theirs. */
@@ -110,7 +114,25 @@ static void on_signal(struct engine *engine, struct process *process, const stru
 {
 	struct stack *stack = claim_some_stack(engine, process, &record->header, &record->origin);
 
+	if (record->origin.ticket && record->code != SEGV_ACCERR)
+		engine_seek_perf_map(process);
 	process_add_fault(process, record, stack);
+	stack_unref(stack);
+}
+
+static void on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record)
+{
+	struct stack *stack = claim_stack(engine, &record->header, &record->origin);
+
+	engine_on_oom_kill(engine, process, record, stack);
+	stack_unref(stack);
+}
+
+static void on_reclaim(struct engine *engine, struct process *process, const struct wire_reclaim *record)
+{
+	struct stack *stack = claim_some_stack(engine, process, &record->header, &record->origin);
+
+	engine_on_reclaim(engine, process, record, stack);
 	stack_unref(stack);
 }
 
@@ -155,7 +177,13 @@ static void on_process_record(struct engine *engine, struct process *process,
 		engine_on_exit(engine, process, (const void *)record);
 		break;
 	case WIRE_OOM_KILL:
-		engine_on_oom_kill(engine, process, (const void *)record);
+		on_oom_kill(engine, process, (const void *)record);
+		break;
+	case WIRE_KILL:
+		process_note_kill(process, (const void *)record);
+		break;
+	case WIRE_RECLAIM:
+		on_reclaim(engine, process, (const void *)record);
 		break;
 	case WIRE_PROCESS:
 	case WIRE_XID:
@@ -180,7 +208,19 @@ void engine_on_record(const struct wire_header *record, void *context)
 
 	struct process *process = engine_process(engine, record->host_pid);
 
-	if (record->kind != WIRE_STACK && record->kind != WIRE_OOM_KILL)
+	if (record->kind != WIRE_STACK && record->kind != WIRE_OOM_KILL && record->kind != WIRE_KILL)
 		notice_loss(engine, process, record);
 	on_process_record(engine, process, record);
+}
+
+void engine_read_log(struct engine *engine)
+{
+	struct xid_event event;
+
+	for (const char *message; (message = kernel_log_next(&engine->log));) {
+		if (xid_parse_line(message, &event))
+			engine_on_xid_line(engine, &event);
+		else
+			oom_log_read(&engine->oom_log, message, monotonic_ns());
+	}
 }

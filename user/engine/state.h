@@ -6,11 +6,14 @@
 #include "user/model/process.h"
 #include "user/output/prometheus.h"
 #include "user/source/kernel_log.h"
+#include "user/source/oom_log.h"
+#include "user/source/proc.h"
 
 /* A stack's own record follows it at once, but other CPUs' can come between. */
 #define WAITING_STACKS 512
 #define UNJOINED_XIDS 64
 #define MAX_HOOKS 32
+#define THRASH_SUSPECTS 32
 
 struct waiting_stack {
 	uint32_t host_tid;
@@ -24,6 +27,18 @@ struct unjoined_xid {
 	unsigned xid;
 	uint64_t count;
 	uint64_t latest_ns;
+};
+
+/* A thread that is being watched for a few seconds. */
+struct thrash_suspect {
+	struct wire_reclaim record; /* all zero in a free slot */
+	struct stack *stack;
+	uint64_t since_ns;
+	struct thread_activity first;
+	uint64_t first_refaults;
+	unsigned looks;
+	unsigned looks_waiting;
+	uint64_t next_look_ns;
 };
 
 struct engine {
@@ -44,6 +59,8 @@ struct engine {
 	struct waiting_stack waiting[WAITING_STACKS];
 	size_t newest_waiting;
 	struct unjoined_xid unjoined[UNJOINED_XIDS];
+	struct oom_log oom_log;
+	struct thrash_suspect suspects[THRASH_SUSPECTS];
 
 	uint64_t run_id;
 	uint64_t finding_count;
@@ -64,6 +81,7 @@ static inline bool traces_named_processes(const struct engine *engine)
 
 /* records.c: the way in. */
 void engine_on_record(const struct wire_header *record, void *engine);
+void engine_read_log(struct engine *engine);
 void engine_drop_waiting_stacks(struct engine *engine);
 
 /* processes.c: arrivals, mappings and departures. */
@@ -90,17 +108,25 @@ void engine_tell_repeats(struct engine *engine, struct process *process, const s
 
 /* deaths.c */
 void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record);
-void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record);
+void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record,
+			struct stack *stack);
 void engine_tell_survivor(struct engine *engine, struct process *process);
 
+/* thrashing.c */
+void engine_on_reclaim(struct engine *engine, struct process *process, const struct wire_reclaim *record,
+		       struct stack *stack);
+void engine_watch_suspects(struct engine *engine, uint64_t now);
+
 /* gpu.c */
-void engine_read_log(struct engine *engine);
+void engine_on_xid_line(struct engine *engine, struct xid_event *event);
 void engine_on_xid(struct engine *engine, const struct wire_xid *record);
 
 /* publish.c: the way out. */
 struct finding finding_about(const struct process *process, const struct wire_header *header);
 void engine_publish(struct engine *engine, struct process *process, struct finding *finding);
-void engine_find_sites(const struct space *space, enum resource resource, uint64_t window_end, uint64_t used,
+/* Opens its perf map, if it has one by now. That must be done while its root is still there. */
+void engine_seek_perf_map(struct process *process);
+void engine_find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
 		       struct sites *sites);
 
 /* textfile.c */

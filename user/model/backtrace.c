@@ -10,13 +10,13 @@
 /* Templates, generics and a static C library are in the program's own file, so they are known by name. */
 static bool is_system_function(const char *function)
 {
-	static const char *const prefixes[] = {
-		"std::",       "__gnu_cxx::",	   "operator new", "alloc::",
-		"core::",      "__rust",	   "__rdl_",	   "T as alloc::",
-		"&dyn core::", "__assert_",	   "__libc_",	   "__GI_",
-		"__mmap",      "__munmap",	   "__mprotect",   "__brk",
-		"__sbrk",      "__pthread_kill",   "sysmalloc",	   "_int_",
-		"__glibc_",    "__kernel_vsyscall"};
+	static const char *const prefixes[] = {"std::",	    "__gnu_cxx::",    "operator new",
+					       "alloc::",   "core::",	      "__rust",
+					       "__rdl_",    "T as alloc::",   "&dyn core::",
+					       "__assert_", "__libc_",	      "__mmap",
+					       "__munmap",  "__mprotect",     "__brk",
+					       "__sbrk",    "__pthread_kill", "sysmalloc",
+					       "_int_",	    "__glibc_",	      "__kernel_vsyscall"};
 	static const char *const names[] = {"mmap",  "mmap64",	"munmap", "mprotect",	  "mremap", "brk",
 					    "sbrk",  "malloc",	"calloc", "realloc",	  "free",   "abort",
 					    "raise", "gsignal", "_start", "start_thread", "clone",  "clone3"};
@@ -30,14 +30,21 @@ static bool is_system_function(const char *function)
 	return false;
 }
 
-static bool is_system(const struct frame_name *name)
+bool is_system_library(const char *path)
 {
 	static const char *const modules[] = {"libc.so", "libc-2.",    "libpthread", "ld-linux",  "ld-2.",
 					      "ld-musl", "libstdc++.", "libc++",     "libgcc_s.", "[vdso]"};
 
-	for (size_t i = 0; name->module && i < ARRAY_SIZE(modules); i++)
-		if (starts_with(base_name(name->module), modules[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		if (starts_with(base_name(path), modules[i]))
 			return true;
+	return false;
+}
+
+static bool is_system(const struct frame_name *name)
+{
+	if (name->module && is_system_library(name->module))
+		return true;
 	if (name->file && (starts_with(name->file, "/rustc/") || strstr(name->file, "/include/c++/")))
 		return true;
 	return name->function && is_system_function(name->function);
@@ -58,7 +65,8 @@ static void add_place(struct backtrace_text *out, const struct stack *stack, con
 	const struct frame *frame = &stack->frames[name->frame];
 
 	if (!name->module)
-		add_text(out->text, "anonymous code %s", ADDRESS(frame->address));
+		add_text(out->text, "%s%s", frame->jumped_to ? "" : "anonymous code ",
+			 ADDRESS(frame->address));
 	else if (frame->has_offset)
 		add_text(out->text, "%s+%s", base_name(name->module), ADDRESS(frame->offset));
 	else
@@ -84,6 +92,8 @@ static void add_located(struct backtrace_text *out, const struct stack *stack, c
 	add_text(out->text, "%s", backtrace_short_name(stack, name).text);
 	if (name->file && name->line) {
 		add_text(out->text, " (%s:%u)", base_name(name->file), name->line);
+	} else if (name->jit) {
+		add_text(out->text, " (JIT)");
 	} else if (name->function && name->module) {
 		add_text(out->text, " (");
 		add_place(out, stack, name);
@@ -93,6 +103,13 @@ static void add_located(struct backtrace_text *out, const struct stack *stack, c
 
 struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bool from_top)
 {
+	static const char *const stops[] = {
+		[STACK_COMPLETE] = "",
+		[STACK_TOO_DEEP] = " < ...",
+		[STACK_UNKNOWN_CODE] = " (unwinding stopped: no frame pointer here)",
+		[STACK_UNREADABLE_FILE] = " (unwinding stopped: the file is gone)",
+		[STACK_NO_UNWIND_INFO] = " (unwinding stopped: no unwind table)",
+	};
 	struct backtrace_text out = {""};
 	const struct frame_name *culprit = backtrace_culprit(stack, depth);
 
@@ -115,10 +132,12 @@ struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bo
 			continue;
 		if (shown++ == LINE_FRAMES || strlen(out.text) > LINE_WIDTH) {
 			add_text(out.text, " < ...");
-			break;
+			return out;
 		}
 		add_text(out.text, " < %s", backtrace_short_name(stack, name).text);
 	}
+	if (depth >= stack->depth && !backtrace_has_function(stack, "main"))
+		add_text(out.text, "%s", stops[stack->end]);
 	return out;
 }
 

@@ -25,4 +25,7 @@ struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bo
 /* How many innermost frames of two stacks read alike: the same function and line. 0 if either is NULL. */
 size_t backtrace_shared_depth(const struct stack *a, const struct stack *b);
 
+/* The C or C++ library, the dynamic loader or the vDSO. */
+bool is_system_library(const char *path);
+
 bool backtrace_has_function(const struct stack *stack, const char *function);

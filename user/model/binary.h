@@ -24,6 +24,7 @@ struct binary {
 	const void *image; /* the vDSO, which has no file */
 	size_t image_size;
 	int fd; /* O_PATH, or -1 */
+	uint32_t proc_id; /* of the latest process to map it, whose root may hold its debug file */
 	struct elf_file *elf; /* what symbols/ has read of it */
 	unsigned references;
 	unsigned mapped;

@@ -8,6 +8,7 @@
 #define ADVICE(n) (REGION_ADVICE << (n))
 #define REGION_POLICY ADVICE(7)
 #define REGION_SEALED ADVICE(8)
+#define POPULATED_SAMPLES 64
 #define DEFAULT_HUGE_PAGE_SHIFT 21
 
 /* The kinds of advice that set a flag on the mapping, and so can split it. */
@@ -56,6 +57,12 @@ const char *call_name(enum call call)
 	return names[call < CALL_COUNT ? call : CALL_NONE];
 }
 
+struct figure permissions(uint64_t flags)
+{
+	return (struct figure){
+		{flags & VM_READ ? 'r' : '-', flags & VM_WRITE ? 'w' : '-', flags & VM_EXEC ? 'x' : '-'}};
+}
+
 uint64_t mmap_flags(const struct wire_request *request)
 {
 	uint32_t flags = request->flags;
@@ -88,6 +95,16 @@ static uint64_t mapped_length(const struct wire_request *request)
 		1ULL << ((request->flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK) ?: DEFAULT_HUGE_PAGE_SHIFT);
 
 	return (request->length + huge_page - 1) & ~(huge_page - 1);
+}
+
+/* The call fills the range itself, without page faults. */
+static void populate(struct space *space, uint64_t start, uint64_t end, struct origin *origin)
+{
+	uint64_t step = page_up((end - start) / POPULATED_SAMPLES + 1);
+
+	origin->touched_bytes = step;
+	for (uint64_t at = start; at + step <= end; at += step)
+		space_touch(space, at, origin);
 }
 
 static void move_touches(struct space *space, const struct regions *touches, uint64_t by)
@@ -156,6 +173,9 @@ static void apply(struct space *space, const struct wire_call *call, uint64_t st
 	case CALL_MMAP:
 		origin->reservation = !request->prot && request->flags & MAP_NORESERVE;
 		space_map(space, start, end, mmap_flags(request), request->flags & MAP_FIXED, origin);
+		if (request->flags & (MAP_POPULATE | MAP_LOCKED) && request->flags & MAP_ANONYMOUS &&
+		    request->prot & PROT_WRITE)
+			populate(space, start, end, origin);
 		break;
 	case CALL_SHMAT:
 		space_map(space, start, end, reported_flags(call) | REGION_SEGMENT,

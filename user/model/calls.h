@@ -1,6 +1,7 @@
 /* What each system call does to an address space. */
 #pragma once
 
+#include "user/base/units.h"
 #include "user/model/space.h"
 
 /* The call must have succeeded. */
@@ -14,6 +15,9 @@ uint64_t mmap_flags(const struct wire_request *request);
 
 /* Those of the kernel's vm_flags that the model keeps. */
 uint64_t model_flags(uint64_t vm_flags, bool has_file);
+
+/* "rw-" */
+struct figure permissions(uint64_t flags);
 
 const char *call_name(enum call call);
 

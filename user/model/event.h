@@ -34,6 +34,37 @@ struct xid_event {
 	char raw[640];
 };
 
+/* What a memory cgroup holds. The four do not overlap. */
+struct cgroup_usage {
+	bool known;
+	uint64_t anon;
+	uint64_t file;
+	uint64_t shmem;
+	uint64_t kernel;
+};
+
+/* What the kernel logged of its latest OOM kill. */
+struct oom_report {
+	uint64_t time_ns;
+	enum wire_constraint constraint;
+	char cgroup[WIRE_PATH_SIZE]; /* untrusted; empty unless it was a cgroup's */
+	struct cgroup_usage usage;
+};
+
+/* How one thread spent a few seconds. */
+struct stall {
+	uint64_t elapsed_ns;
+	uint64_t stalled_ns; /* in the kernel, or waiting for the disk */
+	uint64_t major_faults;
+	uint64_t refaults; /* pages read back in after being evicted, in its cgroup */
+};
+
+enum disk_room {
+	DISK_UNKNOWN,
+	DISK_FULL,
+	DISK_HAS_ROOM,
+};
+
 struct fault_counts {
 	uint64_t minor;
 	uint64_t major;

@@ -13,10 +13,14 @@ static const struct {
 	[KIND_NEAR_LIMIT] = {"near_limit", {0, PER_PROCESS_LIMITS, 0}},
 	[KIND_CRASH] = {"crash",
 			{0, 0,
-			 ONE(NULL_POINTER) | ONE(MAP_FAILED_USED) | ONE(ABORT) | ONE(GAVE_UP) |
-				 ONE(UNKNOWN)}},
+			 ONE(NULL_POINTER) | ONE(MAP_FAILED_USED) | ONE(USE_AFTER_UNMAP) |
+				 ONE(STACK_OVERFLOW) | ONE(PROTECTION) | ONE(OUT_OF_BOUNDS) |
+				 ONE(WILD_POINTER) | ONE(FILE_TRUNCATED) | ONE(NO_BACKING) | ONE(ABORT) |
+				 ONE(GAVE_UP) | ONE(UNKNOWN)}},
 	[KIND_OOM_KILL] = {"oom_kill",
 			   {0, 0, ONE(CGROUP) | ONE(GLOBAL) | ONE(CPUSET) | ONE(MEMPOLICY) | ONE(UNKNOWN)}},
+	[KIND_KILLED] = {"killed", {0, 0, ONE(SIGNAL_SENT)}},
+	[KIND_THRASHING] = {"thrashing", {0, ONE(MAJOR_FAULTS), 0}},
 	[KIND_GPU_FAULT] = {"gpu_fault", {0, 0, ONE(NULL_POINTER) | ONE(PROTECTION) | ONE(UNKNOWN)}},
 	[KIND_GPU_ERROR] = {"gpu_error",
 			    {ONE(FOLLOW_ON), ONE(DRIVER) | ONE(HARDWARE),
@@ -39,6 +43,8 @@ void finding_release(struct finding *finding)
 	finding->stack = NULL;
 	origin_replace(&finding->mapped, NULL);
 	origin_replace(&finding->freed, NULL);
+	origin_replace(&finding->remapped, NULL);
+	origin_replace(&finding->protected_by, NULL);
 }
 
 const char *kind_name(enum kind kind)
@@ -63,13 +69,21 @@ const char *cause_name(enum cause cause)
 		[CAUSE_HEAP_BLOCKED] = "heap_blocked",
 		[CAUSE_NULL_POINTER] = "null_pointer",
 		[CAUSE_MAP_FAILED_USED] = "map_failed_used",
+		[CAUSE_USE_AFTER_UNMAP] = "use_after_unmap",
+		[CAUSE_STACK_OVERFLOW] = "stack_overflow",
 		[CAUSE_PROTECTION] = "protection",
+		[CAUSE_OUT_OF_BOUNDS] = "out_of_bounds",
+		[CAUSE_WILD_POINTER] = "wild_pointer",
+		[CAUSE_FILE_TRUNCATED] = "file_truncated",
+		[CAUSE_NO_BACKING] = "no_backing",
 		[CAUSE_ABORT] = "abort",
 		[CAUSE_GAVE_UP] = "gave_up",
 		[CAUSE_CGROUP] = "cgroup",
 		[CAUSE_GLOBAL] = "global",
 		[CAUSE_CPUSET] = "cpuset",
 		[CAUSE_MEMPOLICY] = "mempolicy",
+		[CAUSE_SIGNAL_SENT] = "signal_sent",
+		[CAUSE_MAJOR_FAULTS] = "major_faults",
 		[CAUSE_APPLICATION] = "application",
 		[CAUSE_DRIVER] = "driver",
 		[CAUSE_HARDWARE] = "hardware",

@@ -11,6 +11,8 @@ enum kind {
 	KIND_NEAR_LIMIT,
 	KIND_CRASH,
 	KIND_OOM_KILL,
+	KIND_KILLED,
+	KIND_THRASHING,
 	KIND_GPU_FAULT,
 	KIND_GPU_ERROR,
 	KIND_COUNT,
@@ -31,13 +33,21 @@ enum cause {
 	CAUSE_HEAP_BLOCKED,
 	CAUSE_NULL_POINTER,
 	CAUSE_MAP_FAILED_USED,
+	CAUSE_USE_AFTER_UNMAP,
+	CAUSE_STACK_OVERFLOW,
 	CAUSE_PROTECTION,
+	CAUSE_OUT_OF_BOUNDS,
+	CAUSE_WILD_POINTER,
+	CAUSE_FILE_TRUNCATED,
+	CAUSE_NO_BACKING,
 	CAUSE_ABORT,
 	CAUSE_GAVE_UP,
 	CAUSE_CGROUP,
 	CAUSE_GLOBAL,
 	CAUSE_CPUSET,
 	CAUSE_MEMPOLICY,
+	CAUSE_SIGNAL_SENT,
+	CAUSE_MAJOR_FAULTS,
 	CAUSE_APPLICATION,
 	CAUSE_DRIVER,
 	CAUSE_HARDWARE,
@@ -110,6 +120,13 @@ struct crash_evidence {
 	bool same_thread; /* as the failure behind it */
 	uint64_t since_failure_ns;
 	uint32_t ignored_hints;
+	struct wire_surroundings around;
+	struct wire_area area; /* the mapping that the cause is about; for a released one, as it was */
+	char file[WIRE_PATH_SIZE]; /* mapped at the address */
+	uint64_t stack_bytes;
+	bool has_pointer; /* what the instruction used, when the processor gave no address */
+	uint64_t pointer;
+	bool misaligned;
 };
 
 struct oom_evidence {
@@ -119,6 +136,25 @@ struct oom_evidence {
 	uint64_t file;
 	uint64_t shmem;
 	struct identity trigger;
+	bool whole_group;
+	bool bystander;
+	struct cgroup_usage usage;
+};
+
+struct killed_evidence {
+	int signal;
+	struct identity sender;
+	bool memory_killer; /* the sender is a program whose job that is */
+	uint64_t resident;
+	uint64_t cgroup_limit;
+};
+
+struct thrashing_evidence {
+	struct stall stall;
+	uint64_t resident;
+	uint64_t limit; /* 0 for the machine's */
+	char limit_cgroup[WIRE_PATH_SIZE];
+	struct cgroup_usage usage;
 };
 
 struct gpu_evidence {
@@ -133,6 +169,9 @@ enum gap {
 	GAP_LOST_EVENTS = 1 << 1,
 	GAP_TOO_MANY_REGIONS = 1 << 2,
 	GAP_INFERRED_LIMIT = 1 << 3,
+	GAP_NO_HISTORY = 1 << 4,
+	GAP_PARTIAL_HISTORY = 1 << 5,
+	GAP_NOT_IN_PERF_MAP = 1 << 6,
 };
 
 struct words {
@@ -156,13 +195,18 @@ struct finding {
 	struct stack *stack;
 	struct origin *mapped; /* of the range at fault, where that is known */
 	struct origin *freed;
+	struct origin *remapped; /* what has been there since */
+	struct origin *protected_by;
 	struct sites sites;
 	unsigned gaps;
+	bool has_perf_map;
 	const struct finding *caused_by;
 	union {
 		struct limit_evidence limit;
 		struct crash_evidence crash;
 		struct oom_evidence oom;
+		struct killed_evidence killed;
+		struct thrashing_evidence thrashing;
 		struct gpu_evidence gpu;
 	};
 	struct words words;

@@ -52,3 +52,10 @@ char *path_from_wire(const struct wire_path *path)
 	}
 	return joined;
 }
+
+void clean_path_from_wire(char *out, size_t size, const struct wire_path *path)
+{
+	auto_free char *untrusted = path_from_wire(path);
+
+	text_clean(out, size, untrusted, WIRE_PATH_SIZE);
+}

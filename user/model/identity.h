@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "bpf/wire.h"
@@ -34,3 +35,6 @@ struct identity_label identity_label(const struct identity *identity);
 
 /* A new string of untrusted bytes: "/a/b", or ".../b" if the probe ran out of room. */
 char *path_from_wire(const struct wire_path *path);
+
+/* The same as clean text. */
+void clean_path_from_wire(char *out, size_t size, const struct wire_path *path);

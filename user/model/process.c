@@ -1,5 +1,7 @@
 #include "user/model/process.h"
 
+#include <signal.h>
+
 #include "user/base/text.h"
 
 struct process *process_find(struct process *table, uint32_t host_pid)
@@ -16,6 +18,7 @@ struct process *process_add(struct process **table, uint32_t host_pid, bool trac
 
 	process->host_pid = host_pid;
 	process->identity.host_pid = host_pid;
+	process->perf_map = -1;
 	process->space = space_new(tracked);
 	HASH_ADD(hh, *table, host_pid, sizeof(host_pid), process);
 	return process;
@@ -35,6 +38,8 @@ void process_describe(struct process *process, const struct wire_process *record
 	auto_free char *cgroup = path_from_wire(&record->cgroup);
 
 	process->start_ns = record->task.start_ns;
+	process->uid = record->uid;
+	process->mount_namespace = record->mount_namespace ?: process->mount_namespace;
 	process->proc_id = record->task.proc_id;
 	identity_set_task(&process->identity, &record->task);
 	process->identity.bits = record->bits ?: process->identity.bits;
@@ -60,7 +65,9 @@ void process_set_space(struct process *process, struct space *space)
 		free(fold);
 	}
 	for (size_t i = 0; i < process->fault_count; i++)
-		stack_unref(process->faults[i].stack);
+		fault_release(&process->faults[i]);
+	free(process->faulted_file);
+	process->faulted_file = NULL;
 	free(process->faults);
 	free(process->storms);
 	process->gpu_trouble = NULL;
@@ -80,7 +87,7 @@ static void drop_fault(struct process *process)
 	for (size_t i = 1; i < process->fault_count; i++)
 		if (faults[i].state < victim->state)
 			victim = &faults[i];
-	stack_unref(victim->stack);
+	fault_release(victim);
 	process->fault_count--;
 	memmove(victim, victim + 1, (faults + process->fault_count - victim) * sizeof(*victim));
 }
@@ -91,11 +98,15 @@ void process_add_fault(struct process *process, const struct wire_signal *signal
 		process->faults = must_calloc(FAULTS_CAP, sizeof(*process->faults));
 	if (process->fault_count == FAULTS_CAP)
 		drop_fault(process);
-	process->faults[process->fault_count++] = (struct fault){
-		.signal = *signal,
-		.stack = stack_ref(stack),
-		.state = signal->handled ? FAULT_OPEN : FAULT_FATAL,
-	};
+	fault_init(&process->faults[process->fault_count++], signal, stack, process->space,
+		   process->faulted_file);
+	process->faulted_file = NULL;
+}
+
+void process_note_kill(struct process *process, const struct wire_kill *kill)
+{
+	if (process->kill.number != SIGKILL)
+		process->kill = *kill;
 }
 
 void process_resume(struct process *process, const struct wire_resume *resume)
@@ -105,6 +116,7 @@ void process_resume(struct process *process, const struct wire_resume *resume)
 
 		if (fault->signal.header.host_tid != resume->header.host_tid || fault->state != FAULT_OPEN)
 			continue;
+		fault->resumed_ip = resume->ip;
 		fault->state = resume->ip == fault->signal.origin.ip ? FAULT_RETRIED : FAULT_REDIRECTED;
 		return;
 	}

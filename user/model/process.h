@@ -1,24 +1,11 @@
 /* A traced process: who it is, and what has gone wrong in it so far. */
 #pragma once
 
+#include "user/model/fault.h"
 #include "user/model/finding.h"
-#include "user/model/space.h"
 
 #define FAULTS_CAP 16
 #define STORMS_CAP 256
-
-enum fault_state {
-	FAULT_RETRIED, /* its handler returned to the same instruction */
-	FAULT_REDIRECTED, /* its handler returned to somewhere else */
-	FAULT_OPEN, /* its handler has not returned: it is running, or jumped out */
-	FAULT_FATAL, /* it had no handler */
-};
-
-struct fault {
-	struct wire_signal signal;
-	struct stack *stack;
-	enum fault_state state;
-};
 
 /* A finding that repeats are counted into. */
 struct fold {
@@ -43,6 +30,10 @@ struct process {
 	uint32_t host_pid;
 	uint32_t proc_id;
 	uint64_t start_ns;
+	uint32_t uid;
+	uint32_t mount_namespace;
+	int perf_map; /* a descriptor, or -1; the engine opens and closes it */
+	uint64_t thrashing_told_ns;
 	struct identity identity;
 	char *exe;
 	char *cgroup;
@@ -57,6 +48,8 @@ struct process {
 	struct fault_counts faults_counted;
 	struct fault *faults; /* oldest first */
 	size_t fault_count;
+	char *faulted_file; /* untrusted; waits for the signal that it belongs to */
+	struct wire_kill kill; /* the signal from another process that is most likely to end it */
 	struct storm *storms;
 	size_t storm_count;
 	struct fold *folds;
@@ -77,6 +70,7 @@ void process_set_exe(struct process *process, const char *untrusted);
 void process_set_space(struct process *process, struct space *space);
 
 void process_add_fault(struct process *process, const struct wire_signal *signal, struct stack *stack);
+void process_note_kill(struct process *process, const struct wire_kill *kill);
 void process_resume(struct process *process, const struct wire_resume *resume);
 
 struct storm *process_find_storm(const struct process *process, uint64_t signature);

@@ -42,14 +42,29 @@ struct region *region_previous(const struct region *region)
 	return RB_PREV(region_tree, NULL, (struct region *)region);
 }
 
+struct region region_keep(const struct region *region)
+{
+	if (!region)
+		return (struct region){0};
+	origin_ref(region->made_by);
+	origin_ref(region->changed_by);
+	origin_ref(region->cut_by);
+	return *region;
+}
+
+void region_drop(struct region *region)
+{
+	origin_unref(region->made_by);
+	origin_unref(region->changed_by);
+	origin_unref(region->cut_by);
+	*region = (struct region){0};
+}
+
 struct region *regions_insert(struct regions *regions, const struct region *region)
 {
 	struct region *copy = must_resize(NULL, 1, sizeof(*copy));
 
-	*copy = *region;
-	origin_ref(copy->made_by);
-	origin_ref(copy->changed_by);
-	origin_ref(copy->cut_by);
+	*copy = region_keep(region);
 	RB_INSERT(region_tree, &regions->tree, copy);
 	regions->count++;
 	total++;
@@ -77,9 +92,7 @@ void regions_delete(struct regions *regions, struct region *region)
 	RB_REMOVE(region_tree, &regions->tree, region);
 	regions->count--;
 	total--;
-	origin_unref(region->made_by);
-	origin_unref(region->changed_by);
-	origin_unref(region->cut_by);
+	region_drop(region);
 	free(region);
 }
 

@@ -40,6 +40,10 @@ struct region *regions_insert(struct regions *regions, const struct region *regi
 /* Makes `address` a boundary, if it is inside a region. */
 void regions_split(struct regions *regions, uint64_t address, struct origin *cut_by);
 
+/* A copy that belongs to no set, and holds its origins until region_drop(). All zero for NULL. */
+struct region region_keep(const struct region *region);
+void region_drop(struct region *region);
+
 void regions_delete(struct regions *regions, struct region *region);
 void regions_erase(struct regions *regions, uint64_t start, uint64_t end, struct origin *cut_by);
 void regions_clear(struct regions *regions);

@@ -72,6 +72,7 @@ struct space *space_fork(const struct space *parent)
 	child->code = code_map_ref(parent->code);
 	child->overflowed = parent->overflowed;
 	child->has_gaps = parent->has_gaps;
+	child->partial_history = parent->partial_history;
 	child->releases = parent->releases;
 	if (has_room(child, parent->mapped.count + parent->touched.count + parent->released.count)) {
 		copy_regions(&child->mapped, &parent->mapped);
@@ -135,6 +136,7 @@ static void remember_release(struct space *space, struct region released)
 	regions_insert(&space->released, &released);
 	if (space->released.count <= RELEASED_CAP)
 		return;
+	space->partial_history = true;
 	for (struct region *old = regions_from(&space->released, 0), *next; old; old = next) {
 		next = region_next(old);
 		if (space->releases - old->serial >= RELEASED_CAP / 4)

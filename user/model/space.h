@@ -37,6 +37,7 @@ struct space {
 	bool overflowed;
 	bool locks_future;
 	bool has_gaps; /* records were lost */
+	bool partial_history; /* some releases are unknown: from before the trace, or forgotten */
 	struct regions mapped;
 	struct regions released; /* the latest release of each address */
 	struct regions touched; /* sampled pages */

@@ -16,6 +16,7 @@ struct stack_copy {
 	uint64_t ip;
 	uint64_t sp;
 	unsigned bits;
+	bool jumped; /* `ip` itself could not be run: the stack is as a call left it */
 	size_t size;
 	unsigned char bytes[]; /* from sp upward */
 };
@@ -25,6 +26,7 @@ struct frame {
 	uint64_t address; /* in the process, as unwinding found it */
 	uint64_t offset; /* the ELF address; for a caller, inside its call instruction */
 	bool interrupted; /* by a signal, or the innermost: `address` is no return address */
+	bool jumped_to; /* there is no code here at all */
 	bool has_offset; /* false if the file could not be read */
 };
 
@@ -37,6 +39,7 @@ struct frame_name {
 	char *file;
 	unsigned line;
 	bool inlined;
+	bool jit; /* named by the runtime's perf map */
 };
 
 enum stack_end {

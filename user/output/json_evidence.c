@@ -15,13 +15,14 @@ static void put_area(json_object *object, const char *key, const struct wire_are
 	text_clean(name, sizeof(name), area->name, sizeof(area->name));
 	put_address(entry, "address", area->start);
 	put_number(entry, "bytes", area->end - area->start);
+	put_text(entry, "permissions", permissions(area->vm_flags).text);
 	put_text(entry, "name", name);
 	put(object, key, entry);
 }
 
 static void put_origin(json_object *object, const char *key, const struct origin *origin, uint64_t now_ns)
 {
-	if (!origin || !origin->site)
+	if (!origin || origin->call == CALL_NONE)
 		return;
 
 	json_object *entry = json_object_new_object();
@@ -65,6 +66,7 @@ static void put_limit(json_object *object, const struct finding *finding)
 
 static void put_crash(json_object *object, const struct finding *finding)
 {
+	static const char *const backings[] = {"", "disk", "tmpfs", "huge_pages"};
 	const struct crash_evidence *crash = &finding->crash;
 
 	if (crash->signal)
@@ -83,6 +85,53 @@ static void put_crash(json_object *object, const struct finding *finding)
 	else
 		put_number(object, "exit_code", WEXITSTATUS(crash->status));
 	put_nonzero(object, "ignored_hints", crash->ignored_hints);
+	if (crash->area.end)
+		put_area(object, "mapping", &crash->area);
+	put_text(object, "file", crash->file);
+	put_nonzero(object, "stack_bytes", crash->stack_bytes);
+	if (crash->has_pointer)
+		put_address(object, "pointer", crash->pointer);
+	if (finding->cause == CAUSE_FILE_TRUNCATED) {
+		put_number(object, "file_bytes", crash->around.file_size);
+		put_number(object, "file_offset", crash->around.file_offset);
+	} else if (finding->cause == CAUSE_NO_BACKING) {
+		put_text(object, "backing", backings[crash->around.backing % ARRAY_SIZE(backings)]);
+		put_nonzero(object, "limit_bytes", crash->around.tmpfs_size);
+	}
+}
+
+static void put_cgroup_usage(json_object *object, const struct cgroup_usage *usage)
+{
+	if (!usage->known)
+		return;
+
+	json_object *entry = json_object_new_object();
+
+	put_number(entry, "anon", usage->anon);
+	put_number(entry, "file", usage->file);
+	put_number(entry, "shmem", usage->shmem);
+	put_number(entry, "kernel", usage->kernel);
+	put(object, "cgroup_usage", entry);
+}
+
+static void put_killed(json_object *object, const struct killed_evidence *killed)
+{
+	put_text(object, "signal", signal_name(killed->signal).text);
+	put_identity(object, "sender", &killed->sender);
+	put_number(object, "resident_bytes", killed->resident);
+	put_nonzero(object, "limit_bytes", killed->cgroup_limit);
+}
+
+static void put_thrashing(json_object *object, const struct thrashing_evidence *thrashing)
+{
+	const struct stall *stall = &thrashing->stall;
+
+	put_number(object, "major_faults_per_second", per_second(stall->major_faults, stall->elapsed_ns));
+	put_number(object, "stalled_percent", percent(stall->stalled_ns, stall->elapsed_ns));
+	put_number(object, "resident_bytes", thrashing->resident);
+	put_nonzero(object, "limit_bytes", thrashing->limit);
+	put_text(object, "limit_cgroup", thrashing->limit_cgroup);
+	put_cgroup_usage(object, &thrashing->usage);
 }
 
 static void put_oom_kill(json_object *object, const struct oom_evidence *oom)
@@ -93,6 +142,8 @@ static void put_oom_kill(json_object *object, const struct oom_evidence *oom)
 	put_number(object, "file_rss_bytes", oom->file);
 	put_number(object, "shmem_rss_bytes", oom->shmem);
 	put_identity(object, "trigger", &oom->trigger);
+	put_flag(object, "oom_group", oom->whole_group);
+	put_cgroup_usage(object, &oom->usage);
 }
 
 static void put_gpu(json_object *object, const struct xid_event *event)
@@ -123,6 +174,12 @@ json_object *json_evidence(const struct finding *finding)
 	case KIND_OOM_KILL:
 		put_oom_kill(object, &finding->oom);
 		break;
+	case KIND_KILLED:
+		put_killed(object, &finding->killed);
+		break;
+	case KIND_THRASHING:
+		put_thrashing(object, &finding->thrashing);
+		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:
 		put_gpu(object, &finding->gpu.event);
@@ -132,5 +189,7 @@ json_object *json_evidence(const struct finding *finding)
 	}
 	put_origin(object, "mapped", finding->mapped, finding->time_ns);
 	put_origin(object, "freed", finding->freed, finding->time_ns);
+	put_origin(object, "remapped", finding->remapped, finding->time_ns);
+	put_origin(object, "protected", finding->protected_by, finding->time_ns);
 	return object;
 }

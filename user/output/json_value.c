@@ -54,6 +54,7 @@ static json_object *json_frame(const struct frame *frame, const struct frame_nam
 	put_text(object, "file", name->file);
 	put_nonzero(object, "line", name->line);
 	put_flag(object, "inlined", name->inlined);
+	put_flag(object, "jit", name->jit);
 	return object;
 }
 

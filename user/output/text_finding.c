@@ -36,7 +36,9 @@ static void add_origin(struct page *page, const char *label, const struct origin
 {
 	char thread[NAME_SIZE];
 
-	if (!origin || !origin->site)
+	if (origin && origin->before_trace)
+		page_row(page, label, "before the trace began");
+	if (!origin || origin->call == CALL_NONE)
 		return;
 	text_clean(thread, sizeof(thread), origin->thread, sizeof(origin->thread));
 	page_row(page, label, "%s earlier, by %s on thread %s (%u)   %s",
@@ -85,6 +87,53 @@ static void add_limit(struct page *page, const struct finding *limit, const stru
 		page_row(page, "Last call", "%s", backtrace_line(limit->stack, STACK_MAX_DEPTH, false).text);
 }
 
+static void add_mapping(struct page *page, const struct finding *finding)
+{
+	const struct wire_area *area = &finding->crash.area;
+	bool holds_address =
+		area->start == finding->crash.around.at.start && finding->cause != CAUSE_USE_AFTER_UNMAP;
+	char name[2 * NAME_SIZE];
+
+	text_clean(name, sizeof(name), area->name, sizeof(area->name));
+	page_row(page, "Range", "%s at %s, %s, %s", BYTES(area->end - area->start), ADDRESS(area->start),
+		 permissions(area->vm_flags).text,
+		 holds_address && finding->crash.file[0] ? finding->crash.file
+		 : name[0]				 ? name
+							 : "anonymous");
+}
+
+static void add_cgroup(struct page *page, uint64_t limit, const char *cgroup,
+		       const struct cgroup_usage *usage)
+{
+	if (cgroup[0])
+		page_row(page, "Limit", "%s on cgroup %s", BYTES(limit), cgroup);
+	if (usage->known)
+		page_row(page, "Filled by", "%s anonymous, %s tmpfs and shared, %s files, %s kernel",
+			 BYTES(usage->anon), BYTES(usage->shmem), BYTES(usage->file), BYTES(usage->kernel));
+}
+
+static void add_killed(struct page *page, const struct killed_evidence *killed)
+{
+	if (killed->cgroup_limit)
+		page_row(page, "Resident", "%s, under a cgroup limit of %s", BYTES(killed->resident),
+			 BYTES(killed->cgroup_limit));
+	else
+		page_row(page, "Resident", "%s", BYTES(killed->resident));
+}
+
+static void add_thrashing(struct page *page, const struct finding *finding)
+{
+	const struct thrashing_evidence *thrashing = &finding->thrashing;
+	const struct stall *stall = &thrashing->stall;
+
+	add_cgroup(page, thrashing->limit, thrashing->limit_cgroup, &thrashing->usage);
+	page_row(page, "Stalled", "%u%% of the last %s, on %s major faults a second",
+		 percent(stall->stalled_ns, stall->elapsed_ns), DURATION(stall->elapsed_ns),
+		 COUNT(per_second(stall->major_faults, stall->elapsed_ns)));
+	page_row(page, "", "in %s", backtrace_line(finding->stack, STACK_MAX_DEPTH, false).text);
+	page_sites(page, "Touched", &finding->sites, false);
+}
+
 static void add_crash(struct page *page, const struct finding *finding)
 {
 	static const char *const doing[] = {"at", "reading", "writing", "executing"};
@@ -103,6 +152,12 @@ static void add_crash(struct page *page, const struct finding *finding)
 		add_text(row, " %s %s", doing[crash->access], ADDRESS(crash->address));
 	if (process->tid && process->tid != process->pid)
 		add_text(row, " on thread %s (%u)", process->thread, process->tid);
+	if (crash->area.end)
+		add_mapping(page, finding);
+	add_origin(page, "Mapped", finding->mapped, finding->time_ns);
+	add_origin(page, "Protected", finding->protected_by, finding->time_ns);
+	add_origin(page, "Released", finding->freed, finding->time_ns);
+	add_origin(page, "Remapped", finding->remapped, finding->time_ns);
 	page_row(page, "Crash", "%s   %s", row,
 		 backtrace_line(finding->stack, STACK_MAX_DEPTH, finding->cause != CAUSE_ABORT).text);
 }
@@ -111,15 +166,17 @@ static void add_oom_kill(struct page *page, const struct finding *finding)
 {
 	const struct oom_evidence *oom = &finding->oom;
 
-	if (oom->limit_cgroup[0])
-		page_row(page, "Limit", "%s on cgroup %s", BYTES(oom->limit), oom->limit_cgroup);
-	else if (oom->limit)
+	add_cgroup(page, oom->limit, oom->limit_cgroup, &oom->usage);
+	if (!oom->limit_cgroup[0] && oom->limit)
 		page_row(page, "Limit", "%s of RAM and swap", BYTES(oom->limit));
-	page_row(page, "Resident", "%s anonymous, %s files, %s shared", BYTES(oom->anon), BYTES(oom->file),
+	page_row(page, "Victim", "%s anonymous, %s files, %s shared", BYTES(oom->anon), BYTES(oom->file),
 		 BYTES(oom->shmem));
 	page_sites(page, "Touched", &finding->sites, false);
 	if (oom->trigger.host_pid != finding->process.host_pid)
 		page_row(page, "Trigger", "%s asked for the memory that was not there", LABEL(&oom->trigger));
+	else if (finding->stack)
+		page_row(page, "Trigger", "itself, in %s",
+			 backtrace_line(finding->stack, STACK_MAX_DEPTH, false).text);
 }
 
 void text_finding(const struct output *output, const struct finding *finding)
@@ -145,6 +202,13 @@ void text_finding(const struct output *output, const struct finding *finding)
 		break;
 	case KIND_OOM_KILL:
 		add_oom_kill(&page, finding);
+		break;
+	case KIND_KILLED:
+		add_killed(&page, &finding->killed);
+		page_sites(&page, "Touched", &finding->sites, false);
+		break;
+	case KIND_THRASHING:
+		add_thrashing(&page, finding);
 		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "user/base/text.h"
+#include "user/source/rooted.h"
 
 /* Past this, a file is looked for only when a report needs it. */
 #define HELD_FILES_CAP 4096
@@ -104,6 +105,7 @@ void binary_locate(const struct code_range *range, uint32_t proc_id)
 {
 	struct binary *binary = range->binary;
 
+	binary->proc_id = proc_id;
 	if (binary->fd >= 0 || held_files >= HELD_FILES_CAP)
 		return;
 	/* map_files also leads to a deleted file, but only while the mapping keeps these very bounds. */
@@ -116,16 +118,7 @@ void binary_locate(const struct code_range *range, uint32_t proc_id)
 
 int binary_open(struct binary *binary)
 {
-	char path[40];
-
-	if (binary->fd < 0 && !try_from_here(binary))
-		return -ENOENT;
-	set_text(path, "/proc/self/fd/%d", binary->fd);
-
-	/* O_NONBLOCK, or a lease on the file would make this wait. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	return fd < 0 ? -errno : fd;
+	return binary->fd >= 0 || try_from_here(binary) ? reopen_to_read(binary->fd) : -ENOENT;
 }
 
 void binary_forget_file(struct binary *binary)

@@ -57,6 +57,8 @@ static size_t size_needed(const struct wire_header *header, size_t size)
 		[WIRE_TOUCH] = sizeof(struct wire_touch),
 		[WIRE_SIGNAL] = sizeof(struct wire_signal),
 		[WIRE_RESUME] = sizeof(struct wire_resume),
+		[WIRE_KILL] = sizeof(struct wire_kill),
+		[WIRE_RECLAIM] = sizeof(struct wire_reclaim),
 		[WIRE_OOM_KILL] = sizeof(struct wire_oom_kill),
 		[WIRE_XID] = sizeof(struct wire_xid),
 	};

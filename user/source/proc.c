@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/text.h"
@@ -38,8 +39,7 @@ int read_small_file(const char *path, char *buffer, size_t size)
 	return got < 0 ? -errno : (int)used;
 }
 
-/* The number after `key`, which begins with the newline before its line. */
-static uint64_t field(const char *text, const char *key)
+uint64_t keyed_number(const char *text, const char *key)
 {
 	const char *found = strstr(text, key);
 
@@ -129,20 +129,57 @@ int proc_read_exe(uint32_t id, char path[PATH_MAX])
 	return 0;
 }
 
-int proc_read_faults(uint32_t id, struct fault_counts *counts)
+/* Fields of a stat file, numbered as in proc(5). */
+enum {
+	STAT_STATE = 3,
+	STAT_MINOR = 10,
+	STAT_MAJOR = 12,
+	STAT_KERNEL_TICKS = 15,
+	STAT_FIELDS
+};
+
+static int read_stat(const char *path, uint64_t fields[STAT_FIELDS])
 {
 	char text[1024];
-	int length = read_small_file(proc_path(id, "stat").text, text, sizeof(text));
-	/* The name can hold anything, parentheses too. minflt is the eighth field after it. */
-	char *cursor = strrchr(text, ')');
-	uint64_t children;
+	int length = read_small_file(path, text, sizeof(text));
+	/* The name can hold anything, parentheses too. */
+	const char *cursor = strrchr(text, ')');
 
-	for (int i = 0; i < 8 && cursor; i++)
-		cursor = strchr(cursor + 1, ' ');
-	if (!cursor || !take_number(&cursor, 10, ' ', &counts->minor) ||
-	    !take_number(&cursor, 10, ' ', &children) || !take_number(&cursor, 10, ' ', &counts->major))
-		return length < 0 ? length : -EINVAL;
+	for (int i = STAT_STATE; i < STAT_FIELDS; i++) {
+		cursor = cursor ? strchr(cursor + 1, ' ') : NULL;
+		if (!cursor)
+			return length < 0 ? length : -EINVAL;
+		fields[i] = i == STAT_STATE ? (uint64_t)cursor[1] : strtoull(cursor, NULL, 10);
+	}
 	return 0;
+}
+
+int proc_read_faults(uint32_t id, struct fault_counts *counts)
+{
+	uint64_t fields[STAT_FIELDS];
+	int error = read_stat(proc_path(id, "stat").text, fields);
+
+	if (!error)
+		*counts = (struct fault_counts){fields[STAT_MINOR], fields[STAT_MAJOR]};
+	return error;
+}
+
+int proc_read_thread(uint32_t id, struct thread_activity *activity)
+{
+	struct proc_path path = proc_path(id, "task/");
+	uint64_t fields[STAT_FIELDS];
+
+	add_text(path.text, "%u/stat", id);
+
+	int error = read_stat(path.text, fields);
+
+	if (!error)
+		*activity = (struct thread_activity){
+			.waits_for_disk = fields[STAT_STATE] == 'D',
+			.major_faults = fields[STAT_MAJOR],
+			.kernel_ns = fields[STAT_KERNEL_TICKS] * (SECOND / sysconf(_SC_CLK_TCK)),
+		};
+	return error;
 }
 
 int proc_read_machine_faults(struct fault_counts *counts)
@@ -150,8 +187,8 @@ int proc_read_machine_faults(struct fault_counts *counts)
 	char text[16384];
 	int length = read_small_file("/proc/vmstat", text, sizeof(text));
 
-	counts->major = field(text, "\npgmajfault ");
-	counts->minor = subtract_capped(field(text, "\npgfault "), counts->major);
+	counts->major = keyed_number(text, "\npgmajfault ");
+	counts->minor = subtract_capped(keyed_number(text, "\npgfault "), counts->major);
 	return length < 0 ? length : 0;
 }
 
@@ -160,7 +197,7 @@ static uint64_t status_field(uint32_t id, const char *key)
 	char text[8192];
 
 	(void)read_small_file(proc_path(id, "status").text, text, sizeof(text));
-	return field(text, key);
+	return keyed_number(text, key);
 }
 
 uint64_t proc_peak_resident(uint32_t id)
@@ -196,26 +233,34 @@ void proc_read_machine(struct machine *machine)
 
 	(void)read_small_file("/proc/meminfo", text + 1, sizeof(text) - 1);
 
-	uint64_t huge_page = field(text, "\nHugepagesize:") * KIB;
+	uint64_t huge_page = keyed_number(text, "\nHugepagesize:") * KIB;
 
 	*machine = (struct machine){
 		.overcommit_mode = read_number("/proc/sys/vm/overcommit_memory"),
-		.ram_and_swap = (field(text, "\nMemTotal:") + field(text, "\nSwapTotal:")) * KIB,
-		.commit_limit = field(text, "\nCommitLimit:") * KIB,
-		.committed = field(text, "\nCommitted_AS:") * KIB,
+		.ram_and_swap =
+			(keyed_number(text, "\nMemTotal:") + keyed_number(text, "\nSwapTotal:")) * KIB,
+		.commit_limit = keyed_number(text, "\nCommitLimit:") * KIB,
+		.committed = keyed_number(text, "\nCommitted_AS:") * KIB,
 		.admin_reserve = read_number("/proc/sys/vm/admin_reserve_kbytes") * KIB,
 		.user_reserve = read_number("/proc/sys/vm/user_reserve_kbytes") * KIB,
 		.huge_page_size = huge_page,
-		.huge_pool = field(text, "\nHugePages_Total:") * huge_page,
-		.huge_available =
-			subtract_capped(field(text, "\nHugePages_Free:"), field(text, "\nHugePages_Rsvd:")) *
-			huge_page,
+		.huge_pool = keyed_number(text, "\nHugePages_Total:") * huge_page,
+		.huge_available = subtract_capped(keyed_number(text, "\nHugePages_Free:"),
+						  keyed_number(text, "\nHugePages_Rsvd:")) *
+				  huge_page,
 	};
 }
 
 uint32_t proc_max_map_count(void)
 {
 	return read_number("/proc/sys/vm/max_map_count") ?: DEFAULT_MAX_MAP_COUNT;
+}
+
+bool proc_is_own_mount_namespace(uint32_t inode)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/mnt", &status) == 0 && status.st_ino == inode;
 }
 
 uint64_t proc_kernel_symbol(const char *name)

@@ -24,6 +24,15 @@ bool proc_parse_mapping(char *line, struct proc_mapping *mapping);
 
 int proc_read_exe(uint32_t id, char path[PATH_MAX]);
 int proc_read_faults(uint32_t id, struct fault_counts *counts);
+
+struct thread_activity {
+	bool waits_for_disk;
+	uint64_t major_faults;
+	uint64_t kernel_ns;
+};
+
+int proc_read_thread(uint32_t id, struct thread_activity *activity);
+
 int proc_read_machine_faults(struct fault_counts *counts);
 uint64_t proc_peak_resident(uint32_t id);
 
@@ -35,9 +44,13 @@ int proc_namespace_depth(void);
 
 void proc_read_machine(struct machine *machine);
 uint32_t proc_max_map_count(void);
+bool proc_is_own_mount_namespace(uint32_t inode);
 
 /* The address of a kernel symbol, or 0. Slow. */
 uint64_t proc_kernel_symbol(const char *name);
 
 /* Reads the start of a small file as a string. Returns its length, or a negative errno. */
 int read_small_file(const char *path, char *buffer, size_t size);
+
+/* The number after `key`, which begins with the newline before its line; 0 if there is none. */
+uint64_t keyed_number(const char *text, const char *key);

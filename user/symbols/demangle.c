@@ -19,7 +19,8 @@ char *demangle(const char *symbol)
 					       ".constprop.", ".lto_priv.", ".llvm."};
 	char bare[SYMBOL_SIZE];
 
-	set_text(bare, "%s", symbol);
+	/* glibc's own alias for each of its functions. */
+	set_text(bare, "%s", symbol + (starts_with(symbol, "__GI_") ? strlen("__GI_") : 0));
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		char *suffix = strstr(bare, suffixes[i]);
 		bool whole_word =

@@ -2,6 +2,7 @@
 
 #include "user/base/units.h"
 #include "user/source/binary_file.h"
+#include "user/symbols/debug_file.h"
 
 static struct elf_file *open_files;
 
@@ -114,16 +115,26 @@ static int find_elf(Dwfl_Module *module, void **user_data, const char *name, Dwa
 	return -1;
 }
 
-static int find_no_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
-			     const char *file_name, const char *debuglink, GElf_Word crc,
-			     char **debug_file_name)
+static int find_debug_file(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+			   const char *file_name, const char *debuglink, GElf_Word crc,
+			   char **debug_file_name)
 {
-	return -1;
+	struct elf_file *file = *user_data;
+	struct debug_file_id id = {.link = debuglink, .crc = crc};
+	GElf_Addr address;
+
+	/* Only the session for names looks. Its second question is for dwz's shared file, which libdw finds
+	 * itself. */
+	if (module != file->module || file->sought_debug_file)
+		return -1;
+	file->sought_debug_file = true;
+	id.build_id_size = dwfl_module_build_id(module, &id.build_id, &address);
+	return debug_file_open(file->binary, &id);
 }
 
 Dwfl *elf_file_session(void)
 {
-	static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo = find_no_debuginfo};
+	static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo = find_debug_file};
 
 	return dwfl_begin(&callbacks) ?: (out_of_memory(), NULL);
 }

@@ -21,6 +21,7 @@ struct elf_file {
 	uint64_t high;
 	Dwfl *names; /* this file alone, at its ELF addresses */
 	Dwfl_Module *module;
+	bool sought_debug_file;
 	struct known_address *known;
 	struct elf_file *prev, *next;
 };

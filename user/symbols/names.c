@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "user/base/text.h"
+#include "user/model/backtrace.h"
 #include "user/symbols/demangle.h"
 #include "user/symbols/elf_file.h"
 #include "user/symbols/unwind.h"
@@ -138,11 +139,14 @@ static size_t functions_at(Dwarf_Die *parent, uint64_t address, Dwarf_Die *chain
 	return 0;
 }
 
-static void look_up(Dwfl_Module *module, struct known_address *known)
+static void look_up(const struct elf_file *file, struct known_address *known)
 {
+	Dwfl_Module *module = file->module;
 	const char *symbol = enclosing_symbol(module, known->offset);
 	Dwarf_Addr bias = 0;
-	Dwarf_Die *unit = unit_at(module, known->offset, &bias);
+	/* The C library is in every stack. Its lines are seldom wanted, and take long to unpack. */
+	Dwarf_Die *unit =
+		is_system_library(file->binary->path) ? NULL : unit_at(module, known->offset, &bias);
 	struct place place = {0};
 
 	if (unit) {
@@ -169,7 +173,7 @@ static const struct known_address *names_at(struct elf_file *file, uint64_t offs
 	if (!known) {
 		known = must_calloc(1, sizeof(*known));
 		known->offset = offset;
-		look_up(file->module, known);
+		look_up(file, known);
 		HASH_ADD(hh, file->known, offset, sizeof(offset), known);
 	}
 	return known;

@@ -4,12 +4,14 @@
  */
 #include "user/symbols/unwind.h"
 
+#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/symbols/elf_file.h"
 
 #define MAX_STACK_MODULES 96
 #define REMEMBERED_STACKS 256
 #define FAKE_PID 1
+#define LOWEST_CODE (64 * KIB)
 
 struct unwinding {
 	const struct stack_copy *copy;
@@ -56,7 +58,9 @@ static uint64_t note_pointer(struct unwinding *unwinding, uint64_t fingerprint, 
 static uint64_t survey(struct unwinding *unwinding)
 {
 	const struct stack_copy *copy = unwinding->copy;
-	uint64_t fingerprint = note_pointer(unwinding, hash_mix(copy->ip, copy->sp), 0, copy->ip), word;
+	uint64_t fingerprint =
+			 note_pointer(unwinding, hash_mix(copy->ip + copy->jumped, copy->sp), 0, copy->ip),
+		 word;
 
 	for (uint64_t offset = 0; read_word(copy, offset, &word); offset += copy->bits / 8)
 		fingerprint = note_pointer(unwinding, fingerprint, offset, word);
@@ -70,6 +74,9 @@ static bool add_frame(struct unwinding *unwinding, uint64_t address, bool exact)
 	const struct code_range *range = code_map_find(unwinding->copy->code, inside);
 	struct frame *frame = &unwinding->frames[unwinding->depth++];
 
+	/* .NET runs its JIT code from a memfd. */
+	if (range && starts_with(range->binary->path, "/memfd:") && !elf_file_of(range->binary))
+		range = NULL;
 	*frame = (struct frame){
 		.address = address, .binary = range ? range->binary : NULL, .interrupted = exact};
 	if (range) {
@@ -92,10 +99,15 @@ static int on_frame(Dwfl_Frame *state, void *context)
 {
 	Dwarf_Addr address;
 	bool exact;
+	struct unwinding *unwinding = context;
 
 	if (!dwfl_frame_pc(state, &address, &exact))
 		return DWARF_CB_ABORT;
-	return add_frame(context, address, exact) ? DWARF_CB_OK : DWARF_CB_ABORT;
+	if (address < LOWEST_CODE && !exact) {
+		unwinding->end = STACK_NO_UNWIND_INFO;
+		return DWARF_CB_ABORT;
+	}
+	return add_frame(unwinding, address, exact) ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 static pid_t next_thread(Dwfl *session, void *context, void **thread_context)
@@ -138,9 +150,16 @@ static bool read_memory(Dwfl *session, Dwarf_Addr address, Dwarf_Word *result, v
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
 	const struct stack_copy *copy = ((struct unwinding *)context)->copy;
-	unsigned count = copy->bits == 32 ? 9 : WIRE_REGISTERS;
+	unsigned sp = copy->bits == 32 ? 4 : 7, ip = copy->bits == 32 ? 8 : 16;
+	uint64_t registers[WIRE_REGISTERS];
 
-	return dwfl_thread_state_registers(thread, 0, count, copy->registers);
+	memcpy(registers, copy->registers, sizeof(registers));
+	/* Start from the call that jumped, as if it were still being made. */
+	if (copy->jumped && read_word(copy, 0, &registers[ip])) {
+		registers[ip]--;
+		registers[sp] += copy->bits / 8;
+	}
+	return dwfl_thread_state_registers(thread, 0, ip + 1, registers);
 }
 
 /* libdw learns the architecture from an ELF file. A header alone will do. */
@@ -187,22 +206,25 @@ static void run_libdw(struct unwinding *unwinding)
 
 static void unwind(struct unwinding *unwinding)
 {
-	if (unwinding->copy->size)
+	const struct stack_copy *copy = unwinding->copy;
+	uint64_t caller;
+
+	if (copy->jumped)
+		unwinding->frames[unwinding->depth++] =
+			(struct frame){.address = copy->ip, .interrupted = true, .jumped_to = true};
+	/* After a jump or a return to nowhere, the top of the stack is no caller. */
+	if (copy->size &&
+	    (!copy->jumped || (read_word(copy, 0, &caller) && code_map_find(copy->code, caller))))
 		run_libdw(unwinding);
 	if (!unwinding->depth) {
-		(void)add_frame(unwinding, unwinding->copy->ip, true);
+		(void)add_frame(unwinding, copy->ip, true);
 		unwinding->end = STACK_TOO_DEEP;
 	}
+	if (copy->jumped && unwinding->depth > 1)
+		unwinding->frames[1].interrupted = false;
 	if (unwinding->read_past_copy && unwinding->end != STACK_UNREADABLE_FILE)
 		unwinding->end = STACK_TOO_DEEP;
-
-	/* Frame pointers that never lead back to known code may have been no frame pointers at all. */
-	const struct frame *frames = unwinding->frames;
-
-	while (unwinding->depth > 1 && !frames[unwinding->depth - 1].binary &&
-	       !frames[unwinding->depth - 2].binary)
-		unwinding->depth--;
-	if (!frames[unwinding->depth - 1].binary)
+	if (!unwinding->frames[unwinding->depth - 1].binary)
 		unwinding->end = STACK_UNKNOWN_CODE;
 }
 

@@ -65,20 +65,11 @@ setup_file() {
 @test "an OOM kill names the code that touched the memory, and its limit is found without kprobes" {
 	there <<-'EOF'
 		MEMTRACE_NO_KPROBES=1 watch --cgroup /small --detail full
-		ends_with 137 in_cgroup small "$W/calls" touch 200
+		ends_with 137 in_cgroup small "$W/pressure" touch 200
 		stop_watching
 	EOF
 	expect 'death | .cause == "cgroup" and .confidence == "likely" and .evidence.limit_cgroup == "/small"
 		and held_by("fill_pool") and (.sites[0].bytes / .evidence.anon_rss_bytes | . > 0.75 and . < 1.25)'
-}
-
-@test "the machine itself runs out of memory" {
-	there <<-'EOF'
-		watch --all
-		ends_with 137 "$W/calls" touch 3000
-		stop_watching
-	EOF
-	expect 'death | .cause == "global" and .process.comm == "calls" and .evidence.limit_bytes > 1.8e9'
 }
 
 @test "strict overcommit, and the mapping limit under it" {

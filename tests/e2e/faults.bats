@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# Why an access was bad.
+load helpers
+
+setup_file() {
+	local name lines=()
+	for name in after_munmap after_free after_move after_shrink after_brk after_shmdt main_overflow musl_overflow \
+		overflow_with_handler numpy frozen literal jump_into_data null_call overrun overrun_into_guard wild \
+		non_canonical misaligned truncated handler_exits handler_panics; do
+		lines+=("$name \$W/faults $name")
+	done
+	for name in after_munmap musl_overflow null_call handler_exits; do lines+=("${name}32 \$W/faults32 $name"); done
+	record <<-EOF
+		$(printf '%s\n' "${lines[@]}")
+		after_dlclose \$W/faults after_dlclose \$W/libvendor.so
+		after_churn \$W/faults after_churn 10000
+		threads \$W/use_after_unmap
+		reuse \$W/use_after_unmap reuse
+		tmpfs unshare -m sh -c 'mount -t tmpfs -o size=1m shm /mnt; exec \$W/faults fill_file /mnt/batch'
+		killed sh -c 'sh -c "kill -9 \$\$; exit"; sleep 9'
+	EOF
+}
+
+released_by() {
+	expect "death | .cause == \"use_after_unmap\" and .confidence == \"certain\"
+		and (.evidence.freed | .call == \"$1\" and through(\"$2\")) and (.summary | contains(\"$2\"))"
+}
+
+@test "use after unmap: who mapped it, which thread released it, and how long before" {
+	recorded threads 139
+	released_by munmap release_buffer
+	expect 'death | .process.thread == "worker" and (.evidence.mapped | through("create_buffer"))
+		and (.evidence.freed | .thread == "cleanup" and .age_ms >= 50) and .evidence.freed.tid != .process.tid'
+}
+
+@test "use after unmap, when the range was mapped again since" {
+	recorded reuse 139
+	expect 'death | .cause == "use_after_unmap" and (.evidence.freed | through("release_buffer"))
+		and (.evidence.remapped | through("cleanup")) and (.reading | contains("mapped again"))'
+}
+
+@test "use after unmap by every route" {
+	for run in "after_munmap munmap release_buffer" "after_munmap32 munmap release_buffer" \
+		"after_free munmap drop_block" "after_move mremap resize" "after_shrink mremap resize" \
+		"after_brk brk trim_heap" "after_shmdt shmdt detach"; do
+		read -r name call function <<<"$run"
+		recorded "$name" 139
+		released_by "$call" "$function"
+	done
+}
+
+@test "a call into a library that was unloaded names the library and the caller" {
+	recorded after_dlclose 139
+	released_by munmap unload_plugin
+	expect 'death | .evidence.access == "execute" and (.summary | contains("libvendor.so")) and functions[1] == "call"'
+}
+
+@test "heavy churn around a release does not cost it its stack" {
+	recorded after_churn 139
+	released_by munmap release_buffer
+	expect 'death.evidence.freed.estimated == null'
+}
+
+@test "at light detail a use after unmap is unknown, not wild, and says what full would add" {
+	there <<<'ends_with 139 "$M" --detail light --json -o out.json -- "$W/use_after_unmap"'
+	expect 'death | .cause == "unknown" and (.missing | contains("--detail full"))'
+}
+
+@test "stack overflow on the main thread, also when a handler cannot run" {
+	for name in main_overflow overflow_with_handler; do
+		recorded $name 139
+		expect 'death | .cause == "stack_overflow" and .evidence.stack_bytes == 1048576 and functions[1] == "recurse"
+			and (.advice | contains("ulimit -s"))'
+	done
+}
+
+@test "musl: a thread's stack overflow gives that stack's size, and ulimit is not the cure" {
+	for name in musl_overflow musl_overflow32; do
+		recorded $name 139
+		expect 'death | .cause == "stack_overflow" and .evidence.stack_bytes == 131072
+			and (.advice | contains("ulimit") | not)'
+	done
+}
+
+@test "NumPy: a write to a read-only file names the file, though a buffer was there before" {
+	recorded numpy 139
+	expect 'death | .cause == "protection" and (.evidence.file | endswith("weights.npy"))
+		and (.summary | contains("weights.npy")) and (.evidence.mapped | through("map_file"))'
+}
+
+@test "protection: memory that was frozen, a string literal, and a jump into data" {
+	recorded frozen 139
+	expect 'death | .cause == "protection" and (.evidence.protected | through("freeze"))'
+	recorded literal 139
+	expect 'death | .cause == "protection" and .evidence.mapping.name == "faults" and (.advice | contains("literal"))'
+	recorded jump_into_data 139
+	expect 'death | .cause == "protection" and .evidence.access == "execute" and functions[1] == "call"
+		and (.evidence.mapped | through("create_buffer"))'
+}
+
+@test "a call through a null pointer has its caller" {
+	for name in null_call null_call32; do
+		recorded $name 139
+		expect 'death | .cause == "null_pointer" and functions[1:3] == ["call", "null_call"]'
+	done
+}
+
+@test "just past the end of a mapping, or into its guard page" {
+	recorded overrun 139
+	expect 'death | .cause == "out_of_bounds" and .evidence.mapping.bytes == 16384
+		and (.evidence.mapped | through("create_lonely_buffer"))'
+	recorded overrun_into_guard 139
+	expect 'death | .cause == "out_of_bounds" and .evidence.mapping.bytes == 16384'
+}
+
+@test "a wild pointer, and a non-canonical one" {
+	recorded wild 139
+	expect 'death | .cause == "wild_pointer" and .confidence == "certain"'
+	recorded non_canonical 139
+	expect 'death | .cause == "wild_pointer" and (.evidence | (.pointer // .address) == "0x4141414141414141")'
+}
+
+@test "a misaligned vector is not taken for a wild pointer" {
+	[ "$(cat "$BATS_FILE_TMPDIR/misaligned.status")" -ne 99 ] || skip "this emulator does not check alignment"
+	recorded misaligned 139
+	expect 'death | .cause == "unknown" and (.summary | contains("aligned"))'
+}
+
+@test "JVM under Bazel: a file that a child truncated" {
+	recorded truncated 135
+	expect 'death | .cause == "file_truncated" and (.evidence | (.file | endswith("hsperfdata")) and .file_bytes == 0)'
+}
+
+@test "PyTorch: the tmpfs is full" {
+	recorded tmpfs 135
+	expect 'death | .cause == "no_backing"
+		and (.evidence | .backing == "tmpfs" and .limit_bytes == 1048576 and .file == "/mnt/batch")'
+}
+
+@test "a handler that exits, or returns into a panic, does not hide the fault" {
+	for run in "handler_exits 1" "handler_exits32 1" "handler_panics 2"; do
+		recorded "${run% *}" "${run#* }"
+		expect "death | .cause == \"null_pointer\" and through(\"touch\") and .evidence.exit_code == ${run#* }"
+	done
+}
+
+@test "a kill by another process names the sender" {
+	recorded killed 137
+	expect 'death | .kind == "killed" and .cause == "signal_sent" and .evidence.signal == "SIGKILL"
+		and .evidence.sender.comm == "sh" and .evidence.sender.pid > .process.pid'
+}
+
+@test "the text of a use after unmap begins with the answer, and fits a screen" {
+	there <<<'ends_with 139 "$M" -o report -- "$W/use_after_unmap"'
+	cat report
+	grep -E 'crashed: use after unmap: release_buffer released the memory [0-9.]+ m?s earlier, on thread cleanup$' report
+	grep -E '^  Crash +SIGSEGV .* on thread worker .* libvendor.so\+0x' report
+	[ "$(wc -l <report)" -le 24 ]
+}

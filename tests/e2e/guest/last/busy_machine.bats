@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# Tests that leave the guest the worse for wear, so they come last.
+load ../../helpers
+
+@test "--all is silent while the machine compiles this project and runs stress-ng" {
+	there <<-'EOF'
+		watch --all --detail full
+		cd "$E2E/../.."
+		for source in user/base/{clock,error,text}.c; do gcc -std=gnu17 -D_GNU_SOURCE -I. -c "$source" -o /tmp/object.o; done
+		cd /tmp
+		stress-ng --quiet --mmap 1 --mmap-bytes 4M --mmap-ops 3 --fork 1 --fork-ops 100 --sigsegv 1 --sigsegv-ops 1000 --timeout 20
+		stop_watching
+	EOF
+	expect '(alarms | length == 0) and last.events > 2000'
+}
+
+@test "the machine itself runs out of memory" {
+	there <<-'EOF'
+		watch --all
+		ends_with 137 "$W/pressure" touch 3000
+		stop_watching
+	EOF
+	expect 'death | .cause == "global" and .process.comm == "pressure" and .evidence.limit_bytes > 1.1e9 and .evidence.limit_bytes < 1280 * 1048576'
+}
+
+@test "an OOM kill under cgroup v1, with what filled the cgroup" {
+	there <<-'EOF'
+		find /sys/fs/cgroup -mindepth 1 -depth -type d -exec rmdir {} +
+		echo -memory >/sys/fs/cgroup/cgroup.subtree_control
+		mkdir /tmp/v1
+		# The controller is free only once the last page charged to a removed group has gone.
+		mount_v1() { echo 3 >/proc/sys/vm/drop_caches && timeout 5 mount -t cgroup -o memory v1 /tmp/v1; }
+		until_true mount_v1
+		mkdir /tmp/v1/old
+		echo 48M >/tmp/v1/old/memory.limit_in_bytes
+		"$W/pressure" touch 1
+		ends_with 137 "$M" --json -o out.json -- sh -c 'echo $$ >/tmp/v1/old/tasks; exec "$W/pressure" touch 99'
+	EOF
+	expect 'death | .cause == "cgroup" and .process.cgroup == "/old" and held_by("fill_pool")
+		and (.evidence | .limit_cgroup == "/old" and .limit_bytes == 50331648 and .cgroup_usage.anon > 45e6)'
+}

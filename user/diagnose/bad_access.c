@@ -1,0 +1,225 @@
+/*
+ * The kernel says what is at the address; the model says what was there. Addresses are reused all
+ * the time, so an old release alone proves little, and the order of the checks below matters.
+ */
+#include "user/diagnose/bad_access.h"
+
+#include <signal.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/diagnose/instruction.h"
+
+/* How far below the stack pointer a probe of the stack may reach. The JVM's goes 80 KiB. */
+#define STACK_PROBE (128 * KIB)
+#define LARGEST_FRAME (64 * MIB)
+
+/* A loop that runs off the end faults within its stride. */
+#define SMALL_STRIDE 256
+
+/* A released range would most likely lie this near to one that is left. */
+#define NEIGHBOURHOOD (64 * GIB)
+
+/* The tmpfs counter is per-CPU, and only its shared part is read. */
+#define TMPFS_SLACK (8 * MIB)
+
+static void conclude(struct finding *finding, enum cause cause, bool certain, const struct wire_area *area)
+{
+	finding->cause = cause;
+	finding->certain = certain;
+	if (area)
+		finding->crash.area = *area;
+}
+
+static bool is_stack_overflow(const struct fault *fault, struct finding *finding)
+{
+	const struct wire_signal *signal = &fault->signal;
+	const struct wire_area *stack = &signal->around.stack;
+	uint64_t beyond = stack->start - signal->address;
+
+	if (!stack->end || signal->address >= stack->start || signal->address + STACK_PROBE < signal->sp ||
+	    signal->address == signal->origin.ip ||
+	    (beyond > LARGEST_FRAME && !(stack->vm_flags & VM_GROWSDOWN)))
+		return false;
+	conclude(finding, CAUSE_STACK_OVERFLOW,
+		 signal->sp < stack->start + WIRE_PAGE && beyond <= LARGEST_FRAME, NULL);
+	finding->crash.stack_bytes =
+		stack->vm_flags & VM_GROWSDOWN ? stack->end - stack->start : fault->stack_bytes;
+	return true;
+}
+
+static bool allows(uint64_t flags, enum access access)
+{
+	return flags & (access == ACCESS_WRITE ? VM_WRITE : access == ACCESS_EXECUTE ? VM_EXEC : PROTECTION);
+}
+
+/* Every program's loader maps and releases its cache, and no pointer into it survives. */
+static bool has_release(const struct fault *fault)
+{
+	return fault->released.end && strcmp(fault->released.made_by->name, "ld.so.cache") != 0;
+}
+
+static void blame_release(const struct fault *fault, bool certain, struct finding *finding)
+{
+	const struct region *released = &fault->released;
+	struct wire_area area = {.start = released->start, .end = released->end, .vm_flags = released->flags};
+
+	memcpy(area.name, released->made_by->name, sizeof(area.name));
+	conclude(finding, CAUSE_USE_AFTER_UNMAP, certain, &area);
+	finding->mapped = origin_ref(released->made_by);
+	finding->freed = origin_ref(released->changed_by);
+}
+
+static void blame_overrun(const struct fault *fault, bool certain, struct finding *finding)
+{
+	struct wire_area area = fault->signal.around.below;
+
+	/* The kernel may have merged it with its neighbours. */
+	area.start = larger(area.start, fault->below.start);
+	conclude(finding, CAUSE_OUT_OF_BOUNDS, certain, &area);
+	finding->mapped = origin_ref(fault->below.made_by);
+}
+
+static unsigned history_gaps(const struct space *space)
+{
+	if (!space->tracked)
+		return space->overflowed ? GAP_TOO_MANY_REGIONS : GAP_NO_HISTORY;
+	return (space->has_gaps ? GAP_LOST_EVENTS : 0) | (space->partial_history ? GAP_PARTIAL_HISTORY : 0);
+}
+
+static void diagnose_unmapped(const struct fault *fault, const struct space *space, struct finding *finding)
+{
+	const struct wire_surroundings *around = &fault->signal.around;
+	uint64_t address = fault->signal.address, past_end = address - around->below.end;
+	bool has_below = around->below.end && allows(around->below.vm_flags, finding->crash.access);
+	bool just_past = has_below && past_end < WIRE_PAGE;
+	unsigned gaps = history_gaps(space);
+
+	/* A buffer that was made after the release is the more recent news. */
+	if (has_release(fault) && !(just_past && fault->below.end &&
+				    fault->below.made_by->time_ns > fault->released.changed_by->time_ns)) {
+		blame_release(fault,
+			      !space->has_gaps && !(just_past && past_end < SMALL_STRIDE &&
+						    fault->below.made_by == fault->released.made_by),
+			      finding);
+		return;
+	}
+	finding->gaps |= gaps;
+	if (just_past || (has_below && !gaps)) {
+		blame_overrun(fault, !gaps && past_end < SMALL_STRIDE, finding);
+	} else if (!gaps && around->at.end && around->at.start - address <= SMALL_STRIDE) {
+		conclude(finding, CAUSE_OUT_OF_BOUNDS, false, &around->at);
+	} else if (!gaps) {
+		conclude(finding, CAUSE_WILD_POINTER, true, NULL);
+	} else if (!(around->at.end && around->at.start - address < NEIGHBOURHOOD) &&
+		   address - around->heap_start >= NEIGHBOURHOOD) {
+		conclude(finding, CAUSE_WILD_POINTER, false, NULL);
+	}
+}
+
+/* Into a guard page, or into the library that the kernel happened to put the buffer under. */
+static bool ran_into_neighbour(const struct fault *fault, enum access access)
+{
+	const struct wire_surroundings *around = &fault->signal.around;
+	bool guard = !(around->at.vm_flags & PROTECTION) && (fault->live_has_twin || !fault->live.end);
+	bool library = memmem(around->at.name, strnlen(around->at.name, sizeof(around->at.name)), ".so", 3) &&
+		       !(around->below.traits & WIRE_MAPPING_FILE);
+
+	return around->below.end == around->at.start && allows(around->below.vm_flags, access) &&
+	       access != ACCESS_EXECUTE && fault->signal.address - around->at.start < SMALL_STRIDE &&
+	       (guard || library);
+}
+
+/*
+ * Whether the pointer is more likely to date from the mapping that was here before. That one must
+ * have allowed the access, and the new one must be of no use to the code that faulted.
+ */
+static bool was_mapped_again(const struct fault *fault, enum access access)
+{
+	const struct region *old = &fault->released, *new = &fault->live;
+
+	if (!has_release(fault) || !new->end || new->changed_by || fault->live_has_twin ||
+	    !allows(old->flags, access))
+		return false;
+	if (access == ACCESS_EXECUTE)
+		return old->flags & REGION_FILE;
+	if (!(new->flags &REGION_FILE))
+		return true;
+	return new->start == old->start &&new->made_by->host_tid != fault->signal.header.host_tid;
+}
+
+static void diagnose_forbidden(const struct fault *fault, const struct space *space, struct finding *finding)
+{
+	enum access access = finding->crash.access;
+
+	if (was_mapped_again(fault, access)) {
+		blame_release(fault, false, finding);
+		finding->remapped = origin_ref(fault->live.made_by);
+	} else if (ran_into_neighbour(fault, access)) {
+		blame_overrun(fault, fault->live.end && fault->live.made_by == fault->below.made_by, finding);
+	} else {
+		conclude(finding, CAUSE_PROTECTION, true, &fault->signal.around.at);
+		finding->mapped = origin_ref(fault->live.made_by);
+		finding->protected_by = origin_ref(fault->live.changed_by);
+		finding->gaps |= space->tracked ? 0 : history_gaps(space);
+	}
+}
+
+static void diagnose_bus_error(const struct fault *fault, struct finding *finding)
+{
+	const struct wire_surroundings *around = &fault->signal.around;
+	bool tmpfs_full = around->tmpfs_size &&
+			  around->tmpfs_used + TMPFS_SLACK + around->tmpfs_size / 100 >= around->tmpfs_size;
+
+	if (fault->signal.code != BUS_ADRERR || !fault_is_in_mapping(&fault->signal))
+		return;
+	conclude(finding, CAUSE_UNKNOWN, false, &around->at);
+	finding->mapped = origin_ref(fault->live.made_by);
+	if (around->backing == BACKING_NONE)
+		return;
+	if (around->file_offset >= around->file_size)
+		conclude(finding, CAUSE_FILE_TRUNCATED, true, NULL);
+	else if (around->backing == BACKING_HUGE_PAGES || (around->backing == BACKING_TMPFS && tmpfs_full))
+		conclude(finding, CAUSE_NO_BACKING, true, NULL);
+	else if (around->backing == BACKING_DISK && finding->crash.access == ACCESS_WRITE &&
+		 fault->disk_room != DISK_HAS_ROOM)
+		conclude(finding, CAUSE_NO_BACKING, fault->disk_room == DISK_FULL, NULL);
+}
+
+static void diagnose_without_address(const struct fault *fault, struct finding *finding)
+{
+	struct crash_evidence *crash = &finding->crash;
+
+	if (finding->process.bits != 64 || !fault->has_registers)
+		return;
+	if (instruction_is_return(fault->signal.instruction)) {
+		conclude(finding, CAUSE_WILD_POINTER, false, NULL);
+		crash->access = ACCESS_EXECUTE;
+		return;
+	}
+	crash->has_pointer =
+		instruction_pointer_operand(fault->signal.instruction, fault->registers, &crash->pointer);
+	if (crash->has_pointer && !is_canonical(crash->pointer))
+		conclude(finding, CAUSE_WILD_POINTER, true, NULL);
+	else
+		crash->has_pointer = crash->misaligned = crash->has_pointer && crash->pointer % 16;
+}
+
+void diagnose_bad_access(const struct fault *fault, const struct space *space, struct finding *finding)
+{
+	const struct wire_signal *signal = &fault->signal;
+
+	if (signal->code == SI_KERNEL)
+		diagnose_without_address(fault, finding);
+	else if (signal->number == SIGBUS)
+		diagnose_bus_error(fault, finding);
+	else if (!signal->around.known)
+		conclude(finding, signal->code == SEGV_ACCERR ? CAUSE_PROTECTION : CAUSE_UNKNOWN, false,
+			 NULL);
+	else if (is_stack_overflow(fault, finding))
+		return;
+	else if (signal->code == SEGV_MAPERR)
+		diagnose_unmapped(fault, space, finding);
+	else if (fault_is_in_mapping(signal))
+		diagnose_forbidden(fault, space, finding);
+}

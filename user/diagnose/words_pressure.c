@@ -1,0 +1,124 @@
+/* Words for what a shortage of RAM leads to: OOM kills, other killers, and thrashing. */
+#include "user/diagnose/words.h"
+
+#include <signal.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/model/backtrace.h"
+
+#define RAISE_CGROUP_LIMIT "raise that cgroup's memory.max (the container's memory limit)"
+#define ADD_MEMORY "add memory, or give the largest services a memory limit"
+
+static void advise_using_less(struct finding *finding, const char *otherwise)
+{
+	const struct site *toucher = dominant_site(&finding->sites, false);
+
+	if (toucher)
+		set_text(finding->words.advice, "Make %s use less memory, or %s.", SITE_NAME(toucher),
+			 otherwise);
+	else
+		set_text(finding->words.advice, "Use less memory, or %s.", otherwise);
+}
+
+/* For a cgroup of which the victim held less than half. */
+static void blame_the_rest(const struct oom_evidence *oom, struct words *words)
+{
+	const struct cgroup_usage *usage = &oom->usage;
+	uint64_t others = subtract_capped(usage->anon, oom->anon),
+		 shmem = subtract_capped(usage->shmem, oom->shmem);
+	uint64_t most = larger(larger(others, shmem), larger(usage->kernel, usage->file));
+
+	add_text(words->reading, "It held only %s itself. ", BYTES(oom->anon + oom->shmem));
+	if (most == shmem) {
+		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
+		add_text(words->reading,
+			 "Files on a tmpfs, /dev/shm too, stay charged after their writer has gone. ");
+		set_text(words->advice, "Delete what is left on tmpfs, or %s.", RAISE_CGROUP_LIMIT);
+	} else if (most == others) {
+		add_text(words->headline, ", filled by other processes");
+		set_text(words->advice, "Run fewer or smaller processes there, or %s.", RAISE_CGROUP_LIMIT);
+	} else if (most == usage->kernel) {
+		add_text(words->headline, ", filled by kernel memory");
+		set_text(words->advice, "Look in its memory.stat for sockets, page tables or slab, or %s.",
+			 RAISE_CGROUP_LIMIT);
+	} else {
+		add_text(words->headline, ", filled by file pages that could not be reclaimed");
+		set_text(words->advice, "Lock or dirty fewer file pages, or %s.", RAISE_CGROUP_LIMIT);
+	}
+}
+
+void describe_oom_kill(struct finding *finding)
+{
+	const struct oom_evidence *oom = &finding->oom;
+	const char *own_cgroup = finding->process.cgroup;
+	struct words *words = &finding->words;
+
+	set_text(words->headline, "was killed by the OOM killer");
+	set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory. ");
+	if (finding->cause == CAUSE_CGROUP) {
+		bool ancestor = own_cgroup && strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
+				starts_with(own_cgroup, oom->limit_cgroup);
+
+		add_text(words->headline, " at %s memory limit of %s",
+			 ancestor ? "a parent cgroup's" : "its cgroup's", BYTES(oom->limit));
+		advise_using_less(finding, RAISE_CGROUP_LIMIT);
+		if (oom->usage.known && oom->anon + oom->shmem < oom->limit / 2)
+			blame_the_rest(oom, words);
+	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
+		add_text(words->headline, ": the NUMA nodes that its %s allows ran out of memory",
+			 finding->cause == CAUSE_CPUSET ? "cpuset" : "memory policy");
+		add_text(words->reading,
+			 "Other nodes may have had plenty, though the kernel log says global_oom. ");
+		advise_using_less(
+			finding,
+			"allow more nodes (cpuset.mems, or numactl --preferred in place of --membind)");
+	} else {
+		add_text(words->headline,
+			 finding->cause == CAUSE_GLOBAL ? ": the whole machine ran out of memory" : "");
+		advise_using_less(finding, ADD_MEMORY);
+	}
+	if (oom->bystander)
+		add_text(words->reading,
+			 "Another process was chosen, and memory.oom.group took this one with it. ");
+	else if (oom->whole_group)
+		add_text(words->reading,
+			 "memory.oom.group is set, so every process of the group is killed. ");
+}
+
+void describe_killed(struct finding *finding)
+{
+	const struct killed_evidence *killed = &finding->killed;
+	struct words *words = &finding->words;
+
+	set_text(words->headline, "was killed by %s, with %s", LABEL(&killed->sender),
+		 signal_name(killed->signal).text);
+	if (killed->signal == SIGKILL)
+		set_text(words->reading, "It did not crash, and this was not the kernel's OOM killer. ");
+	else
+		set_text(words->reading, "It did not crash: the signal was sent, not caused by a fault. ");
+	if (killed->memory_killer) {
+		add_text(words->reading, "%s kills processes when memory runs short. ", killed->sender.comm);
+		advise_using_less(finding, "adjust that program's thresholds, which its log gives");
+	} else {
+		set_text(words->advice,
+			 "Find out why %s sent it, from its log or its time and memory limits.",
+			 killed->sender.comm);
+	}
+}
+
+void describe_thrashing(struct finding *finding)
+{
+	const struct thrashing_evidence *thrashing = &finding->thrashing;
+	struct words *words = &finding->words;
+
+	if (thrashing->limit)
+		set_text(words->headline, "is thrashing at its cgroup's memory limit of %s",
+			 BYTES(thrashing->limit));
+	else
+		set_text(words->headline, "is thrashing: the machine is short of memory");
+	set_text(words->reading,
+		 "The pages that it needs are evicted and read back over and over. Since some can always be "
+		 "evicted, the OOM killer may never step in. ");
+	advise_using_less(finding, thrashing->limit ? RAISE_CGROUP_LIMIT : ADD_MEMORY);
+}
