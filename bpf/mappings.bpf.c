@@ -126,7 +126,7 @@ static __noinline void send_call(struct process *process, const struct wire_requ
 		return;
 	}
 	fill_header(&record->header, WIRE_CALL, process);
-	fill_origin(&record->origin, (void *)regs, site, ticket);
+	fill_origin(&record->origin, NULL, site, ticket);
 	record->request = *request;
 	record->vm_flags = 0;
 	record->mappings = CURRENT(mm, map_count);

@@ -73,9 +73,12 @@ static __always_inline void read_area(struct vm_area_struct *vma, struct wire_ar
 	area->end = BPF_CORE_READ(vma, vm_end);
 	area->vm_flags = BPF_CORE_READ(vma, vm_flags);
 	area->traits = 0;
+	/* By address: on overlayfs the mapped file is not mm->exe_file, but the one beneath it. */
+	bool in_program =
+		area->start < BPF_CORE_READ(mm, end_data) && area->end > BPF_CORE_READ(mm, start_code);
+
 	if (file)
-		area->traits =
-			WIRE_MAPPING_FILE | (file == BPF_CORE_READ(mm, exe_file) ? WIRE_MAPPING_EXE : 0);
+		area->traits = WIRE_MAPPING_FILE | (in_program ? WIRE_MAPPING_EXE : 0);
 	else if (vma && area->start == (__u64)BPF_CORE_READ(mm, context.vdso))
 		area->traits = WIRE_MAPPING_VDSO;
 	else if (area->start <= stack && stack < area->end)

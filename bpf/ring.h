@@ -13,8 +13,9 @@
 /* How many sixteenths of the ring may be in use already. */
 enum urgency {
 	URGENCY_BUSY_SITE_STACK = 3,
-	URGENCY_ROUTINE = 9,
-	URGENCY_RARE = 12, /* the first calls of a site, and their stacks */
+	URGENCY_RARE_SITE_STACK = 6,
+	URGENCY_ROUTINE = 11,
+	URGENCY_RARE = 13, /* a site's first calls, and a ration of their stacks */
 	URGENCY_NEEDED = 14,
 	URGENCY_DEATH = 16,
 };
@@ -76,6 +77,6 @@ static __always_inline void fill_origin(struct wire_origin *origin, struct pt_re
 {
 	origin->site = site;
 	origin->ticket = ticket;
-	origin->ip = BPF_CORE_READ(regs, ip);
+	origin->ip = regs ? BPF_CORE_READ(regs, ip) : 0;
 	bpf_get_current_comm(origin->thread, sizeof(origin->thread));
 }

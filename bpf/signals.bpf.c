@@ -49,7 +49,7 @@ SEC("raw_tp/signal_generate")
 int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct task_struct *target,
 	     int group, int dropped)
 {
-	if ((!is_crash_signal(number) && number != SIGKILL) || dropped)
+	if ((!is_crash_signal(number) && number != SIGKILL && number != SIGTERM) || dropped)
 		return 0;
 	if ((__u64)info == SEND_SIG_PRIV ||
 	    ((__u64)info != SEND_SIG_NOINFO && BPF_CORE_READ(info, si_code) > 0))
@@ -58,7 +58,9 @@ int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct
 	__u32 host_pid = BPF_CORE_READ(target, tgid);
 	struct process *process = find_process(host_pid);
 
-	if (!process || host_pid == current_host_pid())
+	if (process && host_pid == current_host_pid())
+		return is_crash_signal(number) ? 0 : on_quit();
+	if (!process || number == SIGTERM)
 		return 0;
 	process->signalled_by_other |= 1 << number;
 	send_kill(target, number);
@@ -102,8 +104,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	if (handler) {
 		thread->handlers_running++;
 		thread->has_faulted = true;
-		site = barrier ? mix(BPF_CORE_READ(regs, ip), BPF_CORE_READ(regs, sp))
-			       : call_site((__u64)regs);
+		site = barrier ? mix(current_host_pid(), BPF_CORE_READ(regs, ip)) : call_site((__u64)regs);
 		ticket = barrier ? sample_rare_stack((__u64)regs, site) : sample_stack((__u64)regs, site);
 	} else {
 		announce((__u64)task, ARRIVAL_UPDATE);
@@ -128,6 +129,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	record->trap = CURRENT_OWN(thread.trap_nr);
 	record->number = number;
 	record->handled = handler != 0;
+	record->handler_switches_stack = !!(BPF_CORE_READ(action, sa.sa_flags) & SA_ONSTACK);
 	record->holds_map_failed = !barrier && any_register_is_map_failed(regs);
 	record->sent_by_other = code <= 0 && process->signalled_by_other >> number & 1;
 	process->signalled_by_other &= ~(1 << number);

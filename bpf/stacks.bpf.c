@@ -18,9 +18,25 @@
 #define SITE_SAMPLING 64
 #define PROCESS_INTERVAL (MS / 10)
 #define PROCESS_BURST 4096
+#define RATION_INTERVAL (50 * MS)
+#define RATION_BURST 48
 
-#define SITE_CHUNK_WORDS 12
-#define SITE_CHUNKS 4
+#define SITE_WORDS 48
+
+struct stack_top {
+	union {
+		__u64 wide[SITE_WORDS];
+		__u32 narrow[2 * SITE_WORDS];
+	};
+};
+
+/* Too large for the BPF stack. If a hook is preempted here, one call counts as a site of its own. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct stack_top);
+} stack_tops SEC(".maps");
 
 /* Sites that collide share a budget, which only makes their samples sparser. */
 struct {
@@ -39,46 +55,33 @@ static __always_inline __u64 inside_mask(__u64 value, __u64 start, __u64 size)
 	return (__s64)below >> 63;
 }
 
-/* Hashes those words that point into the program's own code: they are mostly return addresses. */
-__noinline __u64 hash_code_words(__u64 address, __u64 code_start, __u64 code_size, __u64 narrow)
+/*
+ * Tells most call stacks apart without unwinding them, by the words near the top that point into
+ * the program's own code: those are mostly return addresses. The loader checks it against samples.
+ */
+__noinline __u64 call_site(__u64 regs)
 {
-	__u64 words[SITE_CHUNK_WORDS], hash = 0;
-
-	bpf_probe_read_user(words, sizeof(words), (void *)address);
-	if (narrow) {
-		for (int i = 0; i < 2 * SITE_CHUNK_WORDS; i++) {
-			__u64 word = ((__u32 *)words)[i];
-
-			hash = hash * 31 + (word & inside_mask(word, code_start, code_size));
-		}
-		return hash;
-	}
-	for (int i = 0; i < SITE_CHUNK_WORDS; i++)
-		hash = hash * 31 + (words[i] & inside_mask(words[i], code_start, code_size));
-	return hash;
-}
-
-/* Tells most call stacks apart without unwinding them. The loader checks that against samples. */
-__noinline __u64 call_site(__u64 regs_address)
-{
-	struct pt_regs *regs = (void *)regs_address;
-	__u64 sp = BPF_CORE_READ(regs, sp);
+	__u32 zero = 0;
+	struct stack_top *top = bpf_map_lookup_elem(&stack_tops, &zero);
 	__u64 code_start = CURRENT(mm, start_code);
 	__u64 code_size = CURRENT(mm, end_code) - code_start;
-	__u64 site = mix(mix(current_host_pid(), sp), BPF_CORE_READ(regs, ip));
-	bool narrow = sp >> 32 == 0;
+	struct place place = read_place((void *)regs);
+	__u64 hash = 0;
 
-	/* libc's 64-bit wrappers have no frame, so this is their caller, whichever file it is in. */
-	if (!narrow && (long)BPF_CORE_READ(regs, orig_ax) >= 0) {
-		__u64 caller;
-
-		bpf_probe_read_user(&caller, sizeof(caller), (void *)sp);
-		site = mix(site, caller);
+	if (!top)
+		return 0;
+	bpf_probe_read_user(top, sizeof(*top), (void *)place.sp);
+	if (place.sp >> 32 == 0) {
+		for (int i = 0; i < 2 * SITE_WORDS; i++)
+			hash = hash * 31 +
+			       (top->narrow[i] & inside_mask(top->narrow[i], code_start, code_size));
+	} else {
+		/* libc's 64-bit wrappers have no frame, so this is their caller, whichever file it is in. */
+		hash = place.in_call ? top->wide[0] : 0;
+		for (int i = 0; i < SITE_WORDS; i++)
+			hash = hash * 31 + (top->wide[i] & inside_mask(top->wide[i], code_start, code_size));
 	}
-	for (__u64 i = 0; i < SITE_CHUNKS; i++)
-		site = mix(site,
-			   hash_code_words(sp + i * SITE_CHUNK_WORDS * 8, code_start, code_size, narrow));
-	return site;
+	return mix(mix(mix(current_host_pid(), place.sp), place.ip), hash);
 }
 
 static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const __u32 pages)
@@ -136,6 +139,15 @@ __noinline __u64 send_stack(__u64 regs)
 	return ring_has_room(URGENCY_NEEDED) ? copy_stack(regs, FULL_PAGES) : 0;
 }
 
+/* One process's flood must not cost another its few stacks, nor many rare stacks push out the calls. */
+static __always_inline bool has_room_for_rare_stack(__u64 now)
+{
+	static __u64 ration;
+
+	return ring_has_room(URGENCY_RARE_SITE_STACK) ||
+	       (ring_has_room(URGENCY_RARE) && spend(&ration, now, RATION_INTERVAL, RATION_BURST));
+}
+
 /* A stack that may never be looked at. Returns 0 when over budget. */
 __noinline __u64 sample_stack(__u64 regs, __u64 site)
 {
@@ -146,14 +158,14 @@ __noinline __u64 sample_stack(__u64 regs, __u64 site)
 	if (!budget)
 		return 0;
 
-	__u64 burst = bpf_get_prandom_u32() % SITE_SAMPLING ? SITE_CERTAIN_BURST : SITE_SAMPLED_BURST;
+	/* The clock, well stirred, is random enough and costs no further call. */
+	__u64 burst = mix(now, site) % SITE_SAMPLING ? SITE_CERTAIN_BURST : SITE_SAMPLED_BURST;
 
 	bool rare = *budget < now + SITE_RARE_BURST * SITE_INTERVAL;
 
 	if (!spend(budget, now, SITE_INTERVAL, burst))
 		return 0;
-	/* One process's flood must not cost another its few stacks. */
-	if (!ring_has_room(rare ? URGENCY_RARE : URGENCY_BUSY_SITE_STACK))
+	if (rare ? !has_room_for_rare_stack(now) : !ring_has_room(URGENCY_BUSY_SITE_STACK))
 		return 0;
 
 	struct process *process = find_process(current_host_pid());
@@ -172,5 +184,5 @@ __noinline __u64 sample_rare_stack(__u64 regs, __u64 site)
 
 	if (!budget || !spend(budget, bpf_ktime_get_ns(), 10 * SITE_INTERVAL, SITE_RARE_BURST))
 		return 0;
-	return ring_has_room(URGENCY_RARE) ? copy_stack(regs, SAMPLED_PAGES) : 0;
+	return has_room_for_rare_stack(bpf_ktime_get_ns()) ? copy_stack(regs, SAMPLED_PAGES) : 0;
 }

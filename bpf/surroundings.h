@@ -81,5 +81,10 @@ static __always_inline void read_surroundings(struct wire_surroundings *around, 
 	around->heap_start = CURRENT(mm, start_brk);
 	around->at_rlimit_as = CURRENT(mm, total_vm) + page_up(around->stack.start - address) / WIRE_PAGE >
 			       CURRENT(signal, rlim[RLIMIT_AS].rlim_cur) / WIRE_PAGE;
+
+	__u64 last_word;
+
+	bpf_probe_read_user(&last_word, sizeof(last_word), (void *)(around->below.end - sizeof(last_word)));
+	around->filled_below = last_word != 0;
 	around->known = true;
 }

@@ -28,6 +28,7 @@
 #define VM_EXEC 0x4
 #define VM_SHARED 0x8
 #define VM_GROWSDOWN 0x100
+#define VM_PFNMAP 0x400
 #define VM_LOCKED 0x2000
 #define VM_DONTCOPY 0x20000
 #define VM_ACCOUNT 0x100000
@@ -236,7 +237,7 @@ struct wire_stack {
 struct wire_origin {
 	__u64 site; /* a cheap hash of the call stack */
 	__u64 ticket; /* time_ns of the stack record; 0 when none was sent */
-	__u64 ip;
+	__u64 ip; /* 0 for a routine call, which has no use for it */
 	char thread[WIRE_NAME_SIZE];
 };
 
@@ -345,11 +346,13 @@ struct wire_surroundings {
 	__u64 tmpfs_used;
 	__u32 backing;
 	__u8 at_rlimit_as; /* too near it for the stack to reach the address */
-	__u8 reserved[2];
+	__u8 filled_below; /* the last bytes of `below` are not zero, as after a loop that ran through them */
+	__u8 reserved;
 	__u8 known; /* the rest is not filled in for a write barrier's routine faults */
 };
 
-/* Stands for an exit with a status other than 0, by a thread that has taken a fault. */
+/* Stands for an exit with a status other than 0, or a SIGKILL or SIGTERM to itself, by a thread that has
+ * taken a fault. */
 #define WIRE_QUIT_SIGNAL 0
 
 struct wire_signal {
@@ -368,7 +371,8 @@ struct wire_signal {
 	__u8 on_alternate_stack;
 	__u8 holds_map_failed; /* a register has MAP_FAILED in it */
 	__u8 sent_by_other; /* came from another process */
-	__u8 reserved[5];
+	__u8 handler_switches_stack; /* SA_ONSTACK */
+	__u8 reserved[4];
 };
 
 /* SIGKILL or a crash signal from another process. The header names the target. */

@@ -75,6 +75,24 @@ static __always_inline bool in_compat_call(void)
 	return CURRENT_OWN(thread_info.status) & TS_COMPAT;
 }
 
+struct place {
+	__u64 ip;
+	__u64 sp;
+	bool in_call;
+};
+
+/* In one read: the processor's own frame fixes their order. */
+static __always_inline struct place read_place(struct pt_regs *regs)
+{
+	struct {
+		__s64 orig_ax;
+		__u64 ip, cs, flags, sp;
+	} frame;
+
+	bpf_probe_read_kernel(&frame, sizeof(frame), (void *)field_address(regs, struct pt_regs, orig_ax));
+	return (struct place){frame.ip, frame.sp, frame.orig_ax >= 0};
+}
+
 static __always_inline bool in_exit_group(struct pt_regs *regs)
 {
 	return BPF_CORE_READ(regs, orig_ax) == (in_compat_call() ? IA32_EXIT_GROUP : EXIT_GROUP);

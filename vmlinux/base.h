@@ -58,7 +58,9 @@ enum {
 #define SIGKILL 9
 #define SIGSEGV 11
 #define SIGTRAP 5
+#define SIGTERM 15
 #define SIG_IGN 1
+#define SA_ONSTACK 0x08000000
 #define SEND_SIG_NOINFO 0
 #define SEND_SIG_PRIV 1
 #define SEGV_ACCERR 2

@@ -83,7 +83,6 @@ struct mm_struct {
 	unsigned long start_stack;
 	struct percpu_counter rss_stat[4];
 	mm_context_t context;
-	struct file *exe_file;
 };
 
 struct mm_struct___rbtree {

@@ -6,7 +6,8 @@ setup_file() {
 	local name lines=()
 	for name in after_munmap after_free after_move after_shrink after_brk after_shmdt main_overflow musl_overflow \
 		overflow_with_handler numpy frozen literal jump_into_data null_call overrun overrun_into_guard wild \
-		non_canonical misaligned truncated handler_exits handler_panics; do
+		non_canonical misaligned truncated handler_exits handler_panics handler_kills deep_handler overrun_into_file \
+		freed_stack; do
 		lines+=("$name \$W/faults $name")
 	done
 	for name in after_munmap musl_overflow null_call handler_exits; do lines+=("${name}32 \$W/faults32 $name"); done
@@ -17,6 +18,7 @@ setup_file() {
 		threads \$W/use_after_unmap
 		reuse \$W/use_after_unmap reuse
 		tmpfs unshare -m sh -c 'mount -t tmpfs -o size=1m shm /mnt; exec \$W/faults fill_file /mnt/batch'
+		mirrored timeout 100 \$W/faults wild
 		killed sh -c 'sh -c "kill -9 \$\$; exit"; sleep 9'
 	EOF
 }
@@ -92,7 +94,8 @@ released_by() {
 	recorded frozen 139
 	expect 'death | .cause == "protection" and (.evidence.protected | through("freeze"))'
 	recorded literal 139
-	expect 'death | .cause == "protection" and .evidence.mapping.name == "faults" and (.advice | contains("literal"))'
+	expect 'death | .cause == "protection" and .evidence.mapping.name == "faults" and (.advice | contains("literal"))
+		and (.process.exe | endswith("/faults"))'
 	recorded jump_into_data 139
 	expect 'death | .cause == "protection" and .evidence.access == "execute" and functions[1] == "call"
 		and (.evidence.mapped | through("create_buffer"))'
@@ -111,6 +114,21 @@ released_by() {
 		and (.evidence.mapped | through("create_lonely_buffer"))'
 	recorded overrun_into_guard 139
 	expect 'death | .cause == "out_of_bounds" and .evidence.mapping.bytes == 16384'
+}
+
+@test "an overrun into a read-only file is not a mistake about that file" {
+	recorded overrun_into_file 139
+	expect 'death | .cause == "out_of_bounds" and (.evidence.mapped | through("create_lonely_buffer"))'
+}
+
+@test "a stack that was unmapped has not overflowed" {
+	recorded freed_stack 139
+	expect 'death | .cause == "use_after_unmap" and (.evidence.mapped | through("create_buffer"))'
+}
+
+@test "a wrapper that passes on its command's signal has not crashed itself" {
+	recorded mirrored 139
+	expect 'findings | length == 0'
 }
 
 @test "a wild pointer, and a non-canonical one" {
@@ -138,10 +156,15 @@ released_by() {
 }
 
 @test "a handler that exits, or returns into a panic, does not hide the fault" {
-	for run in "handler_exits 1" "handler_exits32 1" "handler_panics 2"; do
+	for run in "handler_exits 1" "handler_exits32 1" "handler_panics 2" "deep_handler 1"; do
 		recorded "${run% *}" "${run#* }"
 		expect "death | .cause == \"null_pointer\" and through(\"touch\") and .evidence.exit_code == ${run#* }"
 	done
+}
+
+@test "nor does a handler that kills the process" {
+	recorded handler_kills 137
+	expect 'death | .cause == "null_pointer" and .evidence.final_signal == "SIGKILL"'
 }
 
 @test "a kill by another process names the sender" {

@@ -258,6 +258,31 @@ static int overrun_into_guard(void)
 	return touch(buffer + 4 * PAGE);
 }
 
+static int overrun_into_file(void)
+{
+	REQUIRE(mmap(LONELY + 4 * PAGE, PAGE, PROT_READ, MAP_SHARED, temporary_file("data", PAGE), 0) !=
+		MAP_FAILED);
+	for (char *buffer = create_lonely_buffer();; buffer++)
+		poke(buffer);
+}
+
+static char *coroutine_stack;
+
+static void free_own_stack(void)
+{
+	release_buffer(coroutine_stack, MIB);
+}
+
+static int freed_stack(void)
+{
+	static ucontext_t coroutine;
+
+	REQUIRE(getcontext(&coroutine) == 0);
+	coroutine.uc_stack = (stack_t){.ss_sp = coroutine_stack = create_buffer(MIB), .ss_size = MIB};
+	makecontext(&coroutine, free_own_stack, 0);
+	return setcontext(&coroutine);
+}
+
 static int wild(void)
 {
 	return touch(LONELY + 0x1234);
@@ -306,6 +331,32 @@ static int huge_pages(void)
 static int handler_exits(void)
 {
 	(void)signal(SIGSEGV, exit_with_1);
+	return touch(NULL);
+}
+
+static void kill_self(int number)
+{
+	(void)raise(SIGKILL);
+}
+
+static int handler_kills(void)
+{
+	(void)signal(SIGSEGV, kill_self);
+	return touch(NULL);
+}
+
+static void exit_from_deep(int number)
+{
+	volatile char report[128 << 10];
+
+	for (size_t i = 0; i < sizeof(report); i++)
+		report[i] = 0;
+	_exit(1 + report[0]);
+}
+
+static int deep_handler(void)
+{
+	(void)signal(SIGSEGV, exit_from_deep);
 	return touch(NULL);
 }
 
@@ -378,6 +429,10 @@ int main(int argc, char **argv)
 		SCENARIO(fill_file),
 		SCENARIO(huge_pages),
 		SCENARIO(handler_exits),
+		SCENARIO(handler_kills),
+		SCENARIO(deep_handler),
+		SCENARIO(overrun_into_file),
+		SCENARIO(freed_stack),
 #ifdef __x86_64__
 		SCENARIO(handler_panics),
 		SCENARIO(jit),

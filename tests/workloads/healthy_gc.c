@@ -8,7 +8,7 @@ int main(int argc, char **argv)
 	setenv("GC_USE_GETWRITEWATCH", "0", 1); /* mprotect barrier even if the kernel has soft-dirty bits */
 	GC_INIT();
 	GC_enable_incremental();
-	for (int i = 0; i < 200000; i++) {
+	for (int i = 0; i < (argc > 1 ? 20000 : 200000); i++) {
 		keep[i % 4096] = GC_MALLOC(256);
 		void **old = keep[(i * 7) % 4096];
 		if (old)

@@ -17,6 +17,9 @@
 /* A loop that runs off the end faults within its stride. */
 #define SMALL_STRIDE 256
 
+/* Up to here an address may be NULL plus an index. */
+#define LARGEST_INDEX (64 * MIB)
+
 /* A released range would most likely lie this near to one that is left. */
 #define NEIGHBOURHOOD (64 * GIB)
 
@@ -31,32 +34,36 @@ static void conclude(struct finding *finding, enum cause cause, bool certain, co
 		finding->crash.area = *area;
 }
 
+/* Every program's loader maps and releases its cache, and no pointer into it survives. */
+static bool has_release(const struct fault *fault)
+{
+	return fault->released.end && strcmp(fault->released.made_by->name, "ld.so.cache") != 0;
+}
+
 static bool is_stack_overflow(const struct fault *fault, struct finding *finding)
 {
 	const struct wire_signal *signal = &fault->signal;
 	const struct wire_area *stack = &signal->around.stack;
-	uint64_t beyond = stack->start - signal->address;
+	bool main_stack = stack->vm_flags & VM_GROWSDOWN,
+	     near = stack->start - signal->address <= LARGEST_FRAME;
 
 	if (!stack->end || signal->address >= stack->start || signal->address + STACK_PROBE < signal->sp ||
-	    signal->address == signal->origin.ip ||
-	    (beyond > LARGEST_FRAME && !(stack->vm_flags & VM_GROWSDOWN)))
+	    signal->address == signal->origin.ip)
 		return false;
-	conclude(finding, CAUSE_STACK_OVERFLOW,
-		 signal->sp < stack->start + WIRE_PAGE && beyond <= LARGEST_FRAME, NULL);
-	finding->crash.stack_bytes =
-		stack->vm_flags & VM_GROWSDOWN ? stack->end - stack->start : fault->stack_bytes;
+	/* The stack itself was unmapped, and the mapping above it is no stack at all. */
+	if (!main_stack && near && signal->code == SEGV_MAPERR && has_release(fault) &&
+	    signal->sp >= fault->released.start && signal->sp < fault->released.end)
+		return false;
+	conclude(finding, CAUSE_STACK_OVERFLOW, signal->sp < stack->start + WIRE_PAGE && (near || main_stack),
+		 NULL);
+	/* A huge frame can take the stack pointer past other mappings. */
+	finding->crash.stack_bytes = main_stack ? stack->end - stack->start : near ? fault->stack_bytes : 0;
 	return true;
 }
 
 static bool allows(uint64_t flags, enum access access)
 {
 	return flags & (access == ACCESS_WRITE ? VM_WRITE : access == ACCESS_EXECUTE ? VM_EXEC : PROTECTION);
-}
-
-/* Every program's loader maps and releases its cache, and no pointer into it survives. */
-static bool has_release(const struct fault *fault)
-{
-	return fault->released.end && strcmp(fault->released.made_by->name, "ld.so.cache") != 0;
 }
 
 static void blame_release(const struct fault *fault, bool certain, struct finding *finding)
@@ -87,47 +94,66 @@ static unsigned history_gaps(const struct space *space)
 	return (space->has_gaps ? GAP_LOST_EVENTS : 0) | (space->partial_history ? GAP_PARTIAL_HISTORY : 0);
 }
 
+/* Whether the access could as well have run in from a neighbour that is still mapped. */
+static bool is_at_edge(const struct fault *fault)
+{
+	const struct wire_surroundings *around = &fault->signal.around;
+	uint64_t address = fault->signal.address;
+
+	if (around->below.end && address - around->below.end < sizeof(uint64_t))
+		return around->filled_below || fault->below.made_by == fault->released.made_by;
+	return around->at.end && around->at.start - address <= sizeof(uint64_t);
+}
+
 static void diagnose_unmapped(const struct fault *fault, const struct space *space, struct finding *finding)
 {
 	const struct wire_surroundings *around = &fault->signal.around;
 	uint64_t address = fault->signal.address, past_end = address - around->below.end;
-	bool has_below = around->below.end && allows(around->below.vm_flags, finding->crash.access);
-	bool just_past = has_below && past_end < WIRE_PAGE;
+	bool just_past = around->below.end && allows(around->below.vm_flags, finding->crash.access) &&
+			 past_end < WIRE_PAGE;
 	unsigned gaps = history_gaps(space);
 
 	/* A buffer that was made after the release is the more recent news. */
 	if (has_release(fault) && !(just_past && fault->below.end &&
 				    fault->below.made_by->time_ns > fault->released.changed_by->time_ns)) {
-		blame_release(fault,
-			      !space->has_gaps && !(just_past && past_end < SMALL_STRIDE &&
-						    fault->below.made_by == fault->released.made_by),
-			      finding);
+		finding->crash.at_edge = is_at_edge(fault);
+		blame_release(fault, !space->has_gaps && !finding->crash.at_edge, finding);
 		return;
 	}
 	finding->gaps |= gaps;
-	if (just_past || (has_below && !gaps)) {
+	if (just_past)
 		blame_overrun(fault, !gaps && past_end < SMALL_STRIDE, finding);
-	} else if (!gaps && around->at.end && around->at.start - address <= SMALL_STRIDE) {
+	else if (!gaps && around->at.end && around->at.start - address <= SMALL_STRIDE)
 		conclude(finding, CAUSE_OUT_OF_BOUNDS, false, &around->at);
-	} else if (!gaps) {
-		conclude(finding, CAUSE_WILD_POINTER, true, NULL);
-	} else if (!(around->at.end && around->at.start - address < NEIGHBOURHOOD) &&
-		   address - around->heap_start >= NEIGHBOURHOOD) {
+	else if (!gaps)
+		conclude(finding, CAUSE_WILD_POINTER, !around->below.end && address >= LARGEST_INDEX, NULL);
+	else if (!(around->at.end && around->at.start - address < NEIGHBOURHOOD) &&
+		 address - around->heap_start >= NEIGHBOURHOOD)
 		conclude(finding, CAUSE_WILD_POINTER, false, NULL);
-	}
 }
 
-/* Into a guard page, or into the library that the kernel happened to put the buffer under. */
-static bool ran_into_neighbour(const struct fault *fault, enum access access)
+static bool adjoins_usable_memory(const struct fault *fault, enum access access)
+{
+	const struct wire_surroundings *around = &fault->signal.around;
+
+	return around->below.end == around->at.start && allows(around->below.vm_flags, access) &&
+	       access != ACCESS_EXECUTE && fault->signal.address - around->at.start < SMALL_STRIDE;
+}
+
+/* A guard page, a library or the kernel's own pages, which the program would not aim at; or any, after a full
+ * buffer. */
+static bool is_mere_obstacle(const struct fault *fault)
 {
 	const struct wire_surroundings *around = &fault->signal.around;
 	bool guard = !(around->at.vm_flags & PROTECTION) && (fault->live_has_twin || !fault->live.end);
-	bool library = memmem(around->at.name, strnlen(around->at.name, sizeof(around->at.name)), ".so", 3) &&
-		       !(around->below.traits & WIRE_MAPPING_FILE);
+	bool library = memmem(around->at.name, strnlen(around->at.name, sizeof(around->at.name)), ".so", 3);
+	bool kernels = around->at.vm_flags & VM_PFNMAP || around->at.traits & WIRE_MAPPING_VDSO;
+	/* Mappings are placed from the top down, so a buffer is younger than what it runs into. */
+	bool after_buffer = around->filled_below && fault->live.end && fault->below.end &&
+			    !fault->live.changed_by &&
+			    fault->below.made_by->time_ns > fault->live.made_by->time_ns;
 
-	return around->below.end == around->at.start && allows(around->below.vm_flags, access) &&
-	       access != ACCESS_EXECUTE && fault->signal.address - around->at.start < SMALL_STRIDE &&
-	       (guard || library);
+	return guard || (!(around->below.traits & WIRE_MAPPING_FILE) && (library || kernels || after_buffer));
 }
 
 /*
@@ -155,9 +181,11 @@ static void diagnose_forbidden(const struct fault *fault, const struct space *sp
 	if (was_mapped_again(fault, access)) {
 		blame_release(fault, false, finding);
 		finding->remapped = origin_ref(fault->live.made_by);
-	} else if (ran_into_neighbour(fault, access)) {
+	} else if (adjoins_usable_memory(fault, access) && is_mere_obstacle(fault)) {
 		blame_overrun(fault, fault->live.end && fault->live.made_by == fault->below.made_by, finding);
 	} else {
+		finding->crash.at_edge = adjoins_usable_memory(fault, access) &&
+					 !(fault->signal.around.below.traits & WIRE_MAPPING_FILE);
 		conclude(finding, CAUSE_PROTECTION, true, &fault->signal.around.at);
 		finding->mapped = origin_ref(fault->live.made_by);
 		finding->protected_by = origin_ref(fault->live.changed_by);

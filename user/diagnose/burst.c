@@ -10,6 +10,8 @@
 
 #include "user/base/units.h"
 
+#define COPIED_STACK (32 * KIB)
+#define LONGEST_HANDLER (10 * SECOND)
 #define LONGEST_PANIC SECOND
 #define LONGEST_INSTRUCTION 15
 #define SHORT_ROUTINE 128
@@ -36,22 +38,29 @@ static bool led_to(const struct fault *earlier, const struct fault *later)
 {
 	const struct wire_signal *first = &earlier->signal, *second = &later->signal;
 
-	if (first->header.host_tid != second->header.host_tid)
-		return false;
 	/*
 	 * The same instant of the program: the handler returned with the signal pending again, or the
 	 * kernel found no room to start the handler.
 	 */
 	if (first->origin.ip == second->origin.ip && first->sp == second->sp)
 		return earlier + 1 == later && (second->code <= 0 || second->code == SI_KERNEL);
-	if (earlier->state == FAULT_RETRIED)
-		return false;
 	/* The handler is running, or has made it look as if the faulting code called the panic routine. */
-	if (is_on_stack(earlier, later->stack))
-		return true;
-	/* Where the stack stops short of the signal frame, the alternate stack shows a handler at work. */
-	return earlier->state == FAULT_OPEN && second->on_alternate_stack && !first->on_alternate_stack &&
-	       !is_interrupted_elsewhere(later->stack);
+	return earlier->state != FAULT_RETRIED && is_on_stack(earlier, later->stack);
+}
+
+/* For a last stack that stops short of any signal frame. The stack pointer then has to do. */
+static bool seems_still_in_handler(const struct fault *earlier, const struct fault *later)
+{
+	const struct wire_signal *first = &earlier->signal, *second = &later->signal;
+
+	if (earlier->state != FAULT_OPEN || later->stack->end == STACK_COMPLETE ||
+	    is_interrupted_elsewhere(later->stack))
+		return false;
+	if (second->on_alternate_stack && !first->on_alternate_stack)
+		return first->handler_switches_stack;
+	return later->stack->end == STACK_TOO_DEEP &&
+	       second->header.time_ns < first->header.time_ns + LONGEST_HANDLER &&
+	       first->sp - second->sp > COPIED_STACK && first->sp - second->sp < ANOTHER_STACK;
 }
 
 /*
@@ -63,7 +72,6 @@ static bool seems_to_have_panicked(const struct fault *earlier, const struct fau
 	const struct stack *stack = later->stack;
 
 	if (earlier->state != FAULT_REDIRECTED ||
-	    earlier->signal.header.host_tid != later->signal.header.host_tid ||
 	    later->signal.header.time_ns > earlier->signal.header.time_ns + LONGEST_PANIC ||
 	    earlier->resumed_ip - earlier->signal.origin.ip <= LONGEST_INSTRUCTION)
 		return false;
@@ -76,22 +84,26 @@ static bool seems_to_have_panicked(const struct fault *earlier, const struct fau
 
 struct burst burst_ending_in(const struct process *process, int status)
 {
-	int number = WIFSIGNALED(status) ? WTERMSIG(status) : WIRE_QUIT_SIGNAL;
+	bool quit = !WIFSIGNALED(status) || WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
+	int number = quit ? WIRE_QUIT_SIGNAL : WTERMSIG(status);
 	struct burst burst = {0};
 
 	for (size_t i = 0; i < process->fault_count && !burst.first; i++)
 		if (process->faults[i].state == FAULT_FATAL && process->faults[i].signal.number == number)
 			burst.first = &process->faults[i];
 	for (const struct fault *earlier = burst.first; earlier && earlier > process->faults;) {
+		const struct fault *later = burst.first;
+		bool self_inflicted = later->state == FAULT_FATAL && later->signal.code <= 0;
+
 		earlier--;
 		/* An older fault at the same place is an earlier turn of a loop, which was survived. */
-		if (burst.first->state != FAULT_FATAL &&
-		    earlier->signal.origin.ip == burst.first->signal.origin.ip)
+		if (earlier->signal.header.host_tid != later->signal.header.host_tid ||
+		    (later->state != FAULT_FATAL && earlier->signal.origin.ip == later->signal.origin.ip))
 			continue;
-		if (led_to(earlier, burst.first))
+		if (led_to(earlier, later))
 			burst.first = earlier;
-		else if (burst.first->state == FAULT_FATAL && burst.first->signal.code <= 0 &&
-			 seems_to_have_panicked(earlier, burst.first, status))
+		else if (seems_still_in_handler(earlier, later) ||
+			 (self_inflicted && seems_to_have_panicked(earlier, later, status)))
 			burst = (struct burst){earlier, true};
 	}
 	return burst;

@@ -95,8 +95,11 @@ static bool is_map_failed(const struct wire_signal *signal, const struct crash_e
 {
 	if (evidence->has_address && evidence->address == top)
 		return true;
-	if (!suspect->failure || !returns_address(suspect->failure) || !suspect->same_thread ||
-	    !signal->holds_map_failed)
+	if (!suspect->failure || !returns_address(suspect->failure) || !suspect->same_thread)
+		return false;
+	/* At a limit the call was probably malloc's, which gives NULL. No allocator hides a plain mistake. */
+	if (!signal->holds_map_failed && (cause_is_limit(suspect->failure->cause) ||
+					  suspect->age_ns > ONE_ATTEMPT || !evidence->has_address))
 		return false;
 	/* An access that wraps round the top is a protection fault, which has no address. */
 	if (!evidence->has_address)
@@ -162,6 +165,8 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	evidence->around = signal->around;
 	text_clean(evidence->file, sizeof(evidence->file), fault->file ?: "", WIRE_PATH_SIZE);
 	evidence->through_handler = fault->state != FAULT_FATAL;
+	evidence->handler_switches_stack = signal->handler_switches_stack;
+	evidence->raised = signal->code <= 0;
 	evidence->has_address = memory_fault && signal->code != SI_KERNEL;
 	evidence->address = evidence->has_address ? signal->address : 0;
 	if (evidence->has_address && signal->trap == TRAP_PAGE_FAULT) {
@@ -198,12 +203,22 @@ static void diagnose_fault(const struct process *process, const struct fault *fa
 	}
 }
 
+/* timeout and sudo, for two, end themselves by whatever signal ended their command. */
+static bool only_mirrors_child(const struct process *process, const struct fault *fault)
+{
+	return fault->signal.code <= 0 && process->child_signal &&
+	       fault->signal.number == process->child_signal &&
+	       fault->signal.header.time_ns < process->child_death_ns + WIRE_FAILURE_TO_DEATH_NS;
+}
+
 static bool diagnose_ending(const struct process *process, const struct wire_exit *exit,
 			    struct finding *finding)
 {
 	int status = (int)exit->status;
 	struct burst burst = burst_ending_in(process, status);
 
+	if (burst.first && only_mirrors_child(process, burst.first))
+		return false;
 	if (burst.first && burst.first->signal.number != WIRE_QUIT_SIGNAL) {
 		diagnose_fault(process, burst.first, finding);
 		finding->certain &= !burst.doubtful;

@@ -5,7 +5,7 @@
 #include "user/model/process.h"
 
 /* A library that fails one call tries its fallbacks, or reports the failure, at once. */
-#define ONE_ATTEMPT (100 * MILLISECOND)
+#define ONE_ATTEMPT (500 * MILLISECOND)
 
 /* A program hears of a GPU fault only at its next call to the driver. */
 #define GPU_FAULT_TO_DEATH (10 * SECOND)

@@ -59,9 +59,7 @@ static void describe_use_after_unmap(const struct finding *finding, struct words
 		add_text(words->reading,
 			 "The range was mapped again since, with permissions that forbid this %s. ",
 			 access_noun(crash->access));
-	else if (crash->around.below.end == crash->area.start && !finding->certain)
-		add_text(words->reading,
-			 "The part below it is still mapped, so this may also be an overrun of that. ");
+
 	if (freed->call == CALL_MREMAP)
 		set_text(words->advice,
 			 "Stop using old pointers after %s resizes the block: realloc and mremap move it or "
@@ -77,17 +75,19 @@ static void describe_stack_overflow(const struct crash_evidence *crash, struct w
 {
 	bool main_stack = crash->around.stack.vm_flags & VM_GROWSDOWN;
 	bool at_own_limit = crash->around.stack.end - crash->address + WIRE_PAGE > crash->around.rlimit_stack;
+	uint64_t size = main_stack && at_own_limit ? crash->around.rlimit_stack : crash->stack_bytes;
 
-	add_text(words->headline, "stack overflow: %s stack of %s is used up",
-		 main_stack ? "the main thread's" : "this thread's", BYTES(crash->stack_bytes));
+	add_text(words->headline, "stack overflow: %s stack%s%s is used up",
+		 main_stack ? "the main thread's" : "this thread's", size ? " of " : "",
+		 size ? BYTES(size) : "");
 	if (!main_stack) {
 		add_text(words->reading, "A thread's stack has a fixed size, chosen when it is created; "
 					 "ulimit -s does not change one that the program chose. ");
 		set_text(words->advice,
 			 "Recurse less, or give the thread a larger stack (pthread_attr_setstacksize).");
 	} else if (at_own_limit) {
-		add_text(words->reading, "It needed more than RLIMIT_STACK, which is %s. ",
-			 BYTES(crash->around.rlimit_stack));
+		add_text(words->reading, "It needed at least %s, which is past RLIMIT_STACK. ",
+			 BYTES(crash->around.stack.end - crash->address));
 		set_text(words->advice,
 			 "Recurse less and keep large arrays off the stack, or raise ulimit -s.");
 	} else if (crash->around.at_rlimit_as) {
@@ -138,8 +138,18 @@ static void describe_out_of_bounds(const struct finding *finding, struct words *
 	add_text(words->reading, "The address is %s %s it. ",
 		 BYTES(before ? crash->area.start - crash->address : crash->address - crash->area.end),
 		 before ? "before" : "beyond");
-	set_text(words->advice, "Check this code's index or length against the size that %s maps.",
-		 caller_of(finding->mapped, "the program").text);
+	const struct frame_name *maker =
+		finding->mapped ? backtrace_culprit(origin_stack(finding->mapped), STACK_MAX_DEPTH) : NULL;
+
+	if (maker && !(maker->module && is_system_library(maker->module))) {
+		set_text(words->advice, "Check this code's index or length against the size that %s maps.",
+			 caller_of(finding->mapped, "").text);
+		return;
+	}
+	if (finding->mapped && !finding->mapped->before_trace)
+		add_text(words->reading, "The program did not make that mapping, so the overrun may have "
+					 "begun in one further down. ");
+	set_text(words->advice, "Check this code's index or length against the size of its buffer.");
 }
 
 static void describe_wild_pointer(const struct finding *finding, struct words *words)
@@ -149,9 +159,11 @@ static void describe_wild_pointer(const struct finding *finding, struct words *w
 	if (crash->has_address) {
 		add_text(words->headline, "a %s through a wild pointer", access_noun(crash->access));
 		add_text(words->reading,
-			 finding->certain ? "Nothing was ever mapped at %s. "
-					  : "%s is far from every mapping. ",
+			 finding->gaps ? "%s is far from every mapping. " : "Nothing was ever mapped at %s. ",
 			 ADDRESS(crash->address));
+		if (!finding->gaps && !finding->certain)
+			add_text(words->reading, "It may also be a large index, from %s. ",
+				 crash->around.below.end ? "the mapping a little below" : "a null pointer");
 	} else if (crash->has_pointer) {
 		add_text(words->headline, "a wild pointer, %s, that is no valid address at all",
 			 ADDRESS(crash->pointer));
@@ -162,6 +174,25 @@ static void describe_wild_pointer(const struct finding *finding, struct words *w
 	}
 	set_text(words->advice, "The pointer was never set, or was overwritten earlier: %s.",
 		 USE_A_SANITIZER);
+}
+
+static void describe_truncation(const struct crash_evidence *crash, struct words *words)
+{
+	/* The kernel keeps shared anonymous memory in a file of this name, whose size is fixed. */
+	if (strcmp(crash->area.name, "dev/zero") == 0) {
+		add_text(words->headline, "it used shared anonymous memory past its first size of %s",
+			 BYTES(crash->around.file_size));
+		set_text(words->advice,
+			 "Use a memfd and ftruncate: mremap does not grow shared anonymous memory.");
+		return;
+	}
+	add_text(words->headline, "its mapped file %s is shorter than the mapping", file_name(crash).text);
+	add_text(words->reading,
+		 "The access is %s into the file, which is now %s long: it was truncated, or never "
+		 "that long. ",
+		 BYTES(crash->around.file_offset), BYTES(crash->around.file_size));
+	set_text(words->advice, "Replace a mapped file by renaming a new one over it, never in "
+				"place, and size a file before mapping it.");
 }
 
 static void describe_no_backing(const struct crash_evidence *crash, struct words *words)
@@ -195,9 +226,15 @@ static void describe_unknown(const struct crash_evidence *crash, struct words *w
 		set_text(words->advice, "Align the data, or use an unaligned load or store.");
 		return;
 	}
+	if (crash->raised) {
+		add_text(words->headline, "it sent itself %s; nothing faulted",
+			 signal_name(crash->signal).text);
+		set_text(words->advice, "Read what the program printed before it did so.");
+		return;
+	}
 	add_text(words->headline, "%s, for a reason that memtrace cannot tell",
 		 signal_name(crash->signal).text);
-	if (crash->signal == SIGBUS && crash->area.end)
+	if (crash->signal == SIGBUS && crash->around.backing != BACKING_NONE)
 		add_text(words->reading, "Ruled out: a truncated file and a full filesystem. An I/O error, a "
 					 "quota or a file that was being rewritten remain. ");
 	else if (crash->has_address)
@@ -231,14 +268,7 @@ void describe_bad_access(struct finding *finding)
 		describe_wild_pointer(finding, words);
 		break;
 	case CAUSE_FILE_TRUNCATED:
-		add_text(words->headline, "its mapped file %s is shorter than the mapping",
-			 file_name(crash).text);
-		add_text(words->reading,
-			 "The access is %s into the file, which is now %s long: it was truncated, or never "
-			 "that long. ",
-			 BYTES(crash->around.file_offset), BYTES(crash->around.file_size));
-		set_text(words->advice, "Replace a mapped file by renaming a new one over it, never in "
-					"place, and size a file before mapping it.");
+		describe_truncation(crash, words);
 		break;
 	case CAUSE_NO_BACKING:
 		describe_no_backing(crash, words);
@@ -246,4 +276,8 @@ void describe_bad_access(struct finding *finding)
 	default:
 		describe_unknown(crash, words);
 	}
+	if (crash->at_edge)
+		add_text(
+			words->reading,
+			"The address is right beside other memory, so an overrun of that is also possible. ");
 }

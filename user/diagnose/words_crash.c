@@ -125,7 +125,11 @@ void describe_crash(struct finding *finding)
 			 cause->words.summary);
 		set_text(words->advice, "%s", cause->gpu.action);
 	}
-	if (crash->through_handler && WIFSIGNALED(crash->status))
+	if (crash->through_handler && finding->cause == CAUSE_STACK_OVERFLOW &&
+	    !crash->handler_switches_stack && WIFSIGNALED(crash->status) &&
+	    WTERMSIG(crash->status) == SIGSEGV)
+		add_text(words->reading, "Its handler could not run, for want of an alternate stack. ");
+	else if (crash->through_handler && WIFSIGNALED(crash->status))
 		add_text(words->reading, "Its own handler caught the fault, and then ended it with %s. ",
 			 signal_name(WTERMSIG(crash->status)).text);
 	else if (crash->through_handler)

@@ -78,8 +78,13 @@ static void tell_death(struct engine *engine, struct process *process, struct fi
 void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record)
 {
 	struct finding finding = finding_about(process, &record->header);
+	struct process *parent = process_find(engine->processes, process->parent_host_pid);
 	int status = (int)record->status;
 
+	if (parent && WIFSIGNALED(status)) {
+		parent->child_signal = WTERMSIG(status);
+		parent->child_death_ns = record->header.time_ns;
+	}
 	engine_count_storms(engine, process);
 	if (find_death(engine, process, record, &finding))
 		tell_death(engine, process, &finding);

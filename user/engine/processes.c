@@ -163,6 +163,7 @@ static void inherit(struct engine *engine, struct process *child, const struct w
 {
 	struct process *parent = process_find(engine->processes, record->parent_host_pid);
 
+	child->parent_host_pid = record->parent_host_pid;
 	if (!parent || parent->exited_ns) {
 		child->needs_listing = engine->some_need_listing = true;
 		return;
@@ -206,6 +207,7 @@ void engine_on_process(struct engine *engine, const struct wire_process *record)
 		engine_tell_repeats(engine, process, NULL, true);
 		engine_forget_storms(engine, process);
 		close_descriptor(&process->perf_map);
+		process_set_exe(process, NULL);
 		process_set_space(process, fresh_space(engine));
 		process->found_running = process->needs_listing = false;
 	} else if (record->arrival == ARRIVAL_FORKED || record->arrival == ARRIVAL_SHARED) {

@@ -115,6 +115,8 @@ struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bo
 
 	if (!culprit)
 		return (struct backtrace_text){"(no stack)"};
+	if (!from_top && culprit->module && starts_with(base_name(culprit->module), "ld-"))
+		return (struct backtrace_text){"(the dynamic loader, at start-up)"};
 	if (from_top && culprit != stack->names) {
 		add_located(&out, stack, stack->names);
 		add_text(out.text, " < ");

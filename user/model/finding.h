@@ -117,6 +117,8 @@ struct crash_evidence {
 	bool has_error_code;
 	uint64_t error_code;
 	bool through_handler;
+	bool handler_switches_stack;
+	bool raised; /* by the process itself, not by the processor */
 	bool same_thread; /* as the failure behind it */
 	uint64_t since_failure_ns;
 	uint32_t ignored_hints;
@@ -127,6 +129,7 @@ struct crash_evidence {
 	bool has_pointer; /* what the instruction used, when the processor gave no address */
 	uint64_t pointer;
 	bool misaligned;
+	bool at_edge; /* right beside other memory, so an overrun of that is not ruled out */
 };
 
 struct oom_evidence {

@@ -28,6 +28,9 @@ struct storm {
 
 struct process {
 	uint32_t host_pid;
+	uint32_t parent_host_pid; /* 0 unless its fork was seen */
+	int child_signal; /* what ended its latest child to die by one */
+	uint64_t child_death_ns;
 	uint32_t proc_id;
 	uint64_t start_ns;
 	uint32_t uid;

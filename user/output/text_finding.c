@@ -78,7 +78,8 @@ static void add_limit(struct page *page, const struct finding *limit, const stru
 	bool by_mappings = limit->cause == CAUSE_MAP_COUNT;
 
 	add_usage(page, limit);
-	if (death || !limit->foretold)
+	/* When one request dwarfs what is held, the holders are beside the point. */
+	if ((death || !limit->foretold) && (by_mappings || limit->limit.requested / 4 <= limit->limit.used))
 		page_sites(page, by_mappings ? "Made by" : "Held by", death ? &death->sites : &limit->sites,
 			   by_mappings);
 	if (limit->kind == KIND_MAP_FAILED)
@@ -168,7 +169,8 @@ static void add_oom_kill(struct page *page, const struct finding *finding)
 
 	add_cgroup(page, oom->limit, oom->limit_cgroup, &oom->usage);
 	if (!oom->limit_cgroup[0] && oom->limit)
-		page_row(page, "Limit", "%s of RAM and swap", BYTES(oom->limit));
+		page_row(page, "Limit", "%s of RAM and swap%s", BYTES(oom->limit),
+			 finding->cause == CAUSE_GLOBAL ? "" : " on those nodes");
 	page_row(page, "Victim", "%s anonymous, %s files, %s shared", BYTES(oom->anon), BYTES(oom->file),
 		 BYTES(oom->shmem));
 	page_sites(page, "Touched", &finding->sites, false);
