@@ -20,11 +20,11 @@ there() {
 		cat
 	} >"$script"
 	if [ -z "${GUEST:-}" ]; then
-		timeout -k 5 240 bash "$script" </dev/null 3>&-
+		timeout -k 5 600 bash "$script" </dev/null 3>&-
 		return
 	fi
 	echo "$script" 1<>"$GUEST_PORT.in"
-	read -r -t 260 status <>"$GUEST_PORT.out" || status=124
+	read -r -t 620 status <>"$GUEST_PORT.out" || status=124
 	cat "$script.out"
 	return "$status"
 }

@@ -99,7 +99,7 @@ teardown_file() {
 			cp "$W/calls" /mnt/app
 			/mnt/app leak_on_cue &
 			while [ ! -e waiting ]; do sleep 0.1; done
-			sleep 0.5
+			sleep $((1 ${MEMTRACE_GUEST:+* 4}))
 			rm /mnt/app
 			touch go
 			wait'

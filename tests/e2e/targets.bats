@@ -27,7 +27,7 @@ load helpers
 		sh -c '"$W/calls" leak_on_cue; exec sleep 100' &
 		target=$!
 		until_true test -e waiting
-		watch -p $target -d 4
+		watch -p $target -d $((3 ${MEMTRACE_GUEST:+* 4}))
 		touch go
 		wait $tracer
 		kill $target

@@ -43,7 +43,7 @@ static int after_free(void)
 	char *stale = block + 5000;
 
 	drop_block(block);
-	return touch(stale); /* NOLINT(clang-analyzer-unix.Malloc): the bug under test */
+	return touch(stale);
 }
 
 NAMED void resize(char *buffer, size_t from, size_t to)
@@ -102,7 +102,7 @@ NAMED void unload_plugin(void *plugin)
 
 NAMED int call(int (*volatile function)(int))
 {
-	return function(1) + BROKEN; /* NOLINT(clang-analyzer-core.CallAndMessage): the bug under test */
+	return function(1) + BROKEN;
 }
 
 static int after_dlclose(void)
@@ -133,7 +133,7 @@ static int after_churn(void)
 	return touch(buffer + 5000);
 }
 
-NAMED int recurse(int depth) /* NOLINT(misc-no-recursion) */
+NAMED int recurse(int depth)
 {
 	volatile char frame[200];
 

@@ -33,10 +33,11 @@ void fault_init(struct fault *fault, const struct wire_signal *signal, struct st
 		.signal = *signal,
 		.stack = stack_ref(stack),
 		.state = signal->handled ? FAULT_OPEN : FAULT_FATAL,
-		.has_registers = stack->copy && stack->copy->size,
 	};
-	if (fault->has_registers)
+	if (stack->copy && stack->copy->size) {
+		fault->has_registers = true;
 		memcpy(fault->registers, stack->copy->registers, sizeof(fault->registers));
+	}
 	if (!around->known || !(around->at.traits & WIRE_MAPPING_FILE) || !fault_is_in_mapping(signal))
 		free(file);
 	else

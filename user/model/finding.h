@@ -108,26 +108,26 @@ struct limit_evidence {
 };
 
 struct crash_evidence {
+	uint64_t address;
+	uint64_t ip;
+	uint64_t error_code;
+	uint64_t since_failure_ns;
+	struct wire_surroundings around;
+	struct wire_area area; /* the mapping that the cause is about; for a released one, as it was */
+	uint64_t stack_bytes;
+	uint64_t pointer; /* what the instruction used, when the processor gave no address */
 	int signal; /* of the first fault; 0 for an exit */
 	int status; /* how the process ended, as wait(2) gives it */
-	bool has_address;
-	uint64_t address;
 	enum access access;
-	uint64_t ip;
+	uint32_t ignored_hints;
+	char file[WIRE_PATH_SIZE]; /* mapped at the address */
+	bool has_address;
 	bool has_error_code;
-	uint64_t error_code;
 	bool through_handler;
 	bool handler_switches_stack;
 	bool raised; /* by the process itself, not by the processor */
 	bool same_thread; /* as the failure behind it */
-	uint64_t since_failure_ns;
-	uint32_t ignored_hints;
-	struct wire_surroundings around;
-	struct wire_area area; /* the mapping that the cause is about; for a released one, as it was */
-	char file[WIRE_PATH_SIZE]; /* mapped at the address */
-	uint64_t stack_bytes;
-	bool has_pointer; /* what the instruction used, when the processor gave no address */
-	uint64_t pointer;
+	bool has_pointer;
 	bool misaligned;
 	bool at_edge; /* right beside other memory, so an overrun of that is not ruled out */
 };
