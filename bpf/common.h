@@ -29,10 +29,19 @@ struct process {
 	__u32 signalled_by_other; /* a bit for each signal */
 };
 
+/* A write barrier's fault, kept back until it turns out to be more than that. */
+struct held_fault {
+	__u64 address; /* 0 for none */
+	__u64 ip;
+	__u64 sp;
+	__u64 error_code;
+};
+
 /* Only for threads that have failed a call, taken a fault or reclaimed memory. */
 struct thread {
 	struct wire_trouble trouble;
 	struct wire_survey survey;
+	struct held_fault held;
 	__u64 survey_cursor;
 	__u64 major_faults; /* at its last reclaim */
 	__u32 handlers_running;

@@ -4,6 +4,7 @@
  * Nothing here is a verdict. Healthy runtimes handle thousands of faults, and only the exit status
  * shows whether one was fatal. So a handled fault is a routine record with a sampled stack, and
  * the handler's return is sent too, for the loader to tell recovery from a crash in progress.
+ * A write barrier's faults, which come by the thousand and are retried, are not sent at all.
  */
 #include "bpf/ring.h"
 #include "bpf/surroundings.h"
@@ -68,13 +69,42 @@ int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct
 }
 
 static __always_inline void fill_signal(struct wire_signal *record, struct process *process,
-					struct thread *thread, struct pt_regs *regs)
+					struct thread *thread, __u64 sp)
 {
 	fill_header(&record->header, WIRE_SIGNAL, process);
 	record->trouble = *telling_trouble(process, thread);
-	record->sp = BPF_CORE_READ(regs, sp);
+	record->sp = sp;
 	record->on_alternate_stack = record->sp - CURRENT_OWN(sas_ss_sp) < CURRENT_OWN(sas_ss_size);
 	record->around.known = false;
+	record->holds_map_failed = record->sent_by_other = record->handler_switches_stack = false;
+}
+
+/* Its handler has not simply returned to try again, so the loader must hear of it after all. */
+__noinline int send_held_fault(void)
+{
+	struct process *process = find_process(current_host_pid());
+	struct thread *thread = find_thread();
+
+	if (!process || !thread || !thread->held.address)
+		return 0;
+
+	struct held_fault held = thread->held;
+	struct wire_signal *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
+
+	thread->held.address = 0;
+	if (!record)
+		return count_loss(process);
+	fill_signal(record, process, thread, held.sp);
+	fill_origin(&record->origin, NULL, 0, 0);
+	record->origin.ip = held.ip;
+	record->address = held.address;
+	record->error_code = held.error_code;
+	record->code = SEGV_ACCERR;
+	record->trap = TRAP_PAGE_FAULT;
+	record->number = SIGSEGV;
+	record->handled = true;
+	ring_send_batched(record, sizeof(*record));
+	return 0;
 }
 
 SEC("raw_tp/signal_deliver")
@@ -100,28 +130,36 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 
 	/* A write barrier's faults are the many. The few others are worth a stack each. */
 	bool barrier = handler && number == SIGSEGV && code == SEGV_ACCERR;
+	struct place place = read_place(regs);
 
+	if (thread->held.address)
+		send_held_fault();
 	if (handler) {
 		thread->handlers_running++;
 		thread->has_faulted = true;
-		site = barrier ? mix(current_host_pid(), BPF_CORE_READ(regs, ip)) : call_site((__u64)regs);
+		site = barrier ? mix(current_host_pid(), place.ip) : call_site((__u64)regs);
 		ticket = barrier ? sample_rare_stack((__u64)regs, site) : sample_stack((__u64)regs, site);
 	} else {
 		announce((__u64)task, ARRIVAL_UPDATE);
 		ticket = send_stack((__u64)regs);
 	}
 
-	bool has_address = (number == SIGSEGV || number == SIGBUS) && code > 0 && code != SI_KERNEL;
-	bool examined = has_address && (ticket || !barrier);
+	if (barrier && !ticket) {
+		thread->held =
+			(struct held_fault){address, place.ip, place.sp, CURRENT_OWN(thread.error_code)};
+		return 0;
+	}
 
-	if (examined && ticket)
+	bool has_address = (number == SIGSEGV || number == SIGBUS) && code > 0 && code != SI_KERNEL;
+
+	if (has_address && ticket)
 		send_faulted_file(address);
 
 	struct wire_signal *record = ring_reserve(sizeof(*record), handler ? URGENCY_NEEDED : URGENCY_DEATH);
 
 	if (!record)
 		return count_loss(process);
-	fill_signal(record, process, thread, regs);
+	fill_signal(record, process, thread, BPF_CORE_READ(regs, sp));
 	fill_origin(&record->origin, regs, site, ticket);
 	record->address = address;
 	record->error_code = CURRENT_OWN(thread.error_code);
@@ -133,7 +171,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	record->holds_map_failed = !barrier && any_register_is_map_failed(regs);
 	record->sent_by_other = code <= 0 && process->signalled_by_other >> number & 1;
 	process->signalled_by_other &= ~(1 << number);
-	if (examined)
+	if (has_address)
 		read_surroundings(&record->around, address, record->sp);
 	if (code == SI_KERNEL)
 		bpf_probe_read_user(record->instruction, sizeof(record->instruction),
@@ -155,6 +193,7 @@ __noinline int on_quit(void)
 	struct pt_regs *regs = user_regs(task);
 
 	thread->has_faulted = false;
+	send_held_fault();
 	announce((__u64)task, ARRIVAL_UPDATE);
 
 	__u64 ticket = current_mm() ? send_stack((__u64)regs) : 0;
@@ -162,10 +201,10 @@ __noinline int on_quit(void)
 
 	if (!record)
 		return count_loss(process);
-	fill_signal(record, process, thread, regs);
+	fill_signal(record, process, thread, BPF_CORE_READ(regs, sp));
 	fill_origin(&record->origin, regs, 0, ticket);
 	record->number = WIRE_QUIT_SIGNAL;
-	record->code = record->handled = record->sent_by_other = 0;
+	record->code = record->handled = 0;
 	ring_send_batched(record, sizeof(*record));
 	return 0;
 }
@@ -184,16 +223,24 @@ __noinline int on_sigreturn(__u64 regs_address)
 
 	if (!thread || !thread->handlers_running)
 		return 0;
+	thread->handlers_running--;
+
+	struct place place = read_place(regs);
+
+	if (thread->held.address && place.ip == thread->held.ip) {
+		thread->held.address = 0;
+		return 0;
+	}
+	send_held_fault();
 
 	struct process *process = find_process(current_host_pid());
 	struct wire_resume *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
 
-	thread->handlers_running--;
 	if (!record)
 		return count_loss(process);
 	fill_header(&record->header, WIRE_RESUME, process);
-	record->ip = BPF_CORE_READ(regs, ip);
-	record->sp = BPF_CORE_READ(regs, sp);
+	record->ip = place.ip;
+	record->sp = place.sp;
 	ring_send_batched(record, sizeof(*record));
 	return 0;
 }

@@ -351,6 +351,8 @@ struct wire_surroundings {
 	__u8 known; /* the rest is not filled in for a write barrier's routine faults */
 };
 
+#define TRAP_PAGE_FAULT 14
+
 /* Stands for an exit with a status other than 0, or a SIGKILL or SIGTERM to itself, by a thread that has
  * taken a fault. */
 #define WIRE_QUIT_SIGNAL 0

@@ -7,7 +7,7 @@ setup_file() {
 	for name in after_munmap after_free after_move after_shrink after_brk after_shmdt main_overflow musl_overflow \
 		overflow_with_handler numpy frozen literal jump_into_data null_call overrun overrun_into_guard wild \
 		non_canonical misaligned truncated handler_exits handler_panics handler_kills deep_handler overrun_into_file \
-		freed_stack; do
+		freed_stack beyond_barrier; do
 		lines+=("$name \$W/faults $name")
 	done
 	for name in after_munmap musl_overflow null_call handler_exits; do lines+=("${name}32 \$W/faults32 $name"); done
@@ -162,7 +162,12 @@ released_by() {
 	done
 }
 
-@test "nor does a handler that kills the process" {
+@test "a real fault is found among a write barrier's, at the same instruction" {
+	recorded beyond_barrier 134
+	expect 'death | .cause == "protection" and .evidence.signal == "SIGSEGV" and through("touch")'
+}
+
+@test "a handler that kills the process does not hide the fault" {
 	recorded handler_kills 137
 	expect 'death | .cause == "null_pointer" and .evidence.final_signal == "SIGKILL"'
 }

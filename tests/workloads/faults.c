@@ -334,6 +334,27 @@ static int handler_exits(void)
 	return touch(NULL);
 }
 
+static char *guarded;
+
+static void barrier_or_abort(int number, siginfo_t *info, void *context)
+{
+	if (info->si_addr != guarded || mprotect(guarded, PAGE, RW))
+		abort();
+}
+
+/* The real fault comes at the very instruction that has taken a thousand routine ones. */
+static int beyond_barrier(void)
+{
+	guarded = must_map(2 * PAGE, PROT_READ, ANON);
+	REQUIRE(sigaction(SIGSEGV,
+			  &(struct sigaction){.sa_sigaction = barrier_or_abort, .sa_flags = SA_SIGINFO},
+			  NULL) == 0);
+	for (size_t turn = 0;; turn++) {
+		(void)touch(guarded + turn / 1000 * PAGE);
+		REQUIRE(mprotect(guarded, PAGE, PROT_READ) == 0);
+	}
+}
+
 static void kill_self(int number)
 {
 	(void)raise(SIGKILL);
@@ -433,6 +454,7 @@ int main(int argc, char **argv)
 		SCENARIO(deep_handler),
 		SCENARIO(overrun_into_file),
 		SCENARIO(freed_stack),
+		SCENARIO(beyond_barrier),
 #ifdef __x86_64__
 		SCENARIO(handler_panics),
 		SCENARIO(jit),

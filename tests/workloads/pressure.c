@@ -45,6 +45,13 @@ static int touch(void)
 	return 0;
 }
 
+/* Or it would thrash on its own code for minutes first. */
+static int touch_unevictable(void)
+{
+	REQUIRE(mlockall(MCL_CURRENT) == 0);
+	return touch();
+}
+
 static int touch_and_stay(void)
 {
 	(void)touch();
@@ -90,8 +97,13 @@ static int scan(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(touch),	   SCENARIO(touch_and_stay), SCENARIO(mixed),
-		SCENARIO(bound_to_node_1), SCENARIO(scan),	     {0},
+		SCENARIO(touch),
+		SCENARIO(touch_unevictable),
+		SCENARIO(touch_and_stay),
+		SCENARIO(mixed),
+		SCENARIO(bound_to_node_1),
+		SCENARIO(scan),
+		{0},
 	};
 
 	return run_scenario(table, argv);

@@ -1,6 +1,7 @@
 /* Live tracing: when it starts, when it stops, and with what status. */
 #include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -123,6 +124,8 @@ static int open_and_trace(struct run *run)
 
 	if (error || run->sink.error)
 		return error;
+	/* When the machine runs short, memtrace must not add to the thrashing by rereading its own code. */
+	(void)mlockall(MCL_CURRENT | MCL_ONFAULT);
 	if (options->command)
 		launch_release(&run->launch);
 	trace(run, engine);

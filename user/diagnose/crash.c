@@ -11,7 +11,6 @@
 /* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
 #define NULL_PAGES_END (64 * KIB)
 
-#define TRAP_PAGE_FAULT 14
 #define PAGE_FAULT_WRITE 0x2
 #define PAGE_FAULT_EXECUTE 0x10
 

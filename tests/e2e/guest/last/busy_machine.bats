@@ -16,8 +16,10 @@ load ../../helpers
 
 @test "the machine itself runs out of memory" {
 	there <<-'EOF'
+		# Reclaiming a large 9p cache needs memory itself, and can keep the kernel from ever killing.
+		echo 3 >/proc/sys/vm/drop_caches
 		watch --all
-		ends_with 137 "$W/pressure" touch 3000
+		ends_with 137 "$W/pressure" touch_unevictable 3000
 		stop_watching
 	EOF
 	expect 'death | .cause == "global" and .process.comm == "pressure" and .evidence.limit_bytes > 1.1e9 and .evidence.limit_bytes < 1280 * 1048576'
