@@ -180,7 +180,11 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	return 0;
 }
 
-/* A handler may end the process with a plain exit. Its stack shows whether it was still running. */
+/*
+ * A handler may end the process with a plain exit. Its stack shows whether it was still running,
+ * but up to 6.12 that is gone by the exit hook. A kprobe on do_group_exit would have it, and is not
+ * used: patching that busy function has crashed an emulated 6.1.
+ */
 __noinline int on_quit(void)
 {
 	struct process *process = find_process(current_host_pid());
@@ -207,13 +211,6 @@ __noinline int on_quit(void)
 	record->code = record->handled = 0;
 	ring_send_batched(record, sizeof(*record));
 	return 0;
-}
-
-/* Up to 6.12 the address space is gone by sched_process_exit, which is the other way to on_quit(). */
-SEC("kprobe/do_group_exit")
-int BPF_KPROBE(on_group_exit, int status)
-{
-	return status && !(status & 0x7f) ? on_quit() : 0;
 }
 
 __noinline int on_sigreturn(__u64 regs_address)

@@ -155,11 +155,18 @@ released_by() {
 		and (.evidence | .backing == "tmpfs" and .limit_bytes == 1048576 and .file == "/mnt/batch")'
 }
 
-@test "a handler that exits, or returns into a panic, does not hide the fault" {
-	for run in "handler_exits 1" "handler_exits32 1" "handler_panics 2" "deep_handler 1"; do
+@test "a handler that exits does not hide the fault" {
+	for run in "handler_exits 1" "handler_exits32 1" "deep_handler 1"; do
 		recorded "${run% *}" "${run#* }"
 		expect "death | .cause == \"null_pointer\" and through(\"touch\") and .evidence.exit_code == ${run#* }"
 	done
+}
+
+@test "a handler that returns into a panic on the same stack does not hide the fault" {
+	[ "$(printf '%s\n' 6.16 "${GUEST:-$(uname -r)}" | sort -V | head -n 1)" = 6.16 ] ||
+		skip "this kernel's exit hook cannot see the stack"
+	recorded handler_panics 2
+	expect 'death | .cause == "null_pointer" and through("touch") and .evidence.exit_code == 2'
 }
 
 @test "a real fault is found among a write barrier's, at the same instruction" {

@@ -11,6 +11,7 @@
 #include "user/base/units.h"
 
 #define COPIED_STACK (32 * KIB)
+#define SIGNAL_FRAME KIB /* at least */
 #define LONGEST_HANDLER (10 * SECOND)
 #define LONGEST_PANIC SECOND
 #define LONGEST_INSTRUCTION 15
@@ -60,7 +61,8 @@ static bool seems_still_in_handler(const struct fault *earlier, const struct fau
 		return first->handler_switches_stack;
 	return later->stack->end == STACK_TOO_DEEP &&
 	       second->header.time_ns < first->header.time_ns + LONGEST_HANDLER &&
-	       first->sp - second->sp > COPIED_STACK && first->sp - second->sp < ANOTHER_STACK;
+	       first->sp - second->sp > (later->has_registers ? COPIED_STACK : SIGNAL_FRAME) &&
+	       first->sp - second->sp < ANOTHER_STACK;
 }
 
 /*

@@ -50,8 +50,6 @@ static const struct hook {
 	 "thrashing in a cgroup is not seen"},
 	{"on_machine_reclaim", "direct_reclaim", IF_POSSIBLE, "thrashing at the machine's limit",
 	 "thrashing of the whole machine is not seen"},
-	{"on_group_exit", "do_group_exit", IF_POSSIBLE, "crash handlers that call exit",
-	 "on Linux 6.12 and older a crash handler that calls exit may be missed"},
 	{"on_xid", "nv_report_error", WITH_NVIDIA, "NVIDIA Xids", "Xids come from the kernel log alone"},
 };
 _Static_assert(ARRAY_SIZE(table) == HOOK_COUNT, "HOOK_COUNT counts the table");

@@ -5,7 +5,7 @@
 
 #include "user/model/event.h"
 
-#define HOOK_COUNT 17
+#define HOOK_COUNT 16
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];

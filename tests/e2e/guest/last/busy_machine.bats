@@ -26,6 +26,7 @@ load ../../helpers
 }
 
 @test "an OOM kill under cgroup v1, with what filled the cgroup" {
+	[ "$GUEST" != 6.12 ] || skip "Debian's 6.12 has no v1 memory controller"
 	there <<-'EOF'
 		find /sys/fs/cgroup -mindepth 1 -depth -type d -exec rmdir {} +
 		echo -memory >/sys/fs/cgroup/cgroup.subtree_control
