@@ -18,7 +18,8 @@ static struct oom_report report_of(const char *const *messages)
 	oom_log_read(&log, "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),task=app,pid=7,uid=0", 1);
 	assert_string_equal(log.report.cgroup, "/pods/a b");
 	assert_int_equal(log.report.constraint, OOM_CGROUP);
-	return log.report;
+	oom_log_read(&log, "next invoked oom-killer: order=0", 2);
+	return *oom_log_find(&log, "/pods/a b");
 }
 
 static void assert_usage(struct oom_report report, uint64_t kernel)

@@ -108,12 +108,14 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 static struct oom_report read_oom_report(struct engine *engine, const struct wire_oom_kill *record)
 {
 	auto_free char *cgroup = path_from_wire(&record->limit_cgroup);
-	const struct oom_report *logged = &engine->oom_log.report;
 	struct oom_report report = {0};
 
 	engine_read_log(engine);
-	if (logged->time_ns + SAME_OOM > record->header.time_ns &&
-	    (!logged->cgroup[0] || strcmp(logged->cgroup, cgroup) == 0))
+
+	const struct oom_report *logged =
+		oom_log_find(&engine->oom_log, record->constraint == OOM_CGROUP ? cgroup : "");
+
+	if (logged && logged->time_ns + SAME_OOM > record->header.time_ns)
 		report = *logged;
 	if (!report.usage.known && record->constraint == OOM_CGROUP &&
 	    cgroup_read_usage(cgroup, &report.usage)) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/source/cgroup.h"
 
@@ -13,7 +14,11 @@ void oom_log_read(struct oom_log *log, const char *message, uint64_t time_ns)
 	struct oom_report *report = &log->report;
 
 	if (strstr(message, " invoked oom-killer: ")) {
-		*log = (struct oom_log){.report.time_ns = time_ns};
+		memmove(log->earlier + 1, log->earlier, sizeof(log->earlier) - sizeof(*log->earlier));
+		log->earlier[0] = *report;
+		*report = (struct oom_report){.time_ns = time_ns};
+		log->in_statistics = false;
+		log->statistics[0] = '\0';
 	} else if (starts_with(message, STATISTICS) && ends_with(message, ":")) {
 		set_text(report->cgroup, "%.*s", (int)(strlen(message) - strlen(STATISTICS ":")),
 			 message + strlen(STATISTICS));
@@ -34,4 +39,14 @@ void oom_log_read(struct oom_log *log, const char *message, uint64_t time_ns)
 	} else if (log->in_statistics) {
 		add_text(log->statistics, "\n%s", message);
 	}
+}
+
+const struct oom_report *oom_log_find(const struct oom_log *log, const char *cgroup)
+{
+	if (strcmp(log->report.cgroup, cgroup) == 0)
+		return &log->report;
+	for (size_t i = 0; i < ARRAY_SIZE(log->earlier); i++)
+		if (strcmp(log->earlier[i].cgroup, cgroup) == 0)
+			return &log->earlier[i];
+	return NULL;
 }

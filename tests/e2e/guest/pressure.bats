@@ -27,6 +27,7 @@ setup_file() {
 		ends_with 137 in_cgroup mixed "$W/pressure" mixed
 		in_cgroup pod dd if=/dev/zero of=/dev/shm/left bs=1M count=58 status=none
 		ends_with 137 in_cgroup pod "$W/pressure" touch 10
+		until_true grep -q /pod out.json
 		rm /dev/shm/left
 
 		in_cgroup shared "$W/pressure" touch_and_stay 45 &
