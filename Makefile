@@ -2,6 +2,7 @@
 # make deps     installs what building and testing need
 # make demo     installs what is missing, builds, and explains a real 32-bit leak
 # make test     installs what is missing, builds, and runs every test
+# make test-gpu traces a small CUDA program, on a machine with a GPU; FAULTS=1 also provokes Xids
 # make lint     runs clang-format, clang-tidy and shellcheck
 # make bench    measures the overhead
 

@@ -23,6 +23,8 @@ struct process {
 	__u32 trial_tid;
 	__u64 resident_pages[2]; /* anonymous and shared, as rss_stat last had them */
 	__u64 reclaim_ns;
+	__u64 managed_start; /* all of its managed memory lies between these */
+	__u64 managed_end;
 	__u32 lost;
 	__u32 crossed; /* a bit for each wire_limit that has been reported */
 	__u32 full_detail;
@@ -37,13 +39,14 @@ struct held_fault {
 	__u64 error_code;
 };
 
-/* Only for threads that have failed a call, taken a fault or reclaimed memory. */
+/* Only for threads that have failed a call, taken a fault, reclaimed memory or called UVM. */
 struct thread {
 	struct wire_trouble trouble;
 	struct wire_survey survey;
 	struct held_fault held;
 	__u64 survey_cursor;
 	__u64 major_faults; /* at its last reclaim */
+	__u64 uvm_status; /* of the ioctl that it is in */
 	__u32 handlers_running;
 	__u32 has_faulted;
 };
@@ -91,6 +94,12 @@ extern int send_mapping(__u64 vma, __u32 traits);
 extern int send_file_mapping(__u64 vma, __u32 traits);
 extern int send_layout(void);
 extern int keep_compat_vdso(__u64 mm);
+/* gpu_calls.bpf.c */
+extern int on_ioctl(__u64 regs, __u64 returned);
+extern int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end, int fd);
+/* gpu_files.bpf.c */
+extern __u64 gpu_device_of(__u64 file);
+extern __u64 open_gpu_devices(__u64 task);
 /* limits.bpf.c */
 extern int check_limits(__u64 regs);
 extern int check_limits_of(__u64 task);

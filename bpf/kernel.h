@@ -112,3 +112,11 @@ static __always_inline struct cgroup_subsys_state *memory_css(struct task_struct
 	return (void *)read_word(field_address(BPF_CORE_READ(task, cgroups), struct css_set, subsys) +
 				 8 * bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id));
 }
+
+/* The first eight bytes of its name. Without CONFIG_MODULES the type is empty. */
+static __always_inline __u64 module_name_start(struct module *module)
+{
+	if (!bpf_core_field_exists(module->name) || !module)
+		return 0;
+	return read_word(field_address(module, struct module, name));
+}

@@ -142,6 +142,19 @@ static __noinline void send_call(struct process *process, const struct wire_requ
 	ring_send_batched(record, sizeof(*record));
 }
 
+static __always_inline void follow_managed_memory(struct process *process, const struct wire_request *request,
+						  __u64 regs)
+{
+	bool maps = request->call == CALL_MMAP;
+	bool shares_file = maps && (request->flags & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED;
+	bool unmaps = request->call == CALL_MUNMAP || (maps && request->flags & MAP_FIXED);
+	__u64 start = maps ? request->result : request->address;
+
+	if (shares_file || (unmaps && process->managed_end))
+		on_managed_change(regs, request->call, start, page_up(start + request->length),
+				  shares_file ? request->fd : -1);
+}
+
 static __always_inline void on_success(struct process *process, const struct wire_request *request,
 				       __u64 regs)
 {
@@ -171,6 +184,7 @@ static __always_inline void on_success(struct process *process, const struct wir
 		if (thread)
 			note_success(&thread->trouble, request);
 	}
+	follow_managed_memory(process, request, regs);
 	check_limits(regs);
 }
 
@@ -214,6 +228,8 @@ int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
 	barrier_var(number);
 	if (number >= SYSCALL_LIMIT)
 		return 0;
+	if (is_ioctl(number))
+		return on_ioctl(read_word((__u64)ctx), returned);
 
 	enum call native = native_calls[number], compat = compat_calls[number];
 

@@ -81,7 +81,9 @@ static __always_inline void describe(struct task_struct *task, __u32 arrival, st
 	out->header.host_pid = BPF_CORE_READ(task, tgid);
 	read_task(task, &out->task);
 	out->arrival = arrival;
-	out->parent_host_pid = current_host_pid();
+	out->forker_host_pid = current_host_pid();
+	out->parent_host_pid = BPF_CORE_READ(task, real_parent, tgid);
+	out->gpu_devices = arrival <= ARRIVAL_JOINED ? open_gpu_devices((__u64)task) : 0;
 	out->bits = !mm ? 0 : BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE ? 64 : 32;
 	out->mappings = BPF_CORE_READ(mm, map_count);
 	out->uid = BPF_CORE_READ(task, cred, fsuid.val);
@@ -212,6 +214,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	bpf_map_delete_elem(&threads, &host_tid);
 	__builtin_memset(&process->trouble, 0, sizeof(process->trouble));
 	process->crossed = process->trial_pages = 0;
+	process->managed_start = process->managed_end = 0;
 	process->totals.ignored_hints = 0;
 	reset_for_image(process, mm);
 	keep_compat_vdso((__u64)mm);
@@ -238,7 +241,9 @@ int BPF_PROG(on_exit, struct task_struct *task)
 		return 0;
 
 	/* Several last threads can get here together. The one that removes the entry speaks. */
-	struct process last = *process;
+	struct wire_totals totals = process->totals;
+	struct wire_trouble trouble = process->trouble;
+	__u32 lost = process->lost;
 
 	if (bpf_map_delete_elem(&processes, &host_pid))
 		return 0;
@@ -248,14 +253,15 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	if (!record)
 		return count_loss(NULL);
 	fill_header(&record->header, WIRE_EXIT, NULL);
-	record->header.lost = last.lost;
-	record->totals = last.totals;
+	record->header.lost = lost;
+	record->totals = totals;
 	record->totals.peak_resident = BPF_CORE_READ(signal, maxrss) * WIRE_PAGE;
-	record->trouble = last.trouble;
+	record->trouble = trouble;
 	/* The thread's own code would mislead: the siblings of a clean exit die by signal 9. */
 	record->status = BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT
 				 ? BPF_CORE_READ(signal, group_exit_code)
 				 : BPF_CORE_READ(task, group_leader, exit_code);
+	record->gpu_devices = record->status ? open_gpu_devices((__u64)task) : 0;
 	ring_send_now(record);
 	return 0;
 }

@@ -50,6 +50,9 @@ enum wire_kind {
 	WIRE_OOM_KILL,
 	WIRE_RECLAIM,
 	WIRE_XID,
+	WIRE_GPU_CALL,
+	WIRE_GPU_MAPPING,
+	WIRE_GPU_FAULT,
 	WIRE_KINDS,
 };
 
@@ -72,6 +75,23 @@ enum call {
 	CALL_MSEAL,
 	CALL_REMAP_FILE_PAGES,
 	CALL_COUNT,
+	/* The GPU driver's, which only the loader names. */
+	CALL_GPU_ALLOCATE = CALL_COUNT,
+	CALL_GPU_RESERVE,
+	CALL_GPU_MAP,
+	CALL_GPU_UNMAP,
+	CALL_GPU_FREE,
+	CALL_GPU_MIGRATE,
+	CALL_GPU_PAGE_FAULT,
+	CALL_NAME_COUNT,
+};
+
+/* What UVM does for managed memory. */
+enum wire_managed_event {
+	MANAGED_CPU_FAULT,
+	MANAGED_GPU_FAULT,
+	MANAGED_EVICTION,
+	MANAGED_EVENTS,
 };
 
 enum wire_limit {
@@ -105,6 +125,7 @@ struct wire_config {
 /* Kept for each CPU. */
 struct wire_counters {
 	__u64 calls[CALL_COUNT][2]; /* succeeded, failed */
+	__u64 managed[MANAGED_EVENTS];
 	__u64 lost;
 };
 
@@ -152,8 +173,11 @@ enum wire_arrival {
 struct wire_process {
 	struct wire_header header;
 	struct wire_task task;
+	__u64 gpu_devices; /* WIRE_GPU_*, for a process that was running already */
 	__u32 arrival;
+	__u32 forker_host_pid;
 	__u32 parent_host_pid;
+	__u32 reserved;
 	__u32 bits;
 	__u32 mappings;
 	__u32 uid;
@@ -180,6 +204,7 @@ struct wire_totals {
 	__u64 minor_faults;
 	__u64 major_faults;
 	__u64 calls;
+	__u64 managed[MANAGED_EVENTS];
 	__u32 peak_mappings;
 	__u32 ignored_hints; /* mmap calls that landed elsewhere than asked */
 };
@@ -188,6 +213,7 @@ struct wire_exit {
 	struct wire_header header;
 	struct wire_totals totals;
 	struct wire_trouble trouble;
+	__u64 gpu_devices; /* WIRE_GPU_*, unless the status is 0 */
 	__u32 status; /* as wait(2) gives it */
 	__u32 reserved;
 };
@@ -430,13 +456,6 @@ struct wire_oom_kill {
 	struct wire_path limit_cgroup;
 };
 
-struct wire_xid {
-	struct wire_header header;
-	__u32 xid;
-	__u32 domain;
-	__u32 bus;
-	__u32 slot;
-	char text[256];
-};
+#include "bpf/wire_gpu.h"
 
 #pragma GCC diagnostic pop

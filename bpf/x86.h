@@ -21,6 +21,9 @@
 /* sigreturn leaves this in place of its own number. */
 #define AFTER_SIGRETURN (-1)
 
+#define IOCTL 16
+#define IA32_IOCTL 54
+
 #define EXIT_GROUP 231
 #define IA32_EXIT_GROUP 252
 
@@ -133,6 +136,26 @@ static __always_inline enum call read_arguments(struct pt_regs *regs, __u32 numb
 	args[0] = words[1];
 	args[1] = words[4];
 	return (__u16)words[0] == IPC_SHMAT ? CALL_SHMAT : CALL_NONE;
+}
+
+static __always_inline bool is_ioctl(__u64 number)
+{
+	return (number == IOCTL || number == IA32_IOCTL) && in_compat_call() == (number == IA32_IOCTL);
+}
+
+struct ioctl_arguments {
+	int fd;
+	__u32 command;
+	__u64 parameters;
+};
+
+static __always_inline struct ioctl_arguments read_ioctl(struct pt_regs *regs)
+{
+	if (in_compat_call())
+		return (struct ioctl_arguments){BPF_CORE_READ(regs, bx), BPF_CORE_READ(regs, cx),
+						(__u32)BPF_CORE_READ(regs, dx)};
+	return (struct ioctl_arguments){BPF_CORE_READ(regs, di), BPF_CORE_READ(regs, si),
+					BPF_CORE_READ(regs, dx)};
 }
 
 /* shmat through ipc() returns 0 and stores the address. */

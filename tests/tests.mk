@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: test test-programs lint bench
+.PHONY: test test-gpu test-programs lint bench
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -8,7 +8,7 @@ WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-siblin
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
-	pressure split_debug DyingJvm.class \
+	pressure gpu split_debug DyingJvm.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py healthy_arena.py)
 
@@ -79,6 +79,9 @@ test:
 	@scripts/deps build demo test
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-gpu: all
+	@BUILD=$(BUILD) tests/run gpu
 
 bench: all $(W)/calls $(W)/healthy_gc
 	@scripts/as-root "loading eBPF probes" tests/bench/run $(BUILD)

@@ -45,6 +45,7 @@ enum {
 
 #define PROT_WRITE 0x2
 #define PROT_EXEC 0x4
+#define MAP_SHARED 0x1
 #define MAP_FIXED 0x10
 #define MAP_ANONYMOUS 0x20
 #define MAP_32BIT 0x40
@@ -78,6 +79,9 @@ enum {
 #define MM_FILEPAGES 0
 #define MM_ANONPAGES 1
 #define MM_SHMEMPAGES 3
+
+#define S_IFMT 0170000
+#define S_IFCHR 0020000
 
 #define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630

@@ -8,6 +8,8 @@ struct super_block {
 };
 
 struct inode {
+	unsigned short i_mode;
+	__u32 i_rdev;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	long long i_size;
@@ -40,7 +42,17 @@ struct path {
 	struct dentry *dentry;
 };
 
+struct module {
+	char name[56];
+};
+
+struct file_operations {
+	struct module *owner;
+};
+
 struct file {
+	const struct file_operations *f_op;
+	void *private_data;
 	struct path f_path;
 	struct inode *f_inode;
 };

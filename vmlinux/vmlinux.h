@@ -31,6 +31,10 @@ struct pci_dev {
 	unsigned int devfn;
 };
 
+struct mutex {
+	long owner;
+};
+
 struct seq_file;
 
 struct bpf_iter_meta {

@@ -29,14 +29,15 @@ there() {
 	return "$status"
 }
 
-# record <<'EOF': for setup_file. One memtrace traces all the lines "NAME COMMAND...", as loading is slow in a guest.
+# record [NAME=VALUE] <<'EOF': for setup_file. One memtrace traces all the lines "NAME COMMAND...", as loading is slow in a guest.
 record() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cat >commands
+	echo "${1:-}" >environment
 	there <<-'EOF'
 		[ -z "${MEMTRACE_GUEST:-}" ] || sysctl -qw vm.max_map_count=8000
 		cat /proc/sys/vm/max_map_count >max_map_count
-		"$M" --json -o all.json -- bash "$E2E/record.bash" 2>errors
+		env $(cat environment) "$M" --json -o all.json -- bash "$E2E/record.bash" 2>errors
 		[ -z "${MEMTRACE_GUEST:-}" ] || sysctl -qw vm.max_map_count=65530
 	EOF
 }

@@ -28,6 +28,7 @@ metric() {
 	run ! grep -q $'\e' report
 }
 
+# bats test_tags=any_kernel
 @test "a healthy run says what it saw, and -v adds the notices" {
 	there <<-'EOF'
 		"$M" -o quiet -- "$W/healthy_brk"
@@ -41,6 +42,7 @@ metric() {
 	grep -E 'brk\(0x[0-9a-f]+\) = 0x[0-9a-f]+ \(refused\)' verbose
 }
 
+# bats test_tags=any_kernel
 @test "a terminal gets colour, unless NO_COLOR is set" {
 	[ -z "${GUEST:-}" ] || there <<<'mkdir -p /dev/pts; mount -t devpts devpts /dev/pts'
 	there <<-'EOF'
@@ -92,6 +94,7 @@ metric() {
 	[ "$(echo leak.prom*)" = leak.prom ]
 }
 
+# bats test_tags=any_kernel
 @test "the textfile is rewritten on a timer" {
 	there <<-'EOF'
 		watch --textfile live.prom --interval 0.2 -- sh -c '"$W/endings" null; while [ ! -e go ]; do sleep 0.1; done'

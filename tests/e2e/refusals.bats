@@ -24,6 +24,7 @@ load helpers
 	refuses 1 'no cgroup v2 at .*; give' <<<'"$M" --cgroup /no/such/group'
 }
 
+# bats test_tags=any_kernel
 @test "an output that cannot be written" {
 	refuses 1 'cannot write to /no/such/file: No such file.*; give -o' <<<'"$M" -o /no/such/file -p $$'
 	refuses 125 'cannot write to /dev/full: No space' <<<'"$M" -o /dev/full -- touch ran'
@@ -31,6 +32,7 @@ load helpers
 	[ ! -e ran ]
 }
 
+# bats test_tags=any_kernel
 @test "a refusal leaves the output file as it was" {
 	echo precious >old
 	refuses 1 CAP_BPF <<<'setpriv --bounding-set=-all "$M" -o old -p $$'
@@ -39,16 +41,19 @@ load helpers
 	[ ! -e new ]
 }
 
+# bats test_tags=any_kernel
 @test "a user that does not exist" {
 	refuses 125 "no user 'no-such-user'" <<<'"$M" --user no-such-user -- true'
 }
 
+# bats test_tags=any_kernel
 @test "a bad flag is a usage error" {
 	refuses 2 "unknown option '--frobnicate'; .*--help" <<<'"$M" --frobnicate -p 1'
 	refuses 2 'add -o FILE' <<<'"$M" --json -- true'
 	refuses 2 'nothing to trace' <<<'"$M"'
 }
 
+# bats test_tags=any_kernel
 @test "--help has examples" {
 	there <<<'"$M" --help >help'
 	says "sudo memtrace -p 1234" help

@@ -37,6 +37,7 @@ teardown_file() {
 	expect 'death.stack[0] | .function == null and .offset != null'
 }
 
+# bats test_tags=any_kernel
 @test "a separate debug file is found by build id" {
 	there <<-'EOF'
 		ends_with 139 unshare -m sh -ec 'mount --bind "$W/split_debug/root" /usr/lib/debug

@@ -79,6 +79,7 @@ load helpers
 	expect 'events | map(select(.bytes == 86016)) | group_by(.pid) | all(.[]; .[0].address == .[1].address)'
 }
 
+# bats test_tags=any_kernel
 @test "the command keeps its input, output, signals, limits, descriptors and status" {
 	there <<-'EOF'
 		cat >show <<-'SHOW'
@@ -97,6 +98,7 @@ load helpers
 	says "exited with status 42" report
 }
 
+# bats test_tags=any_kernel
 @test "a command that cannot be run ends as in a shell" {
 	there <<-'EOF'
 		ends_with 127 "$M" -- ./absent 2>absent.err
@@ -106,6 +108,7 @@ load helpers
 	says "cannot run /etc/passwd: Permission denied" plain.err
 }
 
+# bats test_tags=any_kernel
 @test "the command runs as --user, or else as whoever called sudo" {
 	there <<-'EOF'
 		cd /
@@ -116,10 +119,12 @@ load helpers
 	[ "$(cat caller)" = 1 ]
 }
 
+# bats test_tags=any_kernel
 @test "closed standard descriptors stay closed for the command, and harm nothing" {
 	there <<<'ends_with 7 "$M" -- sh -c "test ! -e /proc/self/fd/2 && exit 7" 2>&-'
 }
 
+# bats test_tags=any_kernel
 @test "a reader that takes nothing does not keep memtrace from stopping" {
 	there <<-'EOF'
 		pipe=$(mktemp -u /tmp/pipe.XXXXXX)
@@ -133,6 +138,7 @@ load helpers
 	EOF
 }
 
+# bats test_tags=any_kernel
 @test "stopping memtrace does not stop the command" {
 	there <<-'EOF'
 		watch -- sh -c 'echo $$ >pid; exec sleep 100' 2>errors

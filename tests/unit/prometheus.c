@@ -12,8 +12,8 @@ TEST(xid_series_stop_at_their_cap_and_lose_no_count)
 	FILE *file = open_memstream(&text, &size);
 
 	for (unsigned xid = 1; xid <= 1000; xid++)
-		metrics_count_xid(&metrics, &(struct xid_event){.xid = xid, .pci = "0000:01:00"});
-	metrics_count_xid(&metrics, &(struct xid_event){.xid = 31, .pci = "0000:01:00"});
+		metrics_count_xid(&metrics, &(struct gpu_event){.xid = xid, .pci = "0000:01:00"}, 1, 0);
+	metrics_count_xid(&metrics, &(struct gpu_event){.xid = 31, .pci = "0000:01:00"}, 1, 0);
 	prometheus_print(file, &metrics);
 	assert_int_equal(fclose(file), 0);
 	for (const char *at = text; (at = strstr(at, "\nmemtrace_xid_errors_total{")); at++)

@@ -39,7 +39,8 @@ static void call(struct space *space, enum call what, uint64_t page, uint64_t pa
 
 static struct sites tally(struct space *space, enum resource resource, uint64_t used)
 {
-	struct charges charges = sites_charge(space, resource, UINT64_MAX);
+	struct charges charges = sites_charge(resource_regions(&(struct process){.space = space}, resource),
+					      resource, UINT64_MAX);
 	struct sites sites;
 
 	sites_tally(&charges, used, &sites);

@@ -12,7 +12,7 @@
 
 static void print_row(const char *verdict, const char *name, const char *text)
 {
-	printf("  %-9s %-21s %s\n", verdict, name, text);
+	printf("  %-9s %-32s %s\n", verdict, name, text);
 }
 
 static bool check(const char *name, const char *obstacle, const char *fine)

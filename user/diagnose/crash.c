@@ -236,7 +236,25 @@ static bool diagnose_ending(const struct process *process, const struct wire_exi
 	return WEXITSTATUS(status);
 }
 
-bool diagnose_crash(const struct process *process, const struct wire_exit *exit, struct finding *finding)
+static void blame_gpu(const struct process *process, const struct fold *gpu_error, struct finding *finding)
+{
+	const struct fold *shortage = process_gpu_shortage(process, finding->time_ns);
+	bool unchecked = finding->cause == CAUSE_GAVE_UP || finding->cause == CAUSE_ABORT ||
+			 finding->cause == CAUSE_NULL_POINTER;
+	const struct fold *fold = gpu_error ?: unchecked ? shortage : NULL;
+
+	if (!fold || (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
+		return;
+	blame(finding, &(struct suspect){
+			       .failure = &fold->finding,
+			       .age_ns = subtract_capped(finding->time_ns, fold->latest_ns),
+			       .same_thread = fold->finding.process.tid == finding->process.tid,
+		       });
+	finding->certain = false;
+}
+
+bool diagnose_crash(const struct process *process, const struct wire_exit *exit, const struct fold *gpu_error,
+		    struct finding *finding)
 {
 	finding->kind = KIND_CRASH;
 	finding->cause = CAUSE_UNKNOWN;
@@ -247,14 +265,7 @@ bool diagnose_crash(const struct process *process, const struct wire_exit *exit,
 	};
 	if (!diagnose_ending(process, exit, finding))
 		return false;
-
-	const struct fold *gpu = process->gpu_trouble;
-	uint64_t since_gpu = gpu ? subtract_capped(finding->time_ns, gpu->latest_ns) : UINT64_MAX;
-
-	if (!finding->caused_by && gpu && since_gpu <= GPU_FAULT_TO_DEATH) {
-		blame(finding, &(struct suspect){.failure = &gpu->finding, .age_ns = since_gpu});
-		finding->certain = false;
-	}
+	blame_gpu(process, gpu_error, finding);
 	return finding->cause != CAUSE_GAVE_UP || finding->caused_by;
 }
 

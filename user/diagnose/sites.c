@@ -64,6 +64,8 @@ enum resource resource_of(const struct finding *finding)
 		return RESOURCE_LOCKED;
 	case CAUSE_HUGETLB:
 		return RESOURCE_HUGE_PAGES;
+	case CAUSE_GPU_MEMORY:
+		return RESOURCE_GPU_MEMORY;
 	default:
 		return RESOURCE_NONE;
 	}
@@ -92,6 +94,7 @@ static const struct origin *answerable(const struct region *region, enum resourc
 		return region->flags & VM_HUGETLB ? region->made_by : NULL;
 	case RESOURCE_ADDRESSES:
 	case RESOURCE_RESIDENT:
+	case RESOURCE_GPU_MEMORY:
 		return region->made_by;
 	case RESOURCE_NONE:
 		break;
@@ -99,9 +102,15 @@ static const struct origin *answerable(const struct region *region, enum resourc
 	return NULL;
 }
 
-struct charges sites_charge(const struct space *space, enum resource resource, uint64_t window_end)
+const struct regions *resource_regions(const struct process *process, enum resource resource)
 {
-	const struct regions *regions = resource == RESOURCE_RESIDENT ? &space->touched : &space->mapped;
+	if (resource == RESOURCE_GPU_MEMORY)
+		return &process->gpu.ranges.backed;
+	return resource == RESOURCE_RESIDENT ? &process->space->touched : &process->space->mapped;
+}
+
+struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end)
+{
 	uint64_t window_start = window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
 	struct charges charges = {resource, must_calloc(regions->count, sizeof(struct charge)), 0};
 	struct charge *last = NULL;

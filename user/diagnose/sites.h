@@ -1,8 +1,7 @@
 /* Who holds what ran out. */
 #pragma once
 
-#include "user/model/finding.h"
-#include "user/model/space.h"
+#include "user/model/process.h"
 
 enum resource {
 	RESOURCE_NONE,
@@ -12,6 +11,7 @@ enum resource {
 	RESOURCE_LOCKED,
 	RESOURCE_HUGE_PAGES,
 	RESOURCE_RESIDENT,
+	RESOURCE_GPU_MEMORY,
 };
 
 struct charge {
@@ -32,8 +32,11 @@ enum resource resource_of(const struct finding *finding);
 /* How much of it the kernel says the process has; 0 if the finding's figure is the machine's. */
 uint64_t resource_used(const struct finding *finding);
 
+/* The regions of a process that hold a resource. */
+const struct regions *resource_regions(const struct process *process, enum resource resource);
+
 /* Step one: charges each region of a window to the call that is answerable for it. */
-struct charges sites_charge(const struct space *space, enum resource resource, uint64_t window_end);
+struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end);
 
 /*
  * Step two, once the stacks of the origins and their sites are unwound: adds up by call stack.

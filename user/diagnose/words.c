@@ -77,6 +77,13 @@ static void describe_gaps(struct finding *finding)
 		{GAP_LOST_EVENTS, "Some of its calls were lost under load, so its history is incomplete."},
 		{GAP_TOO_MANY_REGIONS, "There were too many mappings to keep track of who made them."},
 		{GAP_INFERRED_LIMIT, "Without kprobes, the limit is inferred from the cgroups' counters."},
+		{GAP_OLDER_GPU_RANGES,
+		 "The address may be in a range that was not seen: older than the trace, or forgotten."},
+		{GAP_NO_GPU_RANGES,
+		 "It has no CUDA ranges to read the address against; OpenGL's and Vulkan's are not seen."},
+		{GAP_GPU_PAGE, "The GPU reports only the 4 KiB page."},
+		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
+					"range, so the code that made or freed it need not own the buffer."},
 	};
 	char *missing = finding->words.missing;
 
@@ -126,7 +133,7 @@ void describe(struct finding *finding)
 	/* Each sentence was added with a space after it. */
 	if (ends_with(words->reading, " "))
 		words->reading[strlen(words->reading) - 1] = '\0';
-	if (finding->process.host_pid)
+	if (!words->impersonal)
 		set_text(words->summary, "%s %s.", LABEL(&finding->process), words->headline);
 	else
 		set_text(words->summary, "%s.", words->headline);

@@ -15,6 +15,7 @@ void describe_oom_kill(struct finding *finding);
 void describe_killed(struct finding *finding);
 void describe_thrashing(struct finding *finding);
 void describe_gpu(struct finding *finding);
+void describe_gpu_behind_death(struct finding *finding);
 
 /* "write", "read", "jump" or "access". */
 const char *access_noun(enum access access);

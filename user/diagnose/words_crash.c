@@ -119,11 +119,9 @@ void describe_crash(struct finding *finding)
 		read_link(finding, words);
 		describe_limit_advice(cause, &finding->sites, words);
 	} else {
-		add_text(words->headline, "likely because of Xid %u on GPU %s", cause->gpu.event.xid,
-			 cause->gpu.event.pci);
-		add_text(words->reading, "%s before, %s ", DURATION(crash->since_failure_ns),
-			 cause->words.summary);
-		set_text(words->advice, "%s", cause->gpu.action);
+		if (finding->cause != CAUSE_GAVE_UP)
+			describe_unlinked(finding, words);
+		describe_gpu_behind_death(finding);
 	}
 	if (crash->through_handler && finding->cause == CAUSE_STACK_OVERFLOW &&
 	    !crash->handler_switches_stack && WIFSIGNALED(crash->status) &&

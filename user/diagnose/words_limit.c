@@ -104,6 +104,9 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 		add_text(words->headline, "a mapping at %s keeps the heap from growing",
 			 ADDRESS(evidence->neighbour.start));
 		break;
+	case CAUSE_GPU_MEMORY:
+		add_text(words->headline, "the GPU driver is out of memory");
+		break;
 	default:
 		add_text(words->headline, "%s", mistake(&evidence->request));
 	}
@@ -143,6 +146,10 @@ static void read_limit(const struct finding *limit, const struct sites *sites, s
 	    request->call != CALL_BRK && request->call != CALL_MREMAP && request->call != CALL_SHMAT)
 		add_text(words->reading, "%s on part of a mapping splits it, and each piece counts. ",
 			 call_name(request->call));
+	if (limit->cause == CAUSE_GPU_MEMORY)
+		add_text(words->reading,
+			 "Every process on a GPU shares its memory, and frameworks keep what they "
+			 "have freed. ");
 	if (limit->cause == CAUSE_OVERCOMMIT)
 		read_overcommit(evidence, words);
 	if (limit->cause == CAUSE_UNKNOWN && request->error == ENOMEM && !cannot_grow_in_place(request))
@@ -191,6 +198,9 @@ static const char *fixed_advice(const struct finding *limit)
 			       "vm.overcommit_memory=1.";
 		return "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
 		       "vm.overcommit_memory=1.";
+	case CAUSE_GPU_MEMORY:
+		return "See with nvidia-smi who else holds memory on that GPU, and use smaller batches or "
+		       "free buffers sooner.";
 	case CAUSE_HUGETLB:
 		return "Raise vm.nr_hugepages, or fall back to ordinary pages.";
 	case CAUSE_UNMAPPED_RANGE:
@@ -269,7 +279,9 @@ void describe_limit(struct finding *finding)
 	if (finding->kind == KIND_NEAR_LIMIT) {
 		describe_nearness(finding, words);
 	} else {
-		set_text(words->headline, "failed to %s: ", call_name(finding->limit.request.call));
+		set_text(words->headline, "failed to %s: ",
+			 finding->cause == CAUSE_GPU_MEMORY ? "get memory"
+							    : call_name(finding->limit.request.call));
 		describe_limit_cause(finding, words);
 	}
 	describe_limit_advice(finding, &finding->sites, words);

@@ -54,13 +54,19 @@ static bool find_death(struct engine *engine, struct process *process, const str
 	if (!record->status || process->death_told)
 		return false;
 	/* An Xid that came before the death must be known before it. */
-	engine_read_log(engine);
+	engine_read_log(engine, record->header.time_ns + LOG_CLOCK_ERROR);
 	for (size_t i = 0; i < process->fault_count; i++)
 		prepare_fault(process, &process->faults[i]);
 	if (diagnose_killed(process, record, finding))
 		return traces_named_processes(engine) || killed_is_about_memory(process, finding);
-	return diagnose_crash(process, record, finding) &&
-	       (traces_named_processes(engine) || crash_is_about_memory(finding));
+
+	struct fold *gpu_error = engine_gpu_error_behind(engine, process, record);
+
+	if (!diagnose_crash(process, record, gpu_error, finding))
+		return false;
+	if (gpu_error && finding->caused_by == &gpu_error->finding)
+		engine_tell_gpu_error(engine, gpu_error);
+	return traces_named_processes(engine) || crash_is_about_memory(finding);
 }
 
 static void tell_death(struct engine *engine, struct process *process, struct finding *death)
@@ -110,7 +116,7 @@ static struct oom_report read_oom_report(struct engine *engine, const struct wir
 	auto_free char *cgroup = path_from_wire(&record->limit_cgroup);
 	struct oom_report report = {0};
 
-	engine_read_log(engine);
+	engine_read_log(engine, record->header.time_ns + LOG_CLOCK_ERROR);
 
 	const struct oom_report *logged =
 		oom_log_find(&engine->oom_log, record->constraint == OOM_CGROUP ? cgroup : "");

@@ -21,15 +21,18 @@
 #define TRIM_INTERVAL (30 * SECOND)
 #define EXITED_LIFETIME (5 * SECOND)
 
+/* The driver can take long to tear a faulted context down, and logs Xids meanwhile. */
+#define GPU_USER_LIFETIME (30 * SECOND)
+
 /* A copied stack keeps its binaries open, even those that have been unmapped since. */
 #define COPIED_STACK_LIFETIME (5 * SECOND)
 
-static void open_log(struct engine *engine)
+void engine_note_hooks(struct engine *engine)
 {
 	const struct hook_state *hooks = probes_hooks(engine->probes, &engine->hook_count);
 
 	memcpy(engine->hooks, hooks, engine->hook_count * sizeof(*hooks));
-	engine->hooks[engine->hook_count++] = kernel_log_open(&engine->log);
+	engine->hooks[engine->hook_count++] = engine->log_hook;
 	engine->metrics.hooks = engine->hooks;
 	engine->metrics.hook_count = engine->hook_count;
 }
@@ -111,17 +114,19 @@ int engine_open(struct engine **out, const struct engine_config *config)
 	engine->config = *config;
 	engine->output = config->output;
 	engine->binaries.close = elf_file_close;
-	engine->log.fd = engine->nobody.perf_map = -1;
+	engine->nobody.perf_map = engine->gpu.survey.answer = -1;
 	engine->nobody.space = space_new(false);
 	if (getrandom(&engine->run_id, sizeof(engine->run_id), GRND_NONBLOCK) < 0)
 		engine->run_id = wall_ns(monotonic_ns());
 	(void)proc_read_machine_faults(&engine->nobody.faults_counted);
+	engine_open_log(engine);
 
 	int error = probes_open(&engine->probes, &config->probes, engine_on_record, engine, &why);
 
 	if (error)
 		return refuse(-error, "%s", why);
-	open_log(engine);
+	engine_note_hooks(engine);
+	engine_follow_driver(engine);
 	return start(engine);
 }
 
@@ -144,13 +149,15 @@ static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
 
 	engine->lost_at_last_check = lost;
 	probes_set_max_map_count(engine->probes, proc_max_map_count());
-	engine_tell_repeats(engine, &engine->nobody, NULL, false);
+	engine_follow_driver(engine);
+	engine_tend_gpu_errors(engine, now, false);
 	HASH_ITER(hh, engine->processes, process, next) {
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, false);
 		if (traces_named_processes(engine) && !process->exited_ns)
 			engine_seek_perf_map(process);
-		if (process->exited_ns && now > process->exited_ns + EXITED_LIFETIME)
+		if (process->exited_ns &&
+		    now > process->exited_ns + (process->gpu.devices ? GPU_USER_LIFETIME : EXITED_LIFETIME))
 			engine_remove(engine, process);
 		else if (!process->exited_ns && caught_up)
 			check_still_traced(engine, process, after_loss, now);
@@ -189,12 +196,13 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 
 	(void)poll(watched, ARRAY_SIZE(watched), (int)((wait_ns + MILLISECOND - 1) / MILLISECOND));
 
+	uint64_t woken_ns = monotonic_ns();
 	bool caught_up = probes_read(engine->probes);
-	uint64_t now = monotonic_ns();
+	uint64_t now = monotonic_ns(), heard_until_ns = caught_up ? woken_ns : engine->latest_record_ns;
 
-	/* After the ring, so that the process that a line names is known. */
-	if (watched[1].revents)
-		engine_read_log(engine);
+	/* No further than the ring has been read, so that what a line names is known. */
+	engine_read_log(engine, heard_until_ns);
+	gpu_log_settle(&engine->gpu.log, heard_until_ns);
 	if (caught_up && engine->some_need_listing)
 		list_again(engine);
 	engine_watch_suspects(engine, now);
@@ -221,8 +229,9 @@ void engine_finish(struct engine *engine)
 	probes_detach(engine->probes);
 	while (!probes_read(engine->probes))
 		continue;
-	engine_read_log(engine);
-	engine_tell_repeats(engine, &engine->nobody, NULL, true);
+	engine_read_log(engine, monotonic_ns());
+	gpu_log_flush(&engine->gpu.log);
+	engine_tend_gpu_errors(engine, monotonic_ns(), true);
 	HASH_ITER(hh, engine->processes, process, next) {
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, true);
@@ -245,6 +254,9 @@ void engine_close(struct engine **closing)
 		engine_remove(engine, engine->processes);
 	for (size_t i = 0; i < THRASH_SUSPECTS; i++)
 		stack_unref(engine->suspects[i].stack);
+	folds_free(&engine->gpu.episodes);
+	gpu_log_release(&engine->gpu.log);
+	close_descriptor(&engine->gpu.survey.answer);
 	process_set_space(&engine->nobody, NULL);
 	engine_drop_waiting_stacks(engine);
 	unwind_forget();

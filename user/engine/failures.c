@@ -146,7 +146,8 @@ void engine_on_failure(struct engine *engine, struct process *process, const str
 	if (fold) {
 		refresh(fold, &finding);
 	} else {
-		fold = fold_new(process, &finding);
+		fold = fold_new(&finding);
+		LL_PREPEND(process->folds, fold);
 		fold->finding.count = 0;
 	}
 	storm->fold = fold;

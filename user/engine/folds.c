@@ -3,17 +3,8 @@
 #include "user/base/units.h"
 #include "user/engine/state.h"
 
+#define SHORTEST_SILENCE (SECOND / 2)
 #define LONGEST_SILENCE (60 * SECOND)
-
-struct fold *fold_new(struct process *process, const struct finding *finding)
-{
-	struct fold *fold = must_calloc(1, sizeof(*fold));
-
-	fold->finding = *finding;
-	fold->latest_ns = fold->evidence_ns = finding->time_ns;
-	LL_PREPEND(process->folds, fold);
-	return fold;
-}
 
 void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold)
 {
@@ -39,25 +30,27 @@ void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t tim
 		metrics_count_finding(&engine->metrics, &fold->finding, times);
 }
 
+void engine_tell_repeats_of(struct engine *engine, struct fold *fold, bool in_report, bool final)
+{
+	if (!fold->told || fold->told == fold->finding.count)
+		return;
+
+	/* Each silence is as long as the finding's age before it. */
+	uint64_t now = monotonic_ns();
+	uint64_t silence = smaller(subtract_capped(fold->told_ns, fold->finding.time_ns), LONGEST_SILENCE);
+
+	if (!final && now < fold->told_ns + larger(silence, SHORTEST_SILENCE))
+		return;
+	engine->output->repeat(engine->output, &fold->finding, in_report);
+	fold->told = fold->finding.count;
+	fold->told_ns = now;
+}
+
 void engine_tell_repeats(struct engine *engine, struct process *process, const struct finding *death,
 			 bool final)
 {
 	struct fold *fold;
 
-	LL_FOREACH(process->folds, fold) {
-		if (!fold->told || fold->told == fold->finding.count)
-			continue;
-
-		/* Each silence is as long as the finding's age before it. */
-		uint64_t now = monotonic_ns();
-		uint64_t silence =
-			smaller(subtract_capped(fold->told_ns, fold->finding.time_ns), LONGEST_SILENCE);
-
-		if (!final && now < fold->told_ns + silence)
-			continue;
-		engine->output->repeat(engine->output, &fold->finding,
-				       death && death->caused_by == &fold->finding);
-		fold->told = fold->finding.count;
-		fold->told_ns = now;
-	}
+	LL_FOREACH(process->folds, fold)
+		engine_tell_repeats_of(engine, fold, death && death->caused_by == &fold->finding, final);
 }

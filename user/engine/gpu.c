@@ -1,121 +1,138 @@
-/*
- * Joins the two views of an Xid. The log line has the owner's pid and is written first. The kprobe
- * has no pid, but fires even when the driver does not log or the log cannot be read. So a line is
- * told at once, and a kprobe record only if no line accounts for it.
- */
+/* GPU errors: whose they are, and whether to tell of them. */
 #include "user/diagnose/gpu.h"
 
-#include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/base/units.h"
+#include "user/diagnose/gpu_episodes.h"
 #include "user/engine/state.h"
-#include "user/source/xid_line.h"
 
-/* The kprobe fires microseconds after the line is logged, but the line's time is when it was read. */
-#define JOIN_WINDOW (2 * SECOND)
+#define GPU_EPISODES_CAP 256
 
-/* The same Xid after this long a pause is a new finding. */
-#define FOLD_WINDOW (60 * SECOND)
-#define GPU_FOLDS_CAP 256
-
-static bool is_same_xid(const struct xid_event *event, unsigned xid, const char *pci)
+/* A pid that has been reused since is somebody else's. */
+static struct process *find_owner(const struct engine *engine, uint32_t host_pid, uint64_t time_ns)
 {
-	return event->xid == xid && strcmp(event->pci, pci) == 0;
+	struct process *owner = host_pid ? process_find(engine->processes, host_pid) : NULL;
+
+	return owner && owner->start_ns <= time_ns + LOG_CLOCK_ERROR ? owner : NULL;
 }
 
-/* Drops the GPU folds that have gone quiet, and returns the one that this finding repeats. */
-static struct fold *find_fold(struct engine *engine, struct process *owner, const struct finding *finding)
+/* Under a profiler the channel can be the profiler's, and the ranges those of its one child that has any. */
+static const struct process *find_holder(const struct engine *engine, const struct process *owner,
+					 uint32_t host_pid)
 {
-	const struct xid_event *event = &finding->gpu.event;
-	struct fold *fold, *next, *found = NULL;
-	size_t count = 0;
+	struct process *process, *next, *child = NULL;
 
-	LL_FOREACH_SAFE(owner->folds, fold, next) {
-		const struct finding *first = &fold->finding;
-
-		if (first->kind != KIND_GPU_FAULT && first->kind != KIND_GPU_ERROR)
+	if (!host_pid || (owner && owner->gpu.ranges.used))
+		return owner;
+	DL_FOREACH_SAFE2(engine->gpu.users, process, next, gpu.next)
+	{
+		if (process->parent_host_pid != host_pid || !process->gpu.ranges.used)
 			continue;
-		if (fold != owner->gpu_trouble &&
-		    (++count > GPU_FOLDS_CAP || event->time_ns > fold->latest_ns + FOLD_WINDOW)) {
-			engine_tell_repeats(engine, owner, NULL, true);
-			LL_DELETE(owner->folds, fold);
-			free(fold);
-		} else if (is_same_xid(event, first->gpu.event.xid, first->gpu.event.pci) &&
-			   first->cause == finding->cause && first->gpu.event.host_pid == event->host_pid &&
-			   event->time_ns <= fold->latest_ns + FOLD_WINDOW) {
-			found = fold;
+		if (child)
+			return owner;
+		child = process;
+	}
+	return child ?: owner;
+}
+
+static void count_xids(struct engine *engine, const struct fold *fold, uint64_t times)
+{
+	if (gpu_event_has_number(&fold->finding.gpu.event))
+		metrics_count_xid(&engine->metrics, &fold->finding.gpu.event, times, fold->latest_ns);
+}
+
+void engine_tell_gpu_error(struct engine *engine, struct fold *fold)
+{
+	const struct finding *finding = &fold->finding;
+	struct process *owner = find_owner(engine, finding->process.host_pid, finding->time_ns);
+
+	if (fold->told)
+		return;
+	count_xids(engine, fold, finding->count);
+	engine_tell_fold(engine, owner ?: &engine->nobody, fold);
+}
+
+static void tell_repeats(struct engine *engine, struct fold *episode, bool final)
+{
+	struct fold *follower;
+
+	engine_tell_repeats_of(engine, episode, false, final);
+	LL_FOREACH(episode->followers, follower)
+		engine_tell_repeats_of(engine, follower, false, final);
+}
+
+void engine_tend_gpu_errors(struct engine *engine, uint64_t now, bool final)
+{
+	struct fold **link = &engine->gpu.episodes;
+
+	for (size_t count = 0; *link; count++) {
+		struct fold *episode = *link;
+		bool over = count >= GPU_EPISODES_CAP || now > episode->latest_ns + GPU_EPISODE_PAUSE;
+
+		tell_repeats(engine, episode, final || over);
+		if (over) {
+			*link = episode->next;
+			fold_free(episode);
+		} else {
+			link = &episode->next;
 		}
 	}
-	return found;
 }
 
-static void on_xid(struct engine *engine, const struct xid_event *event)
+static struct finding diagnose(struct engine *engine, const struct gpu_event *event,
+			       const struct process *owner)
 {
-	struct process *traced = event->host_pid ? process_find(engine->processes, event->host_pid) : NULL;
-	struct process *owner = traced ?: &engine->nobody;
-	struct finding finding = finding_about(owner, &(struct wire_header){.time_ns = event->time_ns});
+	struct finding finding = {.process = owner ? owner->identity : (struct identity){0}};
+	const struct process *holder = find_holder(engine, owner, event->host_pid);
 
-	diagnose_xid(event, &finding);
-	if (!traced && engine->config.probes.scope != SCOPE_ALL && !xid_concerns_everyone(&finding))
-		return;
-	metrics_count_xid(&engine->metrics, event);
-	set_text(finding.process.thread, "%s", event->name);
-	if (!traced) {
-		finding.process.host_pid = event->host_pid;
-		finding.process.pid = probes_sees_host_pids(engine->probes) ? event->host_pid : 0;
-		set_text(finding.process.comm, "%s", event->name);
+	diagnose_gpu_event(event, &finding);
+	if (probes_sees_host_pids(engine->probes)) {
+		finding.process.pid = event->host_pid;
+		finding.process.tid = event->host_tid;
 	}
-
-	struct fold *fold = find_fold(engine, owner, &finding);
-
-	if (fold)
-		engine_count_repeats(engine, fold, 1, event->time_ns);
-	else
-		engine_tell_fold(engine, owner, fold = fold_new(owner, &finding));
-	if (traced && finding.severity == SEVERITY_CRITICAL)
-		traced->gpu_trouble = fold;
-}
-
-/* The entry for this Xid, or else the stalest one, emptied. */
-static struct unjoined_xid *unjoined(struct engine *engine, const struct xid_event *event)
-{
-	struct unjoined_xid *entry = engine->unjoined;
-
-	for (struct unjoined_xid *other = entry; other < engine->unjoined + UNJOINED_XIDS; other++) {
-		if (is_same_xid(event, other->xid, other->pci) &&
-		    event->time_ns <= other->latest_ns + JOIN_WINDOW)
-			return other;
-		if (other->latest_ns < entry->latest_ns)
-			entry = other;
+	finding.gpu.owner_parent_host_pid = owner ? owner->parent_host_pid : 0;
+	if (!holder)
+		return finding;
+	diagnose_gpu_address(holder, &finding);
+	finding.gpu.after_shortage = process_gpu_shortage(holder, finding.time_ns);
+	if (holder != owner && finding.gpu.spot) {
+		set_text(finding.gpu.holder, "%s", LABEL(&holder->identity));
+		finding.certain = false;
 	}
-	*entry = (struct unjoined_xid){.xid = event->xid};
-	set_text(entry->pci, "%s", event->pci);
-	return entry;
+	return finding;
 }
 
-void engine_on_xid_line(struct engine *engine, struct xid_event *event)
+/* Another program's fault is kept untold: it may yet explain the death of a traced one. */
+void engine_on_gpu_event(const struct gpu_event *event, void *context)
 {
-	event->time_ns = monotonic_ns();
+	struct engine *engine = context;
+	const struct process *owner = find_owner(engine, event->host_pid, event->place.time_ns);
+	struct finding finding = diagnose(engine, event, owner);
+	bool wanted =
+		owner || engine->config.probes.scope == SCOPE_ALL || gpu_error_concerns_everyone(&finding);
+	struct gpu_placement placed =
+		gpu_episodes_add(&engine->gpu.episodes, &engine->gpu.log.cards, &finding);
+	struct fold *fold = placed.fold;
 
-	struct unjoined_xid *entry = unjoined(engine, event);
-
-	entry->count++;
-	entry->latest_ns = event->time_ns;
-	engine->totals.events++;
-	on_xid(engine, event);
+	if (fold->told) {
+		metrics_count_finding(&engine->metrics, &fold->finding, event->reports);
+		count_xids(engine, fold, event->reports);
+	} else if (wanted || (placed.cause && placed.cause->told)) {
+		if (placed.cause)
+			engine_tell_gpu_error(engine, placed.cause);
+		engine_tell_gpu_error(engine, fold);
+	}
+	if (placed.is_new && !placed.cause)
+		engine_tend_gpu_errors(engine, event->place.time_ns, false);
 }
 
-void engine_on_xid(struct engine *engine, const struct wire_xid *record)
+struct fold *engine_gpu_error_behind(struct engine *engine, const struct process *process,
+				     const struct wire_exit *exit)
 {
-	struct xid_event event;
+	struct gpu_user user = {process->host_pid, process->parent_host_pid, process->start_ns,
+				exit->gpu_devices | process->gpu.devices};
 
-	engine_read_log(engine);
-	xid_from_wire(record, &event);
-
-	struct unjoined_xid *entry = unjoined(engine, &event);
-
-	if (entry->count)
-		entry->count--;
-	else
-		on_xid(engine, &event);
+	/* Any process can fail at any time, and must not cut short an error that is not its own. */
+	if (user.devices & ~WIRE_GPU_UNSURE || gpu_log_names(&engine->gpu.log, process->host_pid))
+		gpu_log_flush(&engine->gpu.log);
+	return gpu_episode_behind(engine->gpu.episodes, &engine->gpu.log.cards, &user, exit->header.time_ns);
 }

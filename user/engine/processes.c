@@ -23,6 +23,7 @@ static struct space *fresh_space(const struct engine *engine)
 void engine_remove(struct engine *engine, struct process *process)
 {
 	engine_forget_storms(engine, process);
+	engine_forget_gpu_user(engine, process);
 	close_descriptor(&process->perf_map);
 	if (process->exited_ns)
 		engine->exited_processes--;
@@ -161,9 +162,8 @@ void engine_on_mapping(struct engine *engine, struct process *process, const str
 
 static void inherit(struct engine *engine, struct process *child, const struct wire_process *record)
 {
-	struct process *parent = process_find(engine->processes, record->parent_host_pid);
+	struct process *parent = process_find(engine->processes, record->forker_host_pid);
 
-	child->parent_host_pid = record->parent_host_pid;
 	if (!parent || parent->exited_ns) {
 		child->needs_listing = engine->some_need_listing = true;
 		return;
@@ -177,6 +177,8 @@ static void start_from_present(struct engine *engine, struct process *process,
 			       const struct wire_process *record)
 {
 	process->found_running = process->space->partial_history = true;
+	process->gpu.ranges.partial =
+		record->gpu_devices & (WIRE_GPU_UVM | WIRE_GPU_UNSURE) || record->arrival == ARRIVAL_UPDATE;
 	if (engine->config.textfile && process->proc_id)
 		(void)proc_read_faults(process->proc_id, &process->faults_counted);
 	for (size_t i = 0; i < engine->config.pid_count; i++)
@@ -206,6 +208,7 @@ void engine_on_process(struct engine *engine, const struct wire_process *record)
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, true);
 		engine_forget_storms(engine, process);
+		engine_forget_gpu_user(engine, process);
 		close_descriptor(&process->perf_map);
 		process_set_exe(process, NULL);
 		process_set_space(process, fresh_space(engine));

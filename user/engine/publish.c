@@ -50,7 +50,7 @@ static void name_stacks(struct process *process, struct stack **stacks, size_t c
 void engine_find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
 		       struct sites *sites)
 {
-	struct charges charges = sites_charge(process->space, resource, window_end);
+	struct charges charges = sites_charge(resource_regions(process, resource), resource, window_end);
 
 	for (size_t i = 0; i < charges.count; i++)
 		unwind_origin(charges.charge[i].origin);
@@ -89,7 +89,7 @@ static void add_sites(struct process *process, struct finding *finding)
 
 	if (resource == RESOURCE_NONE)
 		return;
-	if (!space->tracked) {
+	if (!space->tracked && resource != RESOURCE_GPU_MEMORY) {
 		finding->gaps |= space->overflowed ? GAP_TOO_MANY_REGIONS : GAP_LIGHT_DETAIL;
 		return;
 	}
@@ -116,10 +116,12 @@ void engine_publish(struct engine *engine, struct process *process, struct findi
 	note_warning(process, finding);
 	set_text(finding->id, "%016" PRIx64 "-%" PRIu64, engine->run_id, ++engine->finding_count);
 	metrics_count_finding(&engine->metrics, finding, finding->count);
-	engine->totals.findings[finding->severity]++;
-	if (finding->severity == SEVERITY_NOTICE) {
+	engine->totals.findings[finding_is_quiet(finding) ? SEVERITY_NOTICE
+							  : larger(finding->severity, SEVERITY_WARNING)]++;
+	if (finding_is_quiet(finding)) {
 		engine->totals.notice_cause = cause_name(finding->cause);
-		if (!engine->output->shows_notices)
+		/* A death may quote a GPU error's words, and they cost nothing. */
+		if (!engine->output->shows_notices && finding->kind != KIND_GPU_ERROR)
 			return;
 	}
 	name_evidence(process, finding);

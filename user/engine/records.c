@@ -1,12 +1,10 @@
 /* Hands each record from the probes to the part of the model or the diagnosis that it concerns. */
 #include <signal.h>
 
-#include "user/base/clock.h"
 #include "user/base/units.h"
 #include "user/diagnose/near_limit.h"
 #include "user/engine/state.h"
 #include "user/model/calls.h"
-#include "user/source/xid_line.h"
 #include "user/symbols/unwind.h"
 
 /* Past this much in copied stacks, the oldest are unwound to free theirs. */
@@ -136,12 +134,28 @@ static void on_reclaim(struct engine *engine, struct process *process, const str
 	stack_unref(stack);
 }
 
+/* An Xid is read against the ranges as they were then, so what was logged before a change comes first. */
+static void on_gpu_change(struct engine *engine, struct process *process, const struct wire_header *record)
+{
+	const struct wire_gpu_call *call = (const void *)record;
+	const struct wire_gpu_mapping *mapping = (const void *)record;
+	bool is_call = record->kind == WIRE_GPU_CALL;
+	struct origin *origin = claim_origin(engine, record, is_call ? &call->origin : &mapping->origin);
+
+	engine_read_log(engine, record->time_ns);
+	if (is_call)
+		engine_on_gpu_call(engine, process, call, origin);
+	else
+		engine_on_gpu_mapping(engine, process, mapping, origin);
+	origin_unref(origin);
+}
+
 static void notice_loss(struct engine *engine, struct process *process, const struct wire_header *record)
 {
 	if (record->lost == process->lost)
 		return;
 	process->lost = record->lost;
-	process->space->has_gaps = true;
+	process->space->has_gaps = process->gpu.ranges.partial = true;
 	process->needs_listing = engine->some_need_listing = true;
 }
 
@@ -185,6 +199,13 @@ static void on_process_record(struct engine *engine, struct process *process,
 	case WIRE_RECLAIM:
 		on_reclaim(engine, process, (const void *)record);
 		break;
+	case WIRE_GPU_CALL:
+	case WIRE_GPU_MAPPING:
+		on_gpu_change(engine, process, record);
+		break;
+	case WIRE_GPU_FAULT:
+		engine_on_gpu_fault(engine, process, (const void *)record);
+		break;
 	case WIRE_PROCESS:
 	case WIRE_XID:
 	case WIRE_KINDS:
@@ -197,6 +218,7 @@ void engine_on_record(const struct wire_header *record, void *context)
 	struct engine *engine = context;
 
 	engine->totals.events += record->kind != WIRE_STACK;
+	engine->latest_record_ns = larger(engine->latest_record_ns, record->time_ns);
 	if (record->kind == WIRE_XID) {
 		engine_on_xid(engine, (const void *)record);
 		return;
@@ -208,19 +230,8 @@ void engine_on_record(const struct wire_header *record, void *context)
 
 	struct process *process = engine_process(engine, record->host_pid);
 
-	if (record->kind != WIRE_STACK && record->kind != WIRE_OOM_KILL && record->kind != WIRE_KILL)
+	if (record->kind != WIRE_STACK && record->kind != WIRE_OOM_KILL && record->kind != WIRE_KILL &&
+	    record->kind != WIRE_GPU_FAULT)
 		notice_loss(engine, process, record);
 	on_process_record(engine, process, record);
-}
-
-void engine_read_log(struct engine *engine)
-{
-	struct xid_event event;
-
-	for (const char *message; (message = kernel_log_next(&engine->log));) {
-		if (xid_parse_line(message, &event))
-			engine_on_xid_line(engine, &event);
-		else
-			oom_log_read(&engine->oom_log, message, monotonic_ns());
-	}
 }

@@ -1,11 +1,14 @@
 /* What the files of the engine share. */
 #pragma once
 
+#include "user/base/units.h"
 #include "user/diagnose/sites.h"
 #include "user/engine/engine.h"
 #include "user/model/process.h"
 #include "user/output/prometheus.h"
+#include "user/source/gpu_log.h"
 #include "user/source/kernel_log.h"
+#include "user/source/nvidia_driver.h"
 #include "user/source/oom_log.h"
 #include "user/source/proc.h"
 
@@ -15,6 +18,9 @@
 #define MAX_HOOKS 32
 #define THRASH_SUSPECTS 32
 
+/* How far a line's stamp can be from the probes' clock: a tick, where the CPUs' clocks are not in step. */
+#define LOG_CLOCK_ERROR (10 * MILLISECOND)
+
 struct waiting_stack {
 	uint32_t host_tid;
 	uint64_t ticket;
@@ -23,10 +29,20 @@ struct waiting_stack {
 
 /* Log lines whose twins from the kprobe have yet to come. */
 struct unjoined_xid {
-	char pci[16];
+	char pci[PCI_SIZE];
 	unsigned xid;
 	uint64_t count;
 	uint64_t latest_ns;
+};
+
+struct gpu_state {
+	struct gpu_log log;
+	struct unjoined_xid unjoined[UNJOINED_XIDS];
+	struct fold *episodes; /* newest first */
+	struct process *users;
+	uint64_t driver_instance;
+	struct nvidia_layout layout;
+	struct card_survey survey;
 };
 
 /* A thread that is being watched for a few seconds. */
@@ -46,6 +62,7 @@ struct engine {
 	const struct output *output;
 	struct probes *probes;
 	struct kernel_log log;
+	struct hook_state log_hook;
 	struct hook_state hooks[MAX_HOOKS];
 	size_t hook_count;
 
@@ -58,7 +75,7 @@ struct engine {
 	bool some_need_listing;
 	struct waiting_stack waiting[WAITING_STACKS];
 	size_t newest_waiting;
-	struct unjoined_xid unjoined[UNJOINED_XIDS];
+	struct gpu_state gpu;
 	struct oom_log oom_log;
 	struct thrash_suspect suspects[THRASH_SUSPECTS];
 
@@ -68,6 +85,7 @@ struct engine {
 	struct metrics metrics;
 	bool textfile_failing;
 
+	uint64_t latest_record_ns;
 	uint64_t lost_at_last_check;
 	uint64_t next_upkeep_ns;
 	uint64_t next_trim_ns;
@@ -79,10 +97,17 @@ static inline bool traces_named_processes(const struct engine *engine)
 	return engine->config.probes.scope == SCOPE_PIDS;
 }
 
+/* engine.c */
+void engine_note_hooks(struct engine *engine);
+
 /* records.c: the way in. */
 void engine_on_record(const struct wire_header *record, void *engine);
-void engine_read_log(struct engine *engine);
 void engine_drop_waiting_stacks(struct engine *engine);
+
+/* log.c: the other way in. */
+void engine_open_log(struct engine *engine);
+void engine_read_log(struct engine *engine, uint64_t until_ns);
+void engine_on_xid(struct engine *engine, const struct wire_xid *record);
 
 /* processes.c: arrivals, mappings and departures. */
 struct process *engine_process(struct engine *engine, uint32_t host_pid);
@@ -99,12 +124,12 @@ void engine_count_storms(struct engine *engine, struct process *process);
 void engine_forget_storms(struct engine *engine, struct process *process);
 
 /* folds.c */
-struct fold *fold_new(struct process *process, const struct finding *finding);
 void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold);
 void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t times, uint64_t time_ns);
 /* `death` is the finding that comes next, or NULL. Without `final`, repeats are told ever more rarely. */
 void engine_tell_repeats(struct engine *engine, struct process *process, const struct finding *death,
 			 bool final);
+void engine_tell_repeats_of(struct engine *engine, struct fold *fold, bool in_report, bool final);
 
 /* deaths.c */
 void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record);
@@ -118,8 +143,21 @@ void engine_on_reclaim(struct engine *engine, struct process *process, const str
 void engine_watch_suspects(struct engine *engine, uint64_t now);
 
 /* gpu.c */
-void engine_on_xid_line(struct engine *engine, struct xid_event *event);
-void engine_on_xid(struct engine *engine, const struct wire_xid *record);
+void engine_on_gpu_event(const struct gpu_event *event, void *engine);
+void engine_tell_gpu_error(struct engine *engine, struct fold *fold);
+/* Tells their repeats, and forgets those that are over. */
+void engine_tend_gpu_errors(struct engine *engine, uint64_t now, bool final);
+struct fold *engine_gpu_error_behind(struct engine *engine, const struct process *process,
+				     const struct wire_exit *exit);
+
+/* gpu_calls.c */
+void engine_follow_driver(struct engine *engine);
+void engine_on_gpu_call(struct engine *engine, struct process *process, const struct wire_gpu_call *record,
+			struct origin *origin);
+void engine_on_gpu_mapping(struct engine *engine, struct process *process,
+			   const struct wire_gpu_mapping *record, struct origin *origin);
+void engine_on_gpu_fault(struct engine *engine, struct process *process, const struct wire_gpu_fault *record);
+void engine_forget_gpu_user(struct engine *engine, struct process *process);
 
 /* publish.c: the way out. */
 struct finding finding_about(const struct process *process, const struct wire_header *header);

@@ -41,9 +41,19 @@ bool is_system_library(const char *path)
 	return false;
 }
 
+/* The CUDA runtime is usually linked in, and then only its entry points have names of their own. */
+static bool is_cuda(const struct frame_name *name)
+{
+	const char *module = name->module ? base_name(name->module) : "";
+
+	return starts_with(module, "libcuda.so") || starts_with(module, "libcudart.so") ||
+	       (name->function && (starts_with(name->function, "libcudart_static_") ||
+				   starts_with(name->function, "__cudart")));
+}
+
 static bool is_system(const struct frame_name *name)
 {
-	if (name->module && is_system_library(name->module))
+	if ((name->module && is_system_library(name->module)) || is_cuda(name))
 		return true;
 	if (name->file && (starts_with(name->file, "/rustc/") || strstr(name->file, "/include/c++/")))
 		return true;

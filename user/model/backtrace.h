@@ -8,7 +8,7 @@ struct backtrace_text {
 };
 
 /*
- * The first name outside the C, C++ and Rust libraries, which only carry out what they are asked.
+ * The first name outside the C, C++, Rust and CUDA libraries, which only carry out what they are asked.
  * The innermost if there is no other; NULL for no stack. `depth` limits the frames considered.
  */
 const struct frame_name *backtrace_culprit(const struct stack *stack, size_t depth);

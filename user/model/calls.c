@@ -51,10 +51,17 @@ const char *call_name(enum call call)
 		[CALL_MBIND] = "mbind",
 		[CALL_MSEAL] = "mseal",
 		[CALL_REMAP_FILE_PAGES] = "remap_file_pages",
+		[CALL_GPU_ALLOCATE] = "gpu_allocate",
+		[CALL_GPU_RESERVE] = "gpu_reserve",
+		[CALL_GPU_MAP] = "gpu_map",
+		[CALL_GPU_UNMAP] = "gpu_unmap",
+		[CALL_GPU_FREE] = "gpu_free",
+		[CALL_GPU_MIGRATE] = "gpu_migrate",
+		[CALL_GPU_PAGE_FAULT] = "gpu_page_fault",
 	};
-	_Static_assert(ARRAY_SIZE(names) == CALL_COUNT, "every call has a name");
+	_Static_assert(ARRAY_SIZE(names) == CALL_NAME_COUNT, "every call has a name");
 
-	return names[call < CALL_COUNT ? call : CALL_NONE];
+	return names[call < CALL_NAME_COUNT ? call : CALL_NONE];
 }
 
 struct figure permissions(uint64_t flags)
@@ -221,8 +228,7 @@ static void apply(struct space *space, const struct wire_call *call, uint64_t st
 	case CALL_MSEAL:
 		space_change(space, start, end, 0, REGION_SEALED, origin);
 		break;
-	case CALL_NONE:
-	case CALL_COUNT:
+	default:
 		break;
 	}
 }

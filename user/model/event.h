@@ -19,21 +19,6 @@ struct machine {
 	uint64_t huge_available;
 };
 
-/* An NVIDIA Xid, from the kernel log or the driver's own function. All text is clean. */
-struct xid_event {
-	uint64_t time_ns;
-	unsigned xid;
-	char pci[16];
-	uint32_t host_pid;
-	char name[NAME_SIZE];
-	bool has_address;
-	uint64_t address;
-	char engine[24];
-	char fault_type[48];
-	char access_type[32];
-	char raw[640];
-};
-
 /* What a memory cgroup holds. The four do not overlap. */
 struct cgroup_usage {
 	bool known;

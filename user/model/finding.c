@@ -3,7 +3,8 @@
 #define ONE(cause) (1ULL << CAUSE_##cause)
 #define PER_PROCESS_LIMITS (ONE(ADDRESS_SPACE) | ONE(MAP_COUNT) | ONE(RLIMIT_AS) | ONE(RLIMIT_DATA))
 #define EXHAUSTIBLE (PER_PROCESS_LIMITS | ONE(FRAGMENTATION) | ONE(RLIMIT_MEMLOCK) | ONE(OVERCOMMIT))
-#define LIMITS (EXHAUSTIBLE | ONE(OVERSIZE) | ONE(HUGETLB) | ONE(HEAP_BLOCKED))
+#define LIMITS (EXHAUSTIBLE | ONE(OVERSIZE) | ONE(HUGETLB) | ONE(HEAP_BLOCKED) | ONE(GPU_MEMORY))
+#define GPU_CLASSES (ONE(APPLICATION) | ONE(DRIVER) | ONE(HARDWARE))
 
 static const struct {
 	const char *name;
@@ -21,10 +22,13 @@ static const struct {
 			   {0, 0, ONE(CGROUP) | ONE(GLOBAL) | ONE(CPUSET) | ONE(MEMPOLICY) | ONE(UNKNOWN)}},
 	[KIND_KILLED] = {"killed", {0, 0, ONE(SIGNAL_SENT)}},
 	[KIND_THRASHING] = {"thrashing", {0, ONE(MAJOR_FAULTS), 0}},
-	[KIND_GPU_FAULT] = {"gpu_fault", {0, 0, ONE(NULL_POINTER) | ONE(PROTECTION) | ONE(UNKNOWN)}},
+	[KIND_GPU_FAULT] = {"gpu_fault",
+			    {0, 0,
+			     ONE(NULL_POINTER) | ONE(USE_AFTER_UNMAP) | ONE(OUT_OF_BOUNDS) | ONE(PROTECTION) |
+				     ONE(WILD_POINTER) | ONE(UNKNOWN)}},
 	[KIND_GPU_ERROR] = {"gpu_error",
-			    {ONE(FOLLOW_ON), ONE(DRIVER) | ONE(HARDWARE),
-			     ONE(APPLICATION) | ONE(DRIVER) | ONE(HARDWARE) | ONE(UNKNOWN)}},
+			    {ONE(FOLLOW_ON) | ONE(HARDWARE), GPU_CLASSES | ONE(FOLLOW_ON) | ONE(UNKNOWN),
+			     GPU_CLASSES}},
 };
 _Static_assert(ARRAY_SIZE(kinds) == KIND_COUNT, "every kind is described");
 
@@ -67,6 +71,7 @@ const char *cause_name(enum cause cause)
 		[CAUSE_HUGETLB] = "hugetlb",
 		[CAUSE_UNMAPPED_RANGE] = "unmapped_range",
 		[CAUSE_HEAP_BLOCKED] = "heap_blocked",
+		[CAUSE_GPU_MEMORY] = "gpu_memory",
 		[CAUSE_NULL_POINTER] = "null_pointer",
 		[CAUSE_MAP_FAILED_USED] = "map_failed_used",
 		[CAUSE_USE_AFTER_UNMAP] = "use_after_unmap",
@@ -107,6 +112,12 @@ const char *access_name(enum access access)
 	static const char *const names[] = {"", "read", "write", "execute"};
 
 	return names[access];
+}
+
+bool finding_is_quiet(const struct finding *finding)
+{
+	return finding->severity == SEVERITY_NOTICE &&
+	       !(finding->kind == KIND_GPU_ERROR && gpu_asks_for_recovery(&finding->gpu.event));
 }
 
 bool finding_is_possible(enum kind kind, enum cause cause, enum severity severity)

@@ -1,7 +1,7 @@
 /* A diagnosis, with the evidence for it. docs/json.md is the public face of these fields. */
 #pragma once
 
-#include "user/model/event.h"
+#include "user/model/evidence.h"
 #include "user/model/origin.h"
 
 #define FINDING_ID_SIZE 40
@@ -31,6 +31,7 @@ enum cause {
 	CAUSE_HUGETLB,
 	CAUSE_UNMAPPED_RANGE,
 	CAUSE_HEAP_BLOCKED,
+	CAUSE_GPU_MEMORY,
 	CAUSE_NULL_POINTER,
 	CAUSE_MAP_FAILED_USED,
 	CAUSE_USE_AFTER_UNMAP,
@@ -62,13 +63,6 @@ enum severity {
 	SEVERITY_COUNT,
 };
 
-enum access {
-	ACCESS_UNKNOWN,
-	ACCESS_READ,
-	ACCESS_WRITE,
-	ACCESS_EXECUTE,
-};
-
 /* Code that holds some of what ran out. */
 struct site {
 	uint64_t bytes;
@@ -91,81 +85,6 @@ struct sites {
 	uint64_t total_mappings;
 };
 
-/* map_failed and near_limit. */
-struct limit_evidence {
-	struct wire_request request; /* map_failed only */
-	struct wire_usage usage;
-	bool has_amounts;
-	uint64_t used; /* mappings for map_count, otherwise bytes */
-	uint64_t limit;
-	uint64_t requested;
-	bool has_gap;
-	uint64_t largest_gap;
-	uint64_t window_end; /* of where the call needed room */
-	uint64_t hole; /* unmapped_range */
-	struct wire_area neighbour; /* heap_blocked, and mremap in place */
-	unsigned overcommit_mode;
-};
-
-struct crash_evidence {
-	uint64_t address;
-	uint64_t ip;
-	uint64_t error_code;
-	uint64_t since_failure_ns;
-	struct wire_surroundings around;
-	struct wire_area area; /* the mapping that the cause is about; for a released one, as it was */
-	uint64_t stack_bytes;
-	uint64_t pointer; /* what the instruction used, when the processor gave no address */
-	int signal; /* of the first fault; 0 for an exit */
-	int status; /* how the process ended, as wait(2) gives it */
-	enum access access;
-	uint32_t ignored_hints;
-	char file[WIRE_PATH_SIZE]; /* mapped at the address */
-	bool has_address;
-	bool has_error_code;
-	bool through_handler;
-	bool handler_switches_stack;
-	bool raised; /* by the process itself, not by the processor */
-	bool same_thread; /* as the failure behind it */
-	bool has_pointer;
-	bool misaligned;
-	bool at_edge; /* right beside other memory, so an overrun of that is not ruled out */
-};
-
-struct oom_evidence {
-	uint64_t limit;
-	char limit_cgroup[WIRE_PATH_SIZE];
-	uint64_t anon;
-	uint64_t file;
-	uint64_t shmem;
-	struct identity trigger;
-	bool whole_group;
-	bool bystander;
-	struct cgroup_usage usage;
-};
-
-struct killed_evidence {
-	int signal;
-	struct identity sender;
-	bool memory_killer; /* the sender is a program whose job that is */
-	uint64_t resident;
-	uint64_t cgroup_limit;
-};
-
-struct thrashing_evidence {
-	struct stall stall;
-	uint64_t resident;
-	uint64_t limit; /* 0 for the machine's */
-	char limit_cgroup[WIRE_PATH_SIZE];
-	struct cgroup_usage usage;
-};
-
-struct gpu_evidence {
-	struct xid_event event;
-	const char *meaning;
-	const char *action;
-};
-
 /* What memtrace could not see. */
 enum gap {
 	GAP_LIGHT_DETAIL = 1 << 0,
@@ -175,11 +94,17 @@ enum gap {
 	GAP_NO_HISTORY = 1 << 4,
 	GAP_PARTIAL_HISTORY = 1 << 5,
 	GAP_NOT_IN_PERF_MAP = 1 << 6,
+	GAP_OLDER_GPU_RANGES = 1 << 7,
+	GAP_NO_GPU_RANGES = 1 << 8,
+	GAP_GPU_PAGE = 1 << 9,
+	GAP_CARVED_GPU_RANGES = 1 << 10,
 };
 
 struct words {
 	char headline[320]; /* follows the name of the process */
+	bool impersonal; /* the headline stands alone */
 	char summary[448];
+	char access[192]; /* of a GPU fault */
 	char reading[768];
 	char advice[512];
 	char missing[384];
@@ -194,6 +119,7 @@ struct finding {
 	bool foretold; /* a warning of this limit has just named the holders and the cure */
 	uint64_t count;
 	uint64_t time_ns;
+	struct log_place place;
 	struct identity process;
 	struct stack *stack;
 	struct origin *mapped; /* of the range at fault, where that is known */
@@ -234,6 +160,9 @@ const char *kind_name(enum kind kind);
 const char *cause_name(enum cause cause);
 const char *severity_name(enum severity severity);
 const char *access_name(enum access access);
+
+/* A notice that text shows only with -v. What recovery a GPU needs is always shown. */
+bool finding_is_quiet(const struct finding *finding);
 
 /* Whether memtrace can give this combination. */
 bool finding_is_possible(enum kind kind, enum cause cause, enum severity severity);

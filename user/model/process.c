@@ -3,6 +3,10 @@
 #include <signal.h>
 
 #include "user/base/text.h"
+#include "user/base/units.h"
+
+/* An exception takes a while to bring a framework down. */
+#define GPU_SHORTAGE_TO_DEATH (10 * SECOND)
 
 struct process *process_find(struct process *table, uint32_t host_pid)
 {
@@ -38,6 +42,7 @@ void process_describe(struct process *process, const struct wire_process *record
 	auto_free char *cgroup = path_from_wire(&record->cgroup);
 
 	process->start_ns = record->task.start_ns;
+	process->parent_host_pid = process->parent_host_pid ?: record->parent_host_pid;
 	process->uid = record->uid;
 	process->mount_namespace = record->mount_namespace ?: process->mount_namespace;
 	process->proc_id = record->task.proc_id;
@@ -57,20 +62,14 @@ void process_set_exe(struct process *process, const char *untrusted)
 
 void process_set_space(struct process *process, struct space *space)
 {
-	while (process->folds) {
-		struct fold *fold = process->folds;
-
-		process->folds = fold->next;
-		finding_release(&fold->finding);
-		free(fold);
-	}
+	folds_free(&process->folds);
 	for (size_t i = 0; i < process->fault_count; i++)
 		fault_release(&process->faults[i]);
 	free(process->faulted_file);
 	process->faulted_file = NULL;
 	free(process->faults);
 	free(process->storms);
-	process->gpu_trouble = NULL;
+	process->gpu.shortage = NULL;
 	process->warned_ns = 0;
 	process->faults = NULL;
 	process->storms = NULL;
@@ -128,4 +127,11 @@ struct storm *process_find_storm(const struct process *process, uint64_t signatu
 		if (process->storms[i].signature == signature)
 			return &process->storms[i];
 	return NULL;
+}
+
+const struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns)
+{
+	const struct gpu_use *use = &process->gpu;
+
+	return !use->recovered && time_ns <= use->shortage_ns + GPU_SHORTAGE_TO_DEATH ? use->shortage : NULL;
 }

@@ -2,20 +2,11 @@
 #pragma once
 
 #include "user/model/fault.h"
-#include "user/model/finding.h"
+#include "user/model/fold.h"
+#include "user/model/gpu_ranges.h"
 
 #define FAULTS_CAP 16
 #define STORMS_CAP 256
-
-/* A finding that repeats are counted into. */
-struct fold {
-	struct finding finding;
-	uint64_t told; /* the count that the outputs have; 0 if they have not seen it */
-	uint64_t told_ns;
-	uint64_t latest_ns;
-	uint64_t evidence_ns; /* of the repeat whose figures the finding holds */
-	struct fold *next;
-};
 
 /* Failures that the probe counts under one signature. */
 struct storm {
@@ -26,9 +17,20 @@ struct storm {
 	struct fold *fold;
 };
 
+/* Unlike the rest of what a process has done, this outlasts its exit: an Xid can be logged later. */
+struct gpu_use {
+	struct gpu_ranges ranges;
+	uint64_t devices; /* WIRE_GPU_* */
+	struct fold *shortage; /* among its folds, once the driver has had no memory for it */
+	uint64_t shortage_ns;
+	uint64_t shortage_bytes;
+	bool recovered; /* a call of a like size has succeeded since */
+	struct process *prev, *next; /* among those that have called the driver */
+};
+
 struct process {
 	uint32_t host_pid;
-	uint32_t parent_host_pid; /* 0 unless its fork was seen */
+	uint32_t parent_host_pid; /* its first: a later one has only adopted it */
 	int child_signal; /* what ended its latest child to die by one */
 	uint64_t child_death_ns;
 	uint32_t proc_id;
@@ -58,7 +60,7 @@ struct process {
 	struct fold *folds;
 	enum cause warned_of; /* the limit of its latest warning */
 	uint64_t warned_ns;
-	const struct fold *gpu_trouble; /* its latest GPU fault or error */
+	struct gpu_use gpu;
 	UT_hash_handle hh;
 };
 
@@ -77,3 +79,6 @@ void process_note_kill(struct process *process, const struct wire_kill *kill);
 void process_resume(struct process *process, const struct wire_resume *resume);
 
 struct storm *process_find_storm(const struct process *process, uint64_t signature);
+
+/* Its shortage of GPU memory, if that is recent and it has not recovered. */
+const struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns);

@@ -126,3 +126,15 @@ size_t regions_total(void)
 {
 	return total;
 }
+
+bool regions_keep_latest(struct regions *regions, size_t cap, uint32_t latest_serial)
+{
+	if (regions->count <= cap)
+		return false;
+	for (struct region *old = regions_from(regions, 0), *next; old; old = next) {
+		next = region_next(old);
+		if (latest_serial - old->serial >= cap / 4)
+			regions_delete(regions, old);
+	}
+	return true;
+}

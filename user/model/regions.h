@@ -48,5 +48,8 @@ void regions_delete(struct regions *regions, struct region *region);
 void regions_erase(struct regions *regions, uint64_t start, uint64_t end, struct origin *cut_by);
 void regions_clear(struct regions *regions);
 
+/* Past `cap`, keeps the quarter with the latest serials. Returns whether any were dropped. */
+bool regions_keep_latest(struct regions *regions, size_t cap, uint32_t latest_serial);
+
 /* Over all sets. */
 size_t regions_total(void);

@@ -134,14 +134,7 @@ static void remember_release(struct space *space, struct region released)
 	released.serial = ++space->releases;
 	regions_erase(&space->released, released.start, released.end, NULL);
 	regions_insert(&space->released, &released);
-	if (space->released.count <= RELEASED_CAP)
-		return;
-	space->partial_history = true;
-	for (struct region *old = regions_from(&space->released, 0), *next; old; old = next) {
-		next = region_next(old);
-		if (space->releases - old->serial >= RELEASED_CAP / 4)
-			regions_delete(&space->released, old);
-	}
+	space->partial_history |= regions_keep_latest(&space->released, RELEASED_CAP, space->releases);
 }
 
 static void release(struct space *space, uint64_t start, uint64_t end, struct origin *origin)

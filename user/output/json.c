@@ -132,6 +132,9 @@ static void write_process(const struct output *output, const struct process_summ
 	put_number(line, "minor_faults", summary->totals.minor_faults);
 	put_number(line, "major_faults", summary->totals.major_faults);
 	put_number(line, "mapping_calls", summary->totals.calls);
+	put_nonzero(line, "managed_cpu_faults", summary->totals.managed[MANAGED_CPU_FAULT]);
+	put_nonzero(line, "managed_gpu_faults", summary->totals.managed[MANAGED_GPU_FAULT]);
+	put_nonzero(line, "managed_evictions", summary->totals.managed[MANAGED_EVICTION]);
 	put_sites(line, &summary->sites);
 	end_line(output, line);
 }

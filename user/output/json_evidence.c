@@ -43,6 +43,12 @@ static void put_limit(json_object *object, const struct finding *finding)
 	const struct limit_evidence *limit = &finding->limit;
 	bool mappings = finding->cause == CAUSE_MAP_COUNT;
 
+	if (finding->cause == CAUSE_GPU_MEMORY) {
+		put_text(object, "call", call_name(limit->request.call));
+		put_text(object, "status", "NV_ERR_NO_MEMORY");
+		put_nonzero(object, "requested_bytes", limit->requested);
+		return;
+	}
 	if (finding->kind == KIND_MAP_FAILED) {
 		put_text(object, "call", call_name(limit->request.call));
 		if (limit->request.call != CALL_BRK)
@@ -146,16 +152,49 @@ static void put_oom_kill(json_object *object, const struct oom_evidence *oom)
 	put_cgroup_usage(object, &oom->usage);
 }
 
-static void put_gpu(json_object *object, const struct xid_event *event)
+static void put_gpu_range(json_object *object, const struct gpu_evidence *gpu)
 {
-	put_text(object, "vendor", "nvidia");
-	put_number(object, "xid", event->xid);
+	json_object *range = json_object_new_object();
+
+	put_address(range, "address", gpu->range_start);
+	put_number(range, "bytes", gpu->range_end - gpu->range_start);
+	put_text(range, "memory",
+		 gpu->spot == GPU_IN_HOST_MEMORY ? "host"
+		 : gpu->managed			 ? "managed"
+						 : "device");
+	put(object, "range", range);
+}
+
+static void put_gpu(json_object *object, const struct gpu_evidence *gpu)
+{
+	static const char *const reasons[UVM_REASONS] = {"",
+							 "invalid_address",
+							 "invalid_permissions",
+							 "invalid_fault_type",
+							 "out_of_memory",
+							 "internal_error",
+							 "invalid_operation"};
+	const struct gpu_event *event = &gpu->event;
+
+	put_text(object, "vendor", event->source == GPU_AMD ? "amd" : "nvidia");
+	if (gpu_event_has_number(event))
+		put_number(object, "xid", event->xid);
+	put_flag(object, "nvswitch", event->source == GPU_SXID);
 	put_text(object, "pci", event->pci);
+	put_text(object, "uuid", gpu->uuid);
 	if (event->has_address)
 		put_address(object, "address", event->address);
 	put_text(object, "fault_type", event->fault_type);
 	put_text(object, "access_type", event->access_type);
 	put_text(object, "engine", event->engine);
+	put_text(object, "detail", event->detail);
+	put_text(object, "uvm_reason", reasons[event->uvm_reason]);
+	if (gpu->range_end)
+		put_gpu_range(object, gpu);
+	put_flag(object, "bystander", gpu->bystander);
+	put_flag(object, "many_processes", gpu->crowd);
+	put_flag(object, "card_suspect", gpu->card_suspect);
+	put_nonzero(object, "unrelated_programs", gpu->card_suspect ? gpu->unrelated_programs : 0);
 	put_text(object, "raw", event->raw);
 }
 
@@ -182,7 +221,7 @@ json_object *json_evidence(const struct finding *finding)
 		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:
-		put_gpu(object, &finding->gpu.event);
+		put_gpu(object, &finding->gpu);
 		break;
 	case KIND_COUNT:
 		break;

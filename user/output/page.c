@@ -6,6 +6,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/model/backtrace.h"
+#include "user/model/calls.h"
 
 #define PROSE_WIDTH 86
 #define SHOWN_SITES 3
@@ -70,6 +71,20 @@ void page_prose(struct page *page, const char *label, const char *prose)
 		prose += length;
 		prose += strspn(prose, " ");
 	}
+}
+
+void page_origin(struct page *page, const char *label, const struct origin *origin, uint64_t now_ns)
+{
+	char thread[NAME_SIZE];
+
+	if (origin && origin->before_trace)
+		page_row(page, label, "before the trace began");
+	if (!origin || origin->call == CALL_NONE)
+		return;
+	text_clean(thread, sizeof(thread), origin->thread, sizeof(origin->thread));
+	page_row(page, label, "%s earlier, by %s on thread %s (%u)   %s",
+		 DURATION(subtract_capped(now_ns, origin->time_ns)), call_name(origin->call), thread,
+		 origin->tid, backtrace_line(origin_stack(origin), STACK_MAX_DEPTH, false).text);
 }
 
 static void add_amount(char *row, size_t size, const struct site *site, bool by_mappings)

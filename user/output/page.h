@@ -22,6 +22,11 @@ printf_like(3, 4) void page_row(struct page *page, const char *label, const char
 /* A row of sentences, wrapped. Nothing if `prose` is empty. */
 void page_prose(struct page *page, const char *label, const char *prose);
 
+/* A row for the call that did something to a range. Nothing if that is unknown. */
+void page_origin(struct page *page, const char *label, const struct origin *origin, uint64_t now_ns);
+
+void page_gpu(struct page *page, const struct finding *finding);
+
 /* Rows for the biggest sites. */
 void page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings);
 

@@ -18,7 +18,8 @@ void metrics_count_finding(struct metrics *metrics, const struct finding *findin
 	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
 }
 
-void metrics_count_xid(struct metrics *metrics, const struct xid_event *event)
+void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
+		       uint64_t time_ns)
 {
 	struct xid_series *series = metrics->xids, *end = series + metrics->xid_count;
 
@@ -32,8 +33,8 @@ void metrics_count_xid(struct metrics *metrics, const struct xid_event *event)
 		set_text(series->pci, "%s", last ? "other" : event->pci);
 		series->xid = last ? 0 : event->xid;
 	}
-	series->count++;
-	series->last_ns = wall_ns(event->time_ns);
+	series->count += times;
+	series->last_ns = wall_ns(time_ns);
 }
 
 static void print_header(FILE *file, const char *name, const char *type, const char *help)
@@ -58,7 +59,7 @@ static void print_findings(FILE *file, const struct metrics *metrics)
 			}
 }
 
-/* A PCI address is made of hex digits and colons, so it needs no escaping. */
+/* A PCI address is made of hex digits, colons and a dot, so it needs no escaping. */
 static void print_xids(FILE *file, const struct metrics *metrics)
 {
 	const struct xid_series *end = metrics->xids + metrics->xid_count;
@@ -71,6 +72,21 @@ static void print_xids(FILE *file, const struct metrics *metrics)
 	for (const struct xid_series *series = metrics->xids; series < end; series++)
 		(void)fprintf(file, "memtrace_xid_last_timestamp_seconds{pci=\"%s\",xid=\"%u\"} %.3f\n",
 			      series->pci, series->xid, (double)series->last_ns / SECOND);
+}
+
+static void print_managed_memory(FILE *file, const struct metrics *metrics)
+{
+	const __u64 *counts = metrics->counters.managed;
+
+	print_header(file, "gpu_managed_faults_total", "counter",
+		     "Faults in CUDA managed memory that UVM serviced.");
+	(void)fprintf(file, "memtrace_gpu_managed_faults_total{processor=\"cpu\"} %llu\n",
+		      counts[MANAGED_CPU_FAULT]);
+	(void)fprintf(file, "memtrace_gpu_managed_faults_total{processor=\"gpu\"} %llu\n",
+		      counts[MANAGED_GPU_FAULT]);
+	print_header(file, "gpu_managed_evictions_total", "counter",
+		     "Blocks of managed memory evicted from a GPU.");
+	(void)fprintf(file, "memtrace_gpu_managed_evictions_total %llu\n", counts[MANAGED_EVICTION]);
 }
 
 static void print_activity(FILE *file, const struct metrics *metrics)
@@ -109,6 +125,7 @@ void prometheus_print(FILE *file, const struct metrics *metrics)
 {
 	print_findings(file, metrics);
 	print_xids(file, metrics);
+	print_managed_memory(file, metrics);
 	print_activity(file, metrics);
 	print_health(file, metrics);
 }

@@ -7,7 +7,7 @@
 #define XID_SERIES_CAP 256
 
 struct xid_series {
-	char pci[16];
+	char pci[PCI_SIZE];
 	unsigned xid;
 	uint64_t count;
 	uint64_t last_ns;
@@ -24,7 +24,8 @@ struct metrics {
 };
 
 void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times);
-void metrics_count_xid(struct metrics *metrics, const struct xid_event *event);
+void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
+		       uint64_t time_ns);
 
 void prometheus_print(FILE *file, const struct metrics *metrics);
 

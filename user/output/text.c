@@ -21,7 +21,7 @@ static void write_repeat(const struct output *output, const struct finding *find
 {
 	struct page page = {.output = output};
 
-	if (in_report || (finding->severity == SEVERITY_NOTICE && !output->verbose))
+	if (in_report || (finding_is_quiet(finding) && !output->verbose))
 		return;
 	page_headline(&page, monotonic_ns(), NULL, "%s times by now: %s", COUNT(finding->count),
 		      finding->words.summary);
@@ -31,6 +31,7 @@ static void write_repeat(const struct output *output, const struct finding *find
 static void write_process(const struct output *output, const struct process_summary *summary)
 {
 	const struct wire_totals *totals = &summary->totals;
+	const __u64 *managed = totals->managed;
 	struct page page = {.output = output};
 	char ending[64] = "is still running";
 
@@ -41,6 +42,10 @@ static void write_process(const struct output *output, const struct process_summ
 	page_headline(&page, summary->time_ns, NULL, "%s %s", LABEL(&summary->process), ending);
 	page_row(&page, "Peak", "%s mapped, %s resident, %s mappings", BYTES(totals->peak_virtual),
 		 BYTES(totals->peak_resident), COUNT(totals->peak_mappings));
+	if (managed[MANAGED_CPU_FAULT] || managed[MANAGED_GPU_FAULT] || managed[MANAGED_EVICTION])
+		page_row(&page, "Managed", "%s faults by the CPU, %s by the GPU, %s evictions",
+			 COUNT(managed[MANAGED_CPU_FAULT]), COUNT(managed[MANAGED_GPU_FAULT]),
+			 COUNT(managed[MANAGED_EVICTION]));
 	if (!summary->death_told) {
 		page_row(&page, "Activity", "%s mapping call%s traced; %s page faults, %s of them major",
 			 COUNT(totals->calls), plural(totals->calls),

@@ -32,28 +32,19 @@ static void add_usage(struct page *page, const struct finding *finding)
 	page_row(page, "Used", "%s", row);
 }
 
-static void add_origin(struct page *page, const char *label, const struct origin *origin, uint64_t now_ns)
-{
-	char thread[NAME_SIZE];
-
-	if (origin && origin->before_trace)
-		page_row(page, label, "before the trace began");
-	if (!origin || origin->call == CALL_NONE)
-		return;
-	text_clean(thread, sizeof(thread), origin->thread, sizeof(origin->thread));
-	page_row(page, label, "%s earlier, by %s on thread %s (%u)   %s",
-		 DURATION(subtract_capped(now_ns, origin->time_ns)), call_name(origin->call), thread,
-		 origin->tid, backtrace_line(origin_stack(origin), STACK_MAX_DEPTH, false).text);
-}
-
 /* `death` is NULL for a failure on its own. */
 static void add_failure(struct page *page, const struct finding *failure, const struct finding *death)
 {
 	const struct limit_evidence *limit = &failure->limit;
 	char row[256], name[2 * NAME_SIZE];
 
-	set_text(row, "%s %s, %s", call_name(limit->request.call), BYTES(limit->requested),
-		 limit->request.call == CALL_BRK ? "refused" : errno_name(limit->request.error));
+	set_text(row, "%s", call_name(limit->request.call));
+	if (limit->requested || failure->cause != CAUSE_GPU_MEMORY)
+		add_text(row, " %s", BYTES(limit->requested));
+	add_text(row, ", %s",
+		 failure->cause == CAUSE_GPU_MEMORY ? "NV_ERR_NO_MEMORY"
+		 : limit->request.call == CALL_BRK  ? "refused"
+						    : errno_name(limit->request.error));
 	if (failure->count > 1)
 		add_text(row, ", %s times", COUNT(failure->count));
 	if (death)
@@ -69,8 +60,8 @@ static void add_failure(struct page *page, const struct finding *failure, const 
 			 BYTES(limit->neighbour.end - limit->neighbour.start),
 			 name[0] ? name : "anonymous memory", ADDRESS(limit->neighbour.start));
 	}
-	add_origin(page, "Mapped", failure->mapped, failure->time_ns);
-	add_origin(page, "Unmapped", failure->freed, failure->time_ns);
+	page_origin(page, "Mapped", failure->mapped, failure->time_ns);
+	page_origin(page, "Unmapped", failure->freed, failure->time_ns);
 }
 
 static void add_limit(struct page *page, const struct finding *limit, const struct finding *death)
@@ -79,7 +70,8 @@ static void add_limit(struct page *page, const struct finding *limit, const stru
 
 	add_usage(page, limit);
 	/* When one request dwarfs what is held, the holders are beside the point. */
-	if ((death || !limit->foretold) && (by_mappings || limit->limit.requested / 4 <= limit->limit.used))
+	if ((death || !limit->foretold) && (by_mappings || limit->cause == CAUSE_GPU_MEMORY ||
+					    limit->limit.requested / 4 <= limit->limit.used))
 		page_sites(page, by_mappings ? "Made by" : "Held by", death ? &death->sites : &limit->sites,
 			   by_mappings);
 	if (limit->kind == KIND_MAP_FAILED)
@@ -144,6 +136,9 @@ static void add_crash(struct page *page, const struct finding *finding)
 
 	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
 		add_limit(page, finding->caused_by, finding);
+	else if (finding->caused_by)
+		page_row(page, "GPU", "%s earlier: %s", DURATION(crash->since_failure_ns),
+			 finding->caused_by->words.summary);
 	if (!crash->signal) {
 		page_row(page, "Exit", "status %d", WEXITSTATUS(crash->status));
 		return;
@@ -155,10 +150,10 @@ static void add_crash(struct page *page, const struct finding *finding)
 		add_text(row, " on thread %s (%u)", process->thread, process->tid);
 	if (crash->area.end)
 		add_mapping(page, finding);
-	add_origin(page, "Mapped", finding->mapped, finding->time_ns);
-	add_origin(page, "Protected", finding->protected_by, finding->time_ns);
-	add_origin(page, "Released", finding->freed, finding->time_ns);
-	add_origin(page, "Remapped", finding->remapped, finding->time_ns);
+	page_origin(page, "Mapped", finding->mapped, finding->time_ns);
+	page_origin(page, "Protected", finding->protected_by, finding->time_ns);
+	page_origin(page, "Released", finding->freed, finding->time_ns);
+	page_origin(page, "Remapped", finding->remapped, finding->time_ns);
 	page_row(page, "Crash", "%s   %s", row,
 		 backtrace_line(finding->stack, STACK_MAX_DEPTH, finding->cause != CAUSE_ABORT).text);
 }
@@ -189,7 +184,7 @@ void text_finding(const struct output *output, const struct finding *finding)
 	bool doubtful =
 		!finding->certain && finding->cause != CAUSE_UNKNOWN && !strstr(words->headline, "likely");
 
-	if (finding->severity == SEVERITY_NOTICE && !output->verbose)
+	if (finding_is_quiet(finding) && !output->verbose)
 		return;
 	page_headline(&page, finding->time_ns, colours[finding->severity], "%.*s%s%s",
 		      (int)strlen(words->summary) - 1, words->summary, doubtful ? " (likely)" : "",
@@ -214,7 +209,7 @@ void text_finding(const struct output *output, const struct finding *finding)
 		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:
-		page_prose(&page, "Driver", finding->gpu.event.raw);
+		page_gpu(&page, finding);
 		break;
 	case KIND_COUNT:
 		break;

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
+#include "user/source/nvidia_driver.h"
 #include "user/source/preflight.h"
 
 enum need {
@@ -13,7 +13,10 @@ enum need {
 	IF_POSSIBLE,
 	AT_FULL_DETAIL,
 	WITH_NVIDIA,
+	WITH_UVM,
 };
+
+#define STATUS_BY_LAYOUT "that call's status is read from its parameters"
 
 /*
  * In the order of attaching: exit before anything that adds a process, so that none is left
@@ -51,14 +54,27 @@ static const struct hook {
 	{"on_machine_reclaim", "direct_reclaim", IF_POSSIBLE, "thrashing at the machine's limit",
 	 "thrashing of the whole machine is not seen"},
 	{"on_xid", "nv_report_error", WITH_NVIDIA, "NVIDIA Xids", "Xids come from the kernel log alone"},
+	{"on_uvm_return", "uvm_api_create_external_range", WITH_UVM, "GPU ranges being made",
+	 STATUS_BY_LAYOUT},
+	{"on_uvm_return", "uvm_api_map_external_allocation", WITH_UVM, "GPU memory being mapped",
+	 STATUS_BY_LAYOUT},
+	{"on_uvm_return", "uvm_api_unmap_external", WITH_UVM, "GPU memory being unmapped", STATUS_BY_LAYOUT},
+	{"on_uvm_return", "uvm_api_free", WITH_UVM, "GPU ranges being freed", STATUS_BY_LAYOUT},
+	{"on_uvm_service", "uvm_va_block_service_locked", WITH_UVM, "faults in managed memory",
+	 "they are not counted"},
+	{"on_uvm_eviction", "uvm_va_block_evict_chunks", WITH_UVM, "evictions of managed memory",
+	 "they are not counted"},
+	{"on_uvm_gpu_fatal", "uvm_tools_record_gpu_fatal_fault", WITH_UVM,
+	 "GPU faults that UVM cannot service", "only their Xids are seen"},
+	{"on_uvm_cpu_fatal", "uvm_tools_record_cpu_fatal_fault", WITH_UVM,
+	 "CPU faults that UVM cannot service", "only their signals are seen"},
 };
 _Static_assert(ARRAY_SIZE(table) == HOOK_COUNT, "HOOK_COUNT counts the table");
 
-static bool is_wanted(enum need need, bool full_detail)
+/* NULL for a hook in the kernel itself. */
+static const char *module_of(const struct hook *hook)
 {
-	if (need == WITH_NVIDIA)
-		return access("/sys/module/nvidia", F_OK) == 0;
-	return need != AT_FULL_DETAIL || full_detail;
+	return hook->need == WITH_NVIDIA ? "nvidia" : hook->need == WITH_UVM ? "nvidia_uvm" : NULL;
 }
 
 static void set_problem(struct hook_state *state, const struct hook *hook, const char *why)
@@ -68,37 +84,96 @@ static void set_problem(struct hook_state *state, const struct hook *hook, const
 		add_text(state->problem, ", so %s", hook->loss);
 }
 
+static struct bpf_program *program_of(const struct hook *hook, struct bpf_object *object)
+{
+	return bpf_object__find_program_by_name(object, hook->program);
+}
+
+static bool is_impossible(const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !kernel_has_kprobes();
+}
+
+static struct hook_state state_before_attaching(const struct hook *hook, struct bpf_object *object,
+						bool wanted)
+{
+	struct hook_state state = {.name = hook->name,
+				   .purpose = hook->purpose,
+				   .required = hook->need == ALWAYS,
+				   .wanted = wanted};
+
+	if (!wanted && module_of(hook))
+		set_text(state.problem, "the module %s is not loaded", module_of(hook));
+	else if (!wanted)
+		set_text(state.problem, "used only at --detail full");
+	else if (is_impossible(program_of(hook, object)))
+		set_problem(&state, hook, "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)");
+	return state;
+}
+
 void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_detail)
 {
-	for (size_t i = 0; i < HOOK_COUNT; i++) {
-		struct bpf_program *program = bpf_object__find_program_by_name(object, table[i].program);
-		struct hook_state *state = &hooks->state[i];
+	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
+		struct bpf_program *program = program_of(hook, object);
+		bool needed = hook->need != AT_FULL_DETAIL || full_detail;
 
-		*state = (struct hook_state){
-			.name = table[i].name,
-			.purpose = table[i].purpose,
-			.required = table[i].need == ALWAYS,
-			.wanted = is_wanted(table[i].need, full_detail),
-		};
-		if (!state->wanted)
-			set_text(state->problem, "%s",
-				 table[i].need == WITH_NVIDIA ? "the NVIDIA driver is not loaded"
-							      : "used only at --detail full");
-		else if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !kernel_has_kprobes())
-			set_problem(state, &table[i], "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)");
-		(void)bpf_program__set_autoload(program, !state->problem[0]);
+		/* A module's hooks are loaded now, in case it comes later. */
+		hooks->state[hook - table] = state_before_attaching(hook, object, needed && !module_of(hook));
+		(void)bpf_program__set_autoload(program, needed && !is_impossible(program));
 	}
 }
 
-static struct bpf_link *attach(const struct hook *hook, struct bpf_program *program)
+static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 {
+	const struct hook *hook = &table[index];
+	struct bpf_program *program = program_of(hook, object);
+	struct hook_state *state = &hooks->state[index];
 	char symbol[64];
 
-	if (hook->need != WITH_NVIDIA)
-		return bpf_program__attach(program);
+	if (state->attached || state->problem[0])
+		return;
 	/* With its module, or the kernel refuses a name that any other module has too. */
-	set_text(symbol, "nvidia:%s", hook->name);
-	return bpf_program__attach_kprobe(program, false, symbol);
+	set_text(symbol, "%s:%s", module_of(hook) ?: "", hook->name);
+	hooks->links[index] =
+		module_of(hook)
+			? bpf_program__attach_kprobe(
+				  program, strcmp(bpf_program__section_name(program), "kretprobe") == 0,
+				  symbol)
+			: bpf_program__attach(program);
+	state->attached = hooks->links[index];
+	if (!state->attached)
+		set_problem(state, hook,
+			    errno != ENOENT   ? strerror(errno)
+			    : module_of(hook) ? "this driver does not have it"
+					      : "this kernel does not have it");
+}
+
+static void detach(struct hooks *hooks, size_t index)
+{
+	(void)bpf_link__destroy(hooks->links[index]);
+	hooks->links[index] = NULL;
+}
+
+/* A kprobe does not hold its module. It dies when that is unloaded, and does not come back with it. */
+bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object)
+{
+	uint64_t nvidia = module_instance("nvidia"), uvm = module_instance("nvidia_uvm");
+	bool changed = false;
+
+	for (size_t i = 0; i < HOOK_COUNT && !hooks->detached; i++) {
+		uint64_t instance = table[i].need == WITH_NVIDIA ? nvidia
+				    : table[i].need == WITH_UVM	 ? uvm
+								 : 0;
+
+		if (instance == hooks->module_instance[i])
+			continue;
+		detach(hooks, i);
+		hooks->module_instance[i] = instance;
+		hooks->state[i] = state_before_attaching(&table[i], object, instance);
+		attach(hooks, i, object);
+		changed = true;
+	}
+	return changed;
 }
 
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object)
@@ -106,20 +181,11 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 	const struct hook_state *missing = NULL;
 
 	for (size_t i = 0; i < HOOK_COUNT; i++) {
-		struct bpf_program *program = bpf_object__find_program_by_name(object, table[i].program);
-		struct hook_state *state = &hooks->state[i];
-
-		if (!state->attached && !state->problem[0]) {
-			hooks->links[i] = attach(&table[i], program);
-			state->attached = hooks->links[i];
-			if (!state->attached)
-				set_problem(state, &table[i],
-					    errno == ENOENT ? "this kernel does not have it"
-							    : strerror(errno));
-		}
-		if (state->required && !state->attached && !missing)
-			missing = state;
+		attach(hooks, i, object);
+		if (hooks->state[i].required && !hooks->state[i].attached && !missing)
+			missing = &hooks->state[i];
 	}
+	(void)hooks_follow_modules(hooks, object);
 	return missing;
 }
 
@@ -135,10 +201,9 @@ const struct hook_state *hooks_untried(void)
 
 void hooks_detach(struct hooks *hooks)
 {
-	for (size_t i = HOOK_COUNT; i--;) {
-		(void)bpf_link__destroy(hooks->links[i]);
-		hooks->links[i] = NULL;
-	}
+	for (size_t i = HOOK_COUNT; i--;)
+		detach(hooks, i);
+	hooks->detached = true;
 }
 
 struct bpf_link *hooks_census(const struct hooks *hooks)

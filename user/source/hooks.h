@@ -5,11 +5,13 @@
 
 #include "user/model/event.h"
 
-#define HOOK_COUNT 16
+#define HOOK_COUNT 24
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
 	struct bpf_link *links[HOOK_COUNT];
+	uint64_t module_instance[HOOK_COUNT];
+	bool detached;
 };
 
 /* Before loading: leaves out the programs whose hook is missing or not needed. */
@@ -17,6 +19,9 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_deta
 
 /* Attaches what is selected and not yet attached. Returns the first required hook that is not. */
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object);
+
+/* Attaches to the modules that have come, and lets go of those that have gone. Returns whether any had. */
+bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object);
 
 const struct hook_state *hooks_untried(void);
 

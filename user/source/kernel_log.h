@@ -1,12 +1,18 @@
-/* Follows /dev/kmsg from now on. */
+/* Reads /dev/kmsg: first what it holds already, and then each record as it comes. */
 #pragma once
 
 #include "user/model/event.h"
+#include "user/model/log_line.h"
 
 struct kernel_log {
 	int fd;
-	uint64_t next_sequence; /* 0 until the first record */
+	uint64_t next_sequence;
 	uint64_t lost;
+	int64_t clock_offset_ns;
+	uint64_t clock_checked_ns;
+	bool clock_known;
+	bool has_line; /* one has been read, and is not due yet */
+	struct log_line line;
 	char record[8192];
 };
 
@@ -14,5 +20,5 @@ struct kernel_log {
 struct hook_state kernel_log_open(struct kernel_log *log);
 void kernel_log_close(struct kernel_log *log);
 
-/* The next message that the kernel itself wrote, or NULL when there is none for now. */
-const char *kernel_log_next(struct kernel_log *log);
+/* The next line that the kernel itself wrote, if it did so by `until_ns`. Valid until the next call. */
+const struct log_line *kernel_log_next(struct kernel_log *log, uint64_t until_ns);

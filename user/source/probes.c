@@ -61,6 +61,9 @@ static size_t size_needed(const struct wire_header *header, size_t size)
 		[WIRE_RECLAIM] = sizeof(struct wire_reclaim),
 		[WIRE_OOM_KILL] = sizeof(struct wire_oom_kill),
 		[WIRE_XID] = sizeof(struct wire_xid),
+		[WIRE_GPU_CALL] = sizeof(struct wire_gpu_call),
+		[WIRE_GPU_MAPPING] = sizeof(struct wire_gpu_mapping),
+		[WIRE_GPU_FAULT] = sizeof(struct wire_gpu_fault),
 	};
 	_Static_assert(ARRAY_SIZE(sizes) == WIRE_KINDS, "every record has a size");
 
@@ -177,6 +180,11 @@ int probes_open(struct probes **out, const struct probes_config *config, record_
 	return -ENOTSUP;
 }
 
+bool probes_follow_modules(struct probes *probes)
+{
+	return hooks_follow_modules(&probes->hooks, probes->skeleton->obj);
+}
+
 void probes_detach(struct probes *probes)
 {
 	hooks_detach(&probes->hooks);
@@ -257,6 +265,8 @@ void probes_counters(const struct probes *probes, struct wire_counters *sum)
 		return;
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		sum->lost += each[cpu].lost;
+		for (int event = 0; event < MANAGED_EVENTS; event++)
+			sum->managed[event] += each[cpu].managed[event];
 		for (int call = 0; call < CALL_COUNT; call++) {
 			sum->calls[call][0] += each[cpu].calls[call][0];
 			sum->calls[call][1] += each[cpu].calls[call][1];

@@ -26,6 +26,9 @@ int probes_open(struct probes **probes, const struct probes_config *config, reco
 		void *context, const char **why);
 void probes_close(struct probes **probes);
 
+/* Attaches to a GPU driver that has been loaded since. Returns whether any hook has changed. */
+bool probes_follow_modules(struct probes *probes);
+
 /* Stops tracing. What is in the ring and the maps can still be read. */
 void probes_detach(struct probes *probes);
 

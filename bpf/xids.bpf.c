@@ -5,7 +5,7 @@
  */
 #include "bpf/ring.h"
 
-SEC("kprobe/nv_report_error")
+SEC("kprobe")
 int BPF_KPROBE(on_xid, struct pci_dev *device, __u32 xid, const char *format, __u64 arguments)
 {
 	struct wire_xid *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);

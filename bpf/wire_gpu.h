@@ -1,0 +1,77 @@
+/* The records about GPUs. Part of wire.h. */
+#pragma once
+
+/* The devices that a process has open: bit N for /dev/nvidiaN, and these. */
+#define WIRE_GPU_MINORS 56
+#define WIRE_GPU_CONTROL (1ULL << 56) /* /dev/nvidiactl, or a card past the minors */
+#define WIRE_GPU_UVM (1ULL << 57)
+#define WIRE_GPU_AMD (1ULL << 58)
+#define WIRE_GPU_UNSURE (1ULL << 59) /* it has more descriptors than were looked at */
+
+/* The ioctls of /dev/nvidia-uvm are bare numbers. */
+#define UVM_REGISTER_CHANNEL 27
+#define UVM_MAP_EXTERNAL_ALLOCATION 33
+#define UVM_FREE 34
+#define UVM_MIGRATE 51
+#define UVM_MAP_DYNAMIC_PARALLELISM_REGION 65
+#define UVM_UNMAP_EXTERNAL 66
+#define UVM_ALLOC_SEMAPHORE_POOL 68
+#define UVM_CREATE_EXTERNAL_RANGE 73
+#define UVM_INITIALIZE 0x30000001
+#define UVM_MIGRATE_STATUS_AT 72
+
+/* Those of /dev/nvidiactl have the size of their parameters above these 16 bits. */
+#define RM_ALLOC 0x462b
+#define RM_VID_HEAP_CONTROL 0x464a
+#define RM_CLASS_AT 12
+#define RM_CLASS_VIDEO_MEMORY 0x40
+#define RM_HEAP_FUNCTION_AT 8
+#define RM_HEAP_ALLOCATE 2
+
+#define NV_ERR_NO_MEMORY 0x51
+
+#define WIRE_GPU_HEAD_WORDS 24
+#define WIRE_GPU_FAR_WORDS 4
+
+/* Where one driver or another keeps a status beyond the head of the parameters. */
+static const __u32 wire_gpu_far_offsets[WIRE_GPU_FAR_WORDS] = {1176, 1196, 9240, 9260};
+
+/* An ioctl that returned 0. Its parameters are sent as they are: the loader knows the driver's layout. */
+struct wire_gpu_call {
+	struct wire_header header;
+	struct wire_origin origin;
+	__u64 class_bytes; /* RM_ALLOC: where a memory class has its size */
+	__u32 command;
+	__u32 status;
+	__u32 has_status; /* a kprobe saw the driver's handler return it */
+	__u32 reserved;
+	__u32 head[WIRE_GPU_HEAD_WORDS];
+	__u32 far[WIRE_GPU_FAR_WORDS];
+};
+
+/* An mmap of /dev/nvidia-uvm, or a call that may have ended one. */
+struct wire_gpu_mapping {
+	struct wire_header header;
+	struct wire_origin origin;
+	__u64 start;
+	__u64 end;
+	__u32 call;
+	__u32 managed;
+};
+
+/* A page fault that UVM could not service. The header names the owner of the address space. */
+struct wire_gpu_fault {
+	struct wire_header header;
+	__u64 address;
+	__u32 reason;
+	__u32 by_cpu;
+};
+
+struct wire_xid {
+	struct wire_header header;
+	__u32 xid;
+	__u32 domain;
+	__u32 bus;
+	__u32 slot;
+	char text[256];
+};

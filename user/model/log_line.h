@@ -1,0 +1,30 @@
+/* One message of the kernel log, read live or from a saved file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define HOST_SIZE 80
+
+/* Where and when. All text is clean. */
+struct log_place {
+	uint64_t time_ns; /* live: monotonic. Saved: good only for the distance between two lines */
+	/* The rest is for saved logs. */
+	const char *file; /* NULL when live */
+	uint64_t line;
+	uint64_t wall_ns; /* 0 unless the log states it without ambiguity */
+	char stamp[64]; /* as the log has it */
+	char host[HOST_SIZE];
+};
+
+struct log_line {
+	const char *message; /* untrusted */
+	bool exact; /* it begins where the kernel's text does, with no prefix of unknown form before it */
+	struct log_place place;
+};
+
+/* In either order: a saved log's clock can run backwards, as over a reboot. */
+static inline bool is_within(uint64_t a_ns, uint64_t b_ns, uint64_t window_ns)
+{
+	return (a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns) <= window_ns;
+}
