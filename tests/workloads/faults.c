@@ -409,15 +409,17 @@ static int jit(void)
 {
 	static const char write_to_null[] = "\x55\x48\x89\xe5\x31\xc0\x88\x00";
 	char *code = memcpy(must_map(PAGE, RW | PROT_EXEC, ANON), write_to_null, sizeof(write_to_null));
-	char path[64];
+	char path[64], draft[80];
 
 	(void)snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	(void)snprintf(draft, sizeof(draft), "%s.draft", path);
 
-	FILE *map = fopen(path, "w");
+	FILE *map = fopen(draft, "w");
 
 	REQUIRE(map && fprintf(map, "junk\n%p 10 stale\n%0100000d\n%p 10 Script:\033[2Jrun\n%p 10 unfinished",
 			       code, 0, code, code) > 0);
-	REQUIRE(fclose(map) == 0 && (!scenario_arguments[0] || chown(path, number_argument(0), 0) == 0));
+	REQUIRE(fclose(map) == 0 && (!scenario_arguments[0] || chown(draft, number_argument(0), 0) == 0));
+	REQUIRE(rename(draft, path) == 0);
 	return call((int (*)(int))code);
 }
 #endif

@@ -111,8 +111,11 @@ static void check_room(struct checks *checks, uint64_t length)
 	if (check_oversize(checks, 0, length))
 		return;
 	if (window->complete) {
-		/* Alignment for huge pages can make a gap that is long enough useless. */
-		if (window->largest_gap >= length + (checks->lenient ? 2 * MIB : 0))
+		/* A gap that is long enough can be useless: by alignment for huge pages, and with MAP_32BIT
+		 * because each search starts at a random place in the window's first 32 MiB. */
+		uint64_t slack = 2 * MIB + (window->low == GIB ? 32 * MIB : 0);
+
+		if (window->largest_gap >= length + (checks->lenient ? slack : 0))
 			return;
 		evidence->has_gap = true;
 		evidence->largest_gap = window->largest_gap;
@@ -345,9 +348,7 @@ static void run_checks(struct checks *checks)
 	case CALL_MSEAL:
 		check_range_call(checks);
 		break;
-	case CALL_MUNLOCKALL:
-	case CALL_NONE:
-	case CALL_COUNT:
+	default:
 		break;
 	}
 }

@@ -1,6 +1,6 @@
 #include "user/source/preflight.h"
 
-#include <bpf/libbpf.h>
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
@@ -74,13 +74,29 @@ const char *preflight(void)
 	return preflight_privilege() ?: preflight_proc() ?: preflight_btf() ?: preflight_lockdown();
 }
 
+/* libbpf's own probe goes by the verifier's wording, which has changed. */
+static bool may_call(enum bpf_func_id helper)
+{
+	const struct bpf_insn program[] = {
+		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+		{.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8},
+		{.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8},
+		{.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3},
+		{.code = BPF_JMP | BPF_CALL, .imm = helper},
+		{.code = BPF_JMP | BPF_EXIT},
+	};
+	auto_close int fd =
+		bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", program, ARRAY_SIZE(program), NULL);
+
+	return fd >= 0;
+}
+
 const char *preflight_after_refusal(int error)
 {
 	static char text[256];
 
 	/* Lockdown withdraws this helper, which shows even where securityfs is not mounted. */
-	if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_ktime_get_ns, NULL) == 1 &&
-	    libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_probe_read_kernel, NULL) == 0)
+	if (may_call(BPF_FUNC_ktime_get_ns) && !may_call(BPF_FUNC_probe_read_kernel))
 		return lockdown;
 	if (error == EPERM)
 		return "the kernel denied loading eBPF probes; allow bpf(2) in the seccomp or security "
