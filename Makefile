@@ -4,7 +4,7 @@
 # make test     installs what is missing, builds, and runs every test
 # make test-gpu traces a small CUDA program, on a machine with a GPU; FAULTS=1 also provokes Xids
 # make lint     runs clang-format, clang-tidy and shellcheck
-# make bench    measures the overhead
+# make bench    measures the overhead; bench-explain, how fast logs are read
 
 BUILD ?= build
 CLANG ?= clang

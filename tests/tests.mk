@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: test test-gpu test-programs lint bench
+.PHONY: test test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -73,7 +73,20 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanit
 	@mkdir -p $(@D)
 	@$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -pthread -o $@
 
-test-programs: all $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
+# Only what explain runs is built a third time, with clang's coverage.
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SOURCES := $(wildcard user/base/*.c user/source/*log*.c user/source/*_line.c) user/source/oom_figures.c \
+	user/source/byte_stream.c user/source/text_file.c user/engine/explain.c tests/fuzz/explain.c
+FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
+
+$(BUILD)/fuzz/%.o: %.c | tools
+	@mkdir -p $(@D)
+	@$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+$(BUILD)/fuzz/explain: $(FUZZ_OBJECTS) $(BUILD)/sanitized/memtrace.a
+	@$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+test-programs: all $(BUILD)/fuzz/explain $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
 
 test:
 	@scripts/deps build demo test
@@ -86,7 +99,10 @@ test-gpu: all
 bench: all $(W)/calls $(W)/healthy_gc
 	@scripts/as-root "loading eBPF probes" tests/bench/run $(BUILD)
 
+bench-explain: all
+	@tests/bench/explain $(BUILD)
+
 lint: $(SKELETON)
 	@USER_FLAGS="$(USER_FLAGS)" BPF_FLAGS="$(BPF_FLAGS)" scripts/lint
 
--include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.d)
+-include $(SANITIZED_OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.d)

@@ -80,3 +80,8 @@ refuses() {
 	[ "$(wc -l <refusal)" -eq 1 ]
 	grep -qE "^memtrace: .*$2" refusal
 }
+
+# essence [FILE]: explain's findings, one a line, without what depends on the form of the log.
+essence() {
+	jq -c 'select(.type == "finding") | .caused_by |= (. != null) | del(.id, .time, .host, .log)' "$@"
+}

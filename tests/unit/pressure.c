@@ -5,21 +5,29 @@
 #include "user/diagnose/thrashing.h"
 #include "user/source/oom_log.h"
 
+static void logs(struct oom_log *log, const char *message)
+{
+	oom_log_read(log, &(struct log_line){.message = message, .exact = true});
+}
+
 static struct oom_report report_of(const char *const *messages)
 {
-	static struct oom_log log;
+	struct oom_log log = {0};
 
-	oom_log_read(&log, "app invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0", 1);
-	oom_log_read(&log, "Memory cgroup stats for /pods/a b:", 1);
+	logs(&log, "app invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0");
+	logs(&log, "Memory cgroup stats for /pods/a b:");
 	for (; *messages; messages++)
-		oom_log_read(&log, *messages, 1);
-	oom_log_read(&log, "Tasks state (memory values in pages):", 1);
-	oom_log_read(&log, "[  7]  0  7  1  1  1  0  0 x\nkernel 999", 1);
-	oom_log_read(&log, "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),task=app,pid=7,uid=0", 1);
-	assert_string_equal(log.report.cgroup, "/pods/a b");
-	assert_int_equal(log.report.constraint, OOM_CGROUP);
-	oom_log_read(&log, "next invoked oom-killer: order=0", 2);
-	return *oom_log_find(&log, "/pods/a b");
+		logs(&log, *messages);
+	logs(&log, "Tasks state (memory values in pages):");
+	logs(&log, "[  7]  0  7  1  1  1  0  0 x\nkernel 999");
+	logs(&log, "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),task=app,pid=7,uid=0");
+
+	struct oom_report report = *oom_log_open_report(&log);
+
+	oom_log_release(&log);
+	assert_string_equal(report.limit_cgroup, "/pods/a b");
+	assert_int_equal(report.constraint, OOM_CGROUP);
+	return report;
 }
 
 static void assert_usage(struct oom_report report, uint64_t kernel)

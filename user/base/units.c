@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
@@ -59,6 +60,17 @@ struct figure duration_figure(uint64_t nanoseconds)
 	if (seconds < 120)
 		return rounded(seconds, "s");
 	return seconds < 7200 ? rounded(seconds / 60, "min") : rounded(seconds / 3600, "h");
+}
+
+struct figure date_figure(uint64_t wall_ns)
+{
+	time_t seconds = (time_t)(wall_ns / SECOND);
+	struct figure figure = {""};
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts) && strftime(figure.text, sizeof(figure.text), "%FT%T", &parts))
+		add_text(figure.text, ".%06uZ", (unsigned)(wall_ns % SECOND / 1000));
+	return figure;
 }
 
 struct figure address_figure(uint64_t address)

@@ -19,6 +19,7 @@ struct figure bytes_figure(uint64_t bytes);
 struct figure count_figure(uint64_t count);
 struct figure duration_figure(uint64_t nanoseconds);
 struct figure address_figure(uint64_t address);
+struct figure date_figure(uint64_t wall_ns); /* 2024-08-05T03:54:13.000000Z */
 
 #define BYTES(bytes) (bytes_figure(bytes).text) /* 3.97 GiB */
 #define COUNT(count) (count_figure(count).text) /* 65,530 */

@@ -4,4 +4,5 @@
 #include "user/cli/options.h"
 
 int command_trace(const struct options *options);
+int command_explain(const struct options *options);
 int command_doctor(void);

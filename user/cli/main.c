@@ -29,6 +29,8 @@ int main(int argc, char **argv)
 		return fputs(help_text, stdout) < 0;
 	case ACTION_VERSION:
 		return puts("memtrace " MEMTRACE_VERSION) < 0;
+	case ACTION_EXPLAIN:
+		return command_explain(&options);
 	case ACTION_DOCTOR:
 		return command_doctor();
 	case ACTION_TRACE:

@@ -177,6 +177,8 @@ static int parse_operands(struct options *options, int argc, char **argv, bool a
 		options->command = argv + optind;
 	else if (optind < argc && strcmp(argv[optind], "doctor") == 0)
 		return usage_error("doctor takes no options or arguments; run: memtrace doctor");
+	else if (optind < argc && strcmp(argv[optind], "explain") == 0)
+		return usage_error("explain comes before its options, as in: memtrace explain --json FILE");
 	else if (optind < argc && parse_number(argv[optind], 1, INT32_MAX, &(uint64_t){0}))
 		return usage_error(
 			"unexpected argument '%s'; join process ids with commas after -p, as in -p 12,34",
@@ -187,12 +189,42 @@ static int parse_operands(struct options *options, int argc, char **argv, bool a
 	return 0;
 }
 
+static int refuse_option(int option, const char *word)
+{
+	if (option == ':')
+		return usage_error("%s needs a value; see memtrace --help", word);
+	return usage_error("unknown option '%s'; memtrace --help lists them", word);
+}
+
+/* Its options may come after its files. */
+static int parse_explain(struct options *options, int argc, char **argv)
+{
+	int option;
+
+	options->action = ACTION_EXPLAIN;
+	for (optind = 0; (option = getopt_long(argc, argv, ":p:o:d:vhV", long_options, NULL)) != -1;) {
+		if (option == '?' || option == ':')
+			return refuse_option(option, argv[optind - 1]);
+		if (option != OPTION_JSON && option != OPTION_APPEND &&
+		    (option > CHAR_MAX || !strchr("ovhV", option)))
+			return usage_error("explain reads logs and traces nothing, so it takes only --json, "
+					   "-o, --append and -v");
+		(void)apply(options, option, optarg, NULL);
+	}
+	options->files = argv + optind;
+	return options->append && !options->output
+		       ? usage_error("--append needs a file to add to; give -o FILE")
+		       : 0;
+}
+
 int options_parse(struct options *options, int argc, char **argv)
 {
 	const char *detail = NULL;
 	int option, error = 0, word = 1;
 
 	*options = (struct options){.warn_percent = DEFAULT_WARN_PERCENT};
+	if (argc > 1 && strcmp(argv[1], "explain") == 0)
+		return parse_explain(options, argc - 1, argv + 1);
 	if (argc == 2 && strcmp(argv[1], "doctor") == 0) {
 		options->action = ACTION_DOCTOR;
 		return 0;
@@ -202,10 +234,8 @@ int options_parse(struct options *options, int argc, char **argv)
 	optind = word;
 	for (; !error && (option = getopt_long(argc, argv, "+:p:o:d:vhV", long_options, NULL)) != -1;
 	     word = optind) {
-		if (option == '?')
-			return usage_error("unknown option '%s'; memtrace --help lists them", argv[word]);
-		if (option == ':')
-			return usage_error("%s needs a value; see memtrace --help", argv[word]);
+		if (option == '?' || option == ':')
+			return refuse_option(option, argv[word]);
 		error = apply(options, option, optarg, &detail);
 	}
 	if (error || options->action != ACTION_TRACE)

@@ -10,6 +10,7 @@
 
 enum action {
 	ACTION_TRACE,
+	ACTION_EXPLAIN,
 	ACTION_DOCTOR,
 	ACTION_HELP,
 	ACTION_VERSION,
@@ -20,6 +21,7 @@ struct options {
 	uint32_t pids[WIRE_MAX_TARGETS];
 	size_t pid_count;
 	char **command;
+	char **files; /* for explain; ends with NULL */
 	const char *cgroup;
 	bool all;
 	bool json;

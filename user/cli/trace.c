@@ -10,6 +10,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/cli/commands.h"
+#include "user/cli/destination.h"
 #include "user/cli/launch.h"
 #include "user/cli/targets.h"
 #include "user/engine/engine.h"
@@ -137,31 +138,17 @@ static int open_and_trace(struct run *run)
 
 static int trace_to_output(struct run *run)
 {
-	const struct options *options = run->options;
-	int error = 0;
+	int error = destination_open(run->options, &run->sink, &run->output);
 
-	if (options->output && strcmp(options->output, "-") != 0)
-		error = sink_open(&run->sink, options->output, options->append);
-	else if (options->command && !options->output)
-		sink_use(&run->sink, STDERR_FILENO, "standard error");
-	else
-		sink_use(&run->sink, STDOUT_FILENO, "standard output");
 	if (error)
 		return error;
-	run->output = options->json ? json_output(&run->sink) : text_output(&run->sink, options->verbose);
 	run->sink.should_give_up = is_asked_to_stop;
 	run->signals = watch_signals();
 	/* Records must be read faster than several busy threads make them, and files opened before they go.
 	 */
 	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
 	error = open_and_trace(run);
-	sink_close(&run->sink);
-	/* A reader that has seen enough, like head, is no failure. */
-	if (!error && run->sink.error && run->sink.error != EPIPE)
-		error = refuse(run->sink.error,
-			       "cannot write to %s: %s; make room there, or give -o another file",
-			       run->sink.name, strerror(run->sink.error));
-	return error;
+	return destination_close(&run->sink) ?: error;
 }
 
 /* The trace can end first: at --duration, or when its output breaks. */

@@ -8,12 +8,6 @@
 #include "user/diagnose/bad_access.h"
 #include "user/diagnose/burst.h"
 
-/* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
-#define NULL_PAGES_END (64 * KIB)
-
-#define PAGE_FAULT_WRITE 0x2
-#define PAGE_FAULT_EXECUTE 0x10
-
 /* The failed call that a death may have followed from. */
 struct suspect {
 	const struct finding *failure;
@@ -171,9 +165,7 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	if (evidence->has_address && signal->trap == TRAP_PAGE_FAULT) {
 		evidence->has_error_code = true;
 		evidence->error_code = signal->error_code;
-		evidence->access = signal->error_code & PAGE_FAULT_EXECUTE ? ACCESS_EXECUTE
-				   : signal->error_code & PAGE_FAULT_WRITE ? ACCESS_WRITE
-									   : ACCESS_READ;
+		evidence->access = access_of_error_code(signal->error_code);
 	}
 }
 

@@ -7,6 +7,20 @@
 /* A library that fails one call tries its fallbacks, or reports the failure, at once. */
 #define ONE_ATTEMPT (500 * MILLISECOND)
 
+/* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
+#define NULL_PAGES_END (64 * KIB)
+
+#define PAGE_FAULT_PRESENT 0x1
+#define PAGE_FAULT_WRITE 0x2
+#define PAGE_FAULT_EXECUTE 0x10
+
+static inline enum access access_of_error_code(uint64_t code)
+{
+	return code & PAGE_FAULT_EXECUTE ? ACCESS_EXECUTE
+	       : code & PAGE_FAULT_WRITE ? ACCESS_WRITE
+					 : ACCESS_READ;
+}
+
 /*
  * Returns false for an ending that is no crash. The faults' stacks must have been unwound.
  * `gpu_error` is a recent one that concerns the process, or NULL.

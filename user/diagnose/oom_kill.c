@@ -1,14 +1,17 @@
 #include "user/diagnose/oom_kill.h"
 
+#include "user/base/text.h"
+
+static const enum cause causes[] = {
+	[OOM_GLOBAL] = CAUSE_GLOBAL,
+	[OOM_CPUSET] = CAUSE_CPUSET,
+	[OOM_MEMPOLICY] = CAUSE_MEMPOLICY,
+	[OOM_CGROUP] = CAUSE_CGROUP,
+};
+
 void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *machine,
 		       const struct oom_report *logged, struct finding *finding)
 {
-	static const enum cause causes[] = {
-		[OOM_GLOBAL] = CAUSE_GLOBAL,
-		[OOM_CPUSET] = CAUSE_CPUSET,
-		[OOM_MEMPOLICY] = CAUSE_MEMPOLICY,
-		[OOM_CGROUP] = CAUSE_CGROUP,
-	};
 	struct oom_evidence *evidence = &finding->oom;
 
 	/* No cgroup's counters can show that the shortage was on one node. */
@@ -35,4 +38,33 @@ void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *m
 				     &kill->limit_cgroup);
 		evidence->usage = logged->usage;
 	}
+}
+
+void diagnose_logged_oom_kill(const struct oom_report *report, struct finding *finding)
+{
+	*finding = (struct finding){
+		.kind = KIND_OOM_KILL,
+		.cause = report->has_constraint && !report->extras.by_request ? causes[report->constraint]
+									      : CAUSE_UNKNOWN,
+		.severity = SEVERITY_CRITICAL,
+		.certain = report->constraint_stated || report->limit,
+		.count = 1,
+		.time_ns = report->place.time_ns,
+		.place = report->place,
+		.process = report->victim,
+	};
+	finding->oom = (struct oom_evidence){
+		.limit = report->limit,
+		.anon = report->anon,
+		.file = report->file,
+		.shmem = report->shmem,
+		.trigger = report->trigger,
+		.whole_group = report->whole_group,
+		.bystander = report->bystander,
+		.cut_short = !report->killed && !report->extras.nobody_killable,
+		.usage = report->usage,
+		.extras = report->extras,
+	};
+	set_text(finding->oom.limit_cgroup, "%s", report->limit_cgroup);
+	finding->gaps = finding->oom.cut_short ? GAP_CUT_SHORT : !report->trigger.comm[0] ? GAP_NO_REPORT : 0;
 }

@@ -81,6 +81,9 @@ static void describe_gaps(struct finding *finding)
 		 "The address may be in a range that was not seen: older than the trace, or forgotten."},
 		{GAP_NO_GPU_RANGES,
 		 "It has no CUDA ranges to read the address against; OpenGL's and Vulkan's are not seen."},
+		{GAP_CUT_SHORT, "The report stops before the line that says who was killed."},
+		{GAP_NO_REPORT, "The start of the kernel's report is not there: filtered out, or held back "
+				"by its rate limit."},
 		{GAP_GPU_PAGE, "The GPU reports only the 4 KiB page."},
 		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
 					"range, so the code that made or freed it need not own the buffer."},
@@ -104,7 +107,10 @@ void describe(struct finding *finding)
 		describe_limit(finding);
 		break;
 	case KIND_CRASH:
-		describe_crash(finding);
+		if (finding_is_from_log(finding))
+			describe_logged_crash(finding);
+		else
+			describe_crash(finding);
 		break;
 	case KIND_OOM_KILL:
 		describe_oom_kill(finding);
@@ -130,6 +136,8 @@ void describe(struct finding *finding)
 			advise_on_jit_names(finding);
 	}
 	describe_gaps(finding);
+	if (finding_is_from_log(finding))
+		describe_command(finding);
 	/* Each sentence was added with a space after it. */
 	if (ends_with(words->reading, " "))
 		words->reading[strlen(words->reading) - 1] = '\0';

@@ -10,6 +10,8 @@ void describe_limit_cause(const struct finding *limit, struct words *words);
 void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words);
 void describe_limit(struct finding *finding);
 void describe_crash(struct finding *finding);
+void describe_logged_crash(struct finding *finding);
+void describe_command(struct finding *finding);
 void describe_bad_access(struct finding *finding);
 void describe_oom_kill(struct finding *finding);
 void describe_killed(struct finding *finding);

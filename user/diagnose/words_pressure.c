@@ -8,7 +8,7 @@
 #include "user/model/backtrace.h"
 
 #define RAISE_CGROUP_LIMIT "raise that cgroup's memory.max (the container's memory limit)"
-#define ADD_MEMORY "add memory, or give the largest services a memory limit"
+#define ADD_MEMORY "give the machine more, or the largest services a memory limit"
 
 static void advise_using_less(struct finding *finding, const char *otherwise)
 {
@@ -48,22 +48,87 @@ static void blame_the_rest(const struct oom_evidence *oom, struct words *words)
 	}
 }
 
+/* For a machine of which processes' own memory was the lesser part. */
+static void blame_the_machine(const struct oom_evidence *oom, struct words *words)
+{
+	const struct cgroup_usage *usage = &oom->usage;
+	uint64_t most = larger(larger(usage->shmem, usage->kernel),
+			       larger(oom->extras.huge_pages, oom->extras.unaccounted));
+
+	if (most <= usage->anon)
+		return;
+	if (most == usage->shmem) {
+		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
+		set_text(words->advice,
+			 "Delete what is left on tmpfs and in System V segments (df -t tmpfs, ipcs -m).");
+	} else if (most == usage->kernel) {
+		add_text(words->headline, ", filled by kernel memory");
+		set_text(words->advice,
+			 "Look with slabtop and in /proc/meminfo for the slab or page tables that grow.");
+	} else if (most == oom->extras.huge_pages) {
+		add_text(words->headline, ", much of it set aside as huge pages");
+		set_text(words->advice, "Lower vm.nr_hugepages to what is really used.");
+	} else {
+		add_text(words->headline, ", filled by memory that the report does not account for");
+		set_text(words->advice, "Look for a driver that holds it: a GPU's, a balloon, ZFS's cache, "
+					"or network buffers.");
+	}
+}
+
+static void read_logged_kill(struct finding *finding)
+{
+	const struct oom_evidence *oom = &finding->oom;
+	const struct oom_task *biggest = oom->extras.biggest;
+	struct words *words = &finding->words;
+
+	if (oom->extras.by_request) {
+		add_text(words->headline, ", on request (SysRq f)");
+		set_text(words->advice, "Find out who asked for it; memory need not have been short.");
+	}
+	if (finding->process.pid && !oom->bystander && biggest->pid && biggest->pid != finding->process.pid &&
+	    oom->extras.has_sizes && biggest->resident / 2 > oom->anon + oom->file + oom->shmem)
+		add_text(words->reading, "%s[%u] held more, %s, and was spared. ", biggest->comm,
+			 biggest->pid, BYTES(biggest->resident));
+	if (finding->cause == CAUSE_GLOBAL && oom->usage.known)
+		blame_the_machine(oom, words);
+}
+
+static void describe_victim(struct finding *finding)
+{
+	struct words *words = &finding->words;
+
+	words->impersonal = !finding->process.host_pid;
+	if (words->impersonal) {
+		set_text(words->headline, finding->oom.extras.nobody_killable
+						  ? "The OOM killer found no process that it may kill"
+						  : "The OOM killer was invoked");
+		return;
+	}
+	set_text(words->headline, "was %s by the OOM killer", finding->oom.cut_short ? "chosen" : "killed");
+	set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory. ");
+}
+
 void describe_oom_kill(struct finding *finding)
 {
 	const struct oom_evidence *oom = &finding->oom;
 	const char *own_cgroup = finding->process.cgroup;
 	struct words *words = &finding->words;
 
-	set_text(words->headline, "was killed by the OOM killer");
-	set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory. ");
+	describe_victim(finding);
 	if (finding->cause == CAUSE_CGROUP) {
-		bool ancestor = own_cgroup && strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
+		bool has_sizes = !finding_is_from_log(finding) || oom->extras.has_sizes;
+		bool ancestor = own_cgroup && oom->limit_cgroup[0] &&
+				strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
 				starts_with(own_cgroup, oom->limit_cgroup);
 
-		add_text(words->headline, " at %s memory limit of %s",
-			 ancestor ? "a parent cgroup's" : "its cgroup's", BYTES(oom->limit));
+		add_text(words->headline, " at %s memory limit",
+			 ancestor	     ? "a parent cgroup's"
+			 : words->impersonal ? "a cgroup's"
+					     : "its cgroup's");
+		if (oom->limit)
+			add_text(words->headline, " of %s", BYTES(oom->limit));
 		advise_using_less(finding, RAISE_CGROUP_LIMIT);
-		if (oom->usage.known && oom->anon + oom->shmem < oom->limit / 2)
+		if (oom->usage.known && has_sizes && oom->anon + oom->shmem < oom->limit / 2)
 			blame_the_rest(oom, words);
 	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
 		add_text(words->headline, ": the NUMA nodes that its %s allows ran out of memory",
@@ -78,6 +143,8 @@ void describe_oom_kill(struct finding *finding)
 			 finding->cause == CAUSE_GLOBAL ? ": the whole machine ran out of memory" : "");
 		advise_using_less(finding, ADD_MEMORY);
 	}
+	if (finding_is_from_log(finding))
+		read_logged_kill(finding);
 	if (oom->bystander)
 		add_text(words->reading,
 			 "Another process was chosen, and memory.oom.group took this one with it. ");

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "user/base/clock.h"
+#include "user/base/text.h"
 #include "user/diagnose/crash.h"
 #include "user/diagnose/killed.h"
 #include "user/diagnose/oom_kill.h"
@@ -114,14 +115,15 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 static struct oom_report read_oom_report(struct engine *engine, const struct wire_oom_kill *record)
 {
 	auto_free char *cgroup = path_from_wire(&record->limit_cgroup);
+	auto_free char *clean = text_clean_copy(cgroup);
 	struct oom_report report = {0};
 
 	engine_read_log(engine, record->header.time_ns + LOG_CLOCK_ERROR);
 
 	const struct oom_report *logged =
-		oom_log_find(&engine->oom_log, record->constraint == OOM_CGROUP ? cgroup : "");
+		engine_find_oom_report(engine, record->constraint == OOM_CGROUP ? clean : "");
 
-	if (logged && logged->time_ns + SAME_OOM > record->header.time_ns)
+	if (logged && logged->latest_ns + SAME_OOM > record->header.time_ns)
 		report = *logged;
 	if (!report.usage.known && record->constraint == OOM_CGROUP &&
 	    cgroup_read_usage(cgroup, &report.usage)) {

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/random.h>
 #include <sys/utsname.h>
 
 #include "user/base/clock.h"
@@ -116,8 +115,6 @@ int engine_open(struct engine **out, const struct engine_config *config)
 	engine->binaries.close = elf_file_close;
 	engine->nobody.perf_map = engine->gpu.survey.answer = -1;
 	engine->nobody.space = space_new(false);
-	if (getrandom(&engine->run_id, sizeof(engine->run_id), GRND_NONBLOCK) < 0)
-		engine->run_id = wall_ns(monotonic_ns());
 	(void)proc_read_machine_faults(&engine->nobody.faults_counted);
 	engine_open_log(engine);
 
@@ -256,6 +253,7 @@ void engine_close(struct engine **closing)
 		stack_unref(engine->suspects[i].stack);
 	folds_free(&engine->gpu.episodes);
 	gpu_log_release(&engine->gpu.log);
+	oom_log_release(&engine->oom_log);
 	close_descriptor(&engine->gpu.survey.answer);
 	process_set_space(&engine->nobody, NULL);
 	engine_drop_waiting_stacks(engine);

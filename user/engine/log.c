@@ -29,13 +29,33 @@ static struct unjoined_xid *unjoined(struct engine *engine, const struct gpu_eve
 	return entry;
 }
 
+static void on_oom_report(const struct oom_report *report, void *context)
+{
+	struct engine *engine = context;
+
+	memmove(engine->earlier_ooms + 1, engine->earlier_ooms, (EARLIER_OOMS - 1) * sizeof(*report));
+	engine->earlier_ooms[0] = *report;
+}
+
+const struct oom_report *engine_find_oom_report(struct engine *engine, const char *cgroup)
+{
+	const struct oom_report *report = oom_log_open_report(&engine->oom_log);
+
+	if (report && strcmp(report->limit_cgroup, cgroup) == 0)
+		return report;
+	for (report = engine->earlier_ooms; report < engine->earlier_ooms + EARLIER_OOMS; report++)
+		if (strcmp(report->limit_cgroup, cgroup) == 0)
+			return report;
+	return NULL;
+}
+
 static void on_line(struct engine *engine, const struct log_line *line)
 {
 	struct gpu_event part;
 	enum gpu_part kind = gpu_line_parse(line, &part);
 
 	if (!kind) {
-		oom_log_read(&engine->oom_log, line->message, line->place.time_ns);
+		oom_log_read(&engine->oom_log, line);
 		return;
 	}
 	if (kind != GPU_PART_NAME && part.source == GPU_XID) {
@@ -80,6 +100,7 @@ void engine_open_log(struct engine *engine)
 	struct gpu_event part;
 
 	engine->gpu.log = (struct gpu_log){engine_on_gpu_event, engine, .patience_ns = LINE_PATIENCE};
+	engine->oom_log = (struct oom_log){.handle = on_oom_report, .context = engine};
 	engine->log_hook = kernel_log_open(&engine->log);
 	for (const struct log_line *line; (line = kernel_log_next(&engine->log, now));)
 		if (strstr(line->message, "GPU-") && gpu_line_parse(line, &part) == GPU_PART_NAME)

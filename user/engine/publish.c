@@ -1,7 +1,4 @@
 /* Completes a finding with names, holders and words, and hands it to the outputs. */
-#include <inttypes.h>
-
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/diagnose/words.h"
 #include "user/engine/state.h"
@@ -114,7 +111,7 @@ static void note_warning(struct process *process, struct finding *finding)
 void engine_publish(struct engine *engine, struct process *process, struct finding *finding)
 {
 	note_warning(process, finding);
-	set_text(finding->id, "%016" PRIx64 "-%" PRIu64, engine->run_id, ++engine->finding_count);
+	finding_ids_assign(&engine->ids, finding);
 	metrics_count_finding(&engine->metrics, finding, finding->count);
 	engine->totals.findings[finding_is_quiet(finding) ? SEVERITY_NOTICE
 							  : larger(finding->severity, SEVERITY_WARNING)]++;

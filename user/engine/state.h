@@ -4,6 +4,7 @@
 #include "user/base/units.h"
 #include "user/diagnose/sites.h"
 #include "user/engine/engine.h"
+#include "user/engine/ids.h"
 #include "user/model/process.h"
 #include "user/output/prometheus.h"
 #include "user/source/gpu_log.h"
@@ -15,6 +16,7 @@
 /* A stack's own record follows it at once, but other CPUs' can come between. */
 #define WAITING_STACKS 512
 #define UNJOINED_XIDS 64
+#define EARLIER_OOMS 7
 #define MAX_HOOKS 32
 #define THRASH_SUSPECTS 32
 
@@ -77,10 +79,11 @@ struct engine {
 	size_t newest_waiting;
 	struct gpu_state gpu;
 	struct oom_log oom_log;
+	struct oom_report
+		earlier_ooms[EARLIER_OOMS]; /* newest first: the log can be a little ahead of the ring */
 	struct thrash_suspect suspects[THRASH_SUSPECTS];
 
-	uint64_t run_id;
-	uint64_t finding_count;
+	struct finding_ids ids;
 	struct trace_end totals;
 	struct metrics metrics;
 	bool textfile_failing;
@@ -107,6 +110,8 @@ void engine_drop_waiting_stacks(struct engine *engine);
 /* log.c: the other way in. */
 void engine_open_log(struct engine *engine);
 void engine_read_log(struct engine *engine, uint64_t until_ns);
+/* The latest report on `cgroup`, which is empty for the machine, or NULL. */
+const struct oom_report *engine_find_oom_report(struct engine *engine, const char *cgroup);
 void engine_on_xid(struct engine *engine, const struct wire_xid *record);
 
 /* processes.c: arrivals, mappings and departures. */

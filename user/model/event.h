@@ -28,14 +28,6 @@ struct cgroup_usage {
 	uint64_t kernel;
 };
 
-/* What the kernel logged of its latest OOM kill. */
-struct oom_report {
-	uint64_t time_ns;
-	enum wire_constraint constraint;
-	char cgroup[WIRE_PATH_SIZE]; /* untrusted; empty unless it was a cgroup's */
-	struct cgroup_usage usage;
-};
-
 /* How one thread spent a few seconds. */
 struct stall {
 	uint64_t elapsed_ns;

@@ -1,8 +1,8 @@
 /* What each kind of finding rests on. */
 #pragma once
 
-#include "user/model/event.h"
 #include "user/model/gpu_cards.h"
+#include "user/model/logged.h"
 
 enum access {
 	ACCESS_UNKNOWN,
@@ -27,7 +27,18 @@ struct limit_evidence {
 	unsigned overcommit_mode;
 };
 
+/* What stands in for a probe's evidence when a crash is known from its line alone. */
+struct logged_crash {
+	char trap[48];
+	bool present; /* there was a page, which did not allow the access */
+	bool near_stack;
+	bool has_ip;
+	bool has_mapping_offset;
+	uint64_t mapping_offset; /* of ip, where its offset in the file is unknown */
+};
+
 struct crash_evidence {
+	struct logged_crash logged;
 	uint64_t address;
 	uint64_t ip;
 	uint64_t error_code;
@@ -61,7 +72,9 @@ struct oom_evidence {
 	struct identity trigger;
 	bool whole_group;
 	bool bystander;
-	struct cgroup_usage usage;
+	bool cut_short; /* the log has no line that says who was killed */
+	struct cgroup_usage usage; /* from a saved log, it can be the machine's */
+	struct oom_report_extras extras; /* from a saved log only */
 };
 
 struct killed_evidence {

@@ -116,7 +116,7 @@ const char *access_name(enum access access)
 
 bool finding_is_quiet(const struct finding *finding)
 {
-	return finding->severity == SEVERITY_NOTICE &&
+	return finding->severity == SEVERITY_NOTICE && !finding_is_from_log(finding) &&
 	       !(finding->kind == KIND_GPU_ERROR && gpu_asks_for_recovery(&finding->gpu.event));
 }
 

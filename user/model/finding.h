@@ -98,16 +98,20 @@ enum gap {
 	GAP_NO_GPU_RANGES = 1 << 8,
 	GAP_GPU_PAGE = 1 << 9,
 	GAP_CARVED_GPU_RANGES = 1 << 10,
+	GAP_CUT_SHORT = 1 << 11,
+	GAP_NO_REPORT = 1 << 12,
 };
 
 struct words {
 	char headline[320]; /* follows the name of the process */
 	bool impersonal; /* the headline stands alone */
 	char summary[448];
-	char access[192]; /* of a GPU fault */
+	char access[192]; /* what the processor or the GPU said of it */
 	char reading[768];
 	char advice[512];
 	char missing[384];
+	char command[384]; /* for a saved log: what would catch the rest next time */
+	const char *command_gain;
 };
 
 struct finding {
@@ -116,7 +120,7 @@ struct finding {
 	enum cause cause;
 	enum severity severity;
 	bool certain;
-	bool foretold; /* a warning of this limit has just named the holders and the cure */
+	bool foretold; /* an earlier finding has said the same, so text keeps this one short */
 	uint64_t count;
 	uint64_t time_ns;
 	struct log_place place;
@@ -161,7 +165,13 @@ const char *cause_name(enum cause cause);
 const char *severity_name(enum severity severity);
 const char *access_name(enum access access);
 
-/* A notice that text shows only with -v. What recovery a GPU needs is always shown. */
+static inline bool finding_is_from_log(const struct finding *finding)
+{
+	return finding->place.file;
+}
+
+/* A notice that text shows only with -v. What recovery a GPU needs is always shown, as is all of a saved log.
+ */
 bool finding_is_quiet(const struct finding *finding);
 
 /* Whether memtrace can give this combination. */

@@ -25,11 +25,16 @@ struct identity_label identity_label(const struct identity *identity)
 {
 	struct identity_label label;
 
-	set_text(label.text, "%s", identity->comm[0] ? identity->comm : "process");
+	set_text(label.text, "%s",
+		 identity->comm[0]     ? identity->comm
+		 : identity->thread[0] ? identity->thread
+				       : "process");
 	if (identity->pid)
 		add_text(label.text, "[%u]", identity->pid);
 	else if (identity->host_pid)
 		add_text(label.text, "[host pid %u]", identity->host_pid);
+	else if (identity->tid)
+		add_text(label.text, "[%u]", identity->tid);
 	return label;
 }
 

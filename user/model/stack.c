@@ -48,6 +48,18 @@ struct stack *stack_from_ip(uint64_t ip, struct code_map *code)
 	return stack;
 }
 
+struct stack *stack_of_one(const struct frame *frame, const char *module)
+{
+	struct stack *stack = must_calloc(1, sizeof(*stack));
+
+	stack->references = stack->depth = stack->name_count = 1;
+	stack->frames = must_calloc(1, sizeof(*frame));
+	stack->names = must_calloc(1, sizeof(*stack->names));
+	*stack->frames = *frame;
+	stack->names->module = must_strdup(module);
+	return stack;
+}
+
 struct stack *stack_ref(struct stack *stack)
 {
 	if (stack)

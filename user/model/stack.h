@@ -66,6 +66,9 @@ struct stack *stack_from_wire(const struct wire_stack *record, struct code_map *
 /* For a record that came without a stack: only the innermost frame can be named. */
 struct stack *stack_from_ip(uint64_t ip, struct code_map *code);
 
+/* A frame that is named already. `module` is clean, or NULL. */
+struct stack *stack_of_one(const struct frame *frame, const char *module);
+
 struct stack *stack_ref(struct stack *stack);
 void stack_unref(struct stack *stack);
 void frame_names_free(struct frame_name *names, size_t count);

@@ -1,6 +1,5 @@
 /* JSON Lines. Fields may be added, but none is ever renamed or given another meaning. */
 #include <sys/wait.h>
-#include <time.h>
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
@@ -12,20 +11,21 @@
 
 #define SCHEMA 1
 
-static json_object *begin_line(const char *type, uint64_t time_ns)
+/* `wall` is 0 where the time is unknown. */
+static json_object *begin_line_at(const char *type, uint64_t wall)
 {
 	json_object *line = json_object_new_object();
-	uint64_t wall = wall_ns(time_ns);
-	time_t seconds = (time_t)(wall / SECOND);
-	struct tm parts;
-	char stamp[40] = "";
 
-	if (gmtime_r(&seconds, &parts) && strftime(stamp, sizeof(stamp), "%FT%T", &parts))
-		add_text(stamp, ".%06uZ", (unsigned)(wall % SECOND / 1000));
 	put_number(line, "schema", SCHEMA);
 	put_text(line, "type", type);
-	put_text(line, "time", stamp);
+	if (wall)
+		put_text(line, "time", date_figure(wall).text);
 	return line;
+}
+
+static json_object *begin_line(const char *type, uint64_t time_ns)
+{
+	return begin_line_at(type, wall_ns(time_ns));
 }
 
 static void end_line(const struct output *output, json_object *line)
@@ -68,9 +68,33 @@ static void write_start(const struct output *output, const struct trace_start *s
 	end_line(output, line);
 }
 
+static void put_place(json_object *line, const struct log_place *place)
+{
+	json_object *log = json_object_new_object();
+
+	put_text(log, "file", place->file);
+	put_number(log, "line", place->line);
+	put_text(log, "stamp", place->stamp);
+	put_text(line, "host", place->host);
+	put(line, "log", log);
+}
+
+static void put_advice(json_object *line, const struct words *words)
+{
+	char advice[sizeof(words->advice) + sizeof(words->command) + 64];
+
+	if (words->command[0])
+		set_text(advice, "%.*s; to catch the rest next time, run `%s`.",
+			 (int)strlen(words->advice) - 1, words->advice, words->command);
+	put_text(line, "advice", words->command[0] ? advice : words->advice);
+	put_text(line, "command", words->command);
+}
+
 static void write_finding(const struct output *output, const struct finding *finding)
 {
-	json_object *line = begin_line("finding", finding->time_ns);
+	bool from_log = finding_is_from_log(finding);
+	json_object *line =
+		begin_line_at("finding", from_log ? finding->place.wall_ns : wall_ns(finding->time_ns));
 
 	put_text(line, "id", finding->id);
 	put_text(line, "kind", kind_name(finding->kind));
@@ -81,8 +105,10 @@ static void write_finding(const struct output *output, const struct finding *fin
 	put_text(line, "caused_by", finding->caused_by ? finding->caused_by->id : NULL);
 	put_text(line, "summary", finding->words.summary);
 	put_text(line, "reading", finding->words.reading);
-	put_text(line, "advice", finding->words.advice);
+	put_advice(line, &finding->words);
 	put_text(line, "missing", finding->words.missing);
+	if (from_log)
+		put_place(line, &finding->place);
 	put_identity(line, "process", &finding->process);
 	put(line, "evidence", json_evidence(finding));
 	put_stack(line, finding->stack, STACK_MAX_DEPTH);
@@ -148,6 +174,16 @@ static void write_end(const struct output *output, const struct trace_end *end)
 	end_line(output, line);
 }
 
+static void write_tally(const struct output *output, const struct log_tally *tally)
+{
+	json_object *line = begin_line_at("end", 0);
+
+	put_number(line, "events", tally->findings);
+	put_number(line, "lost", tally->long_lines);
+	put_number(line, "lines", tally->lines);
+	end_line(output, line);
+}
+
 struct output json_output(struct sink *sink)
 {
 	return (struct output){
@@ -160,5 +196,6 @@ struct output json_output(struct sink *sink)
 		.call = write_call,
 		.process = write_process,
 		.end = write_end,
+		.tally = write_tally,
 	};
 }

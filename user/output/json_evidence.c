@@ -80,7 +80,7 @@ static void put_crash(json_object *object, const struct finding *finding)
 	if (crash->has_address)
 		put_address(object, "address", crash->address);
 	put_text(object, "access", access_name(crash->access));
-	if (finding->stack)
+	if (finding_is_from_log(finding) ? crash->logged.has_ip : finding->stack != NULL)
 		put_address(object, "ip", crash->ip);
 	if (crash->has_error_code)
 		put_number(object, "error_code", crash->error_code);
@@ -90,6 +90,9 @@ static void put_crash(json_object *object, const struct finding *finding)
 		put_text(object, "final_signal", signal_name(WTERMSIG(crash->status)).text);
 	else
 		put_number(object, "exit_code", WEXITSTATUS(crash->status));
+	put_text(object, "trap", crash->logged.trap);
+	if (crash->logged.has_mapping_offset)
+		put_address(object, "mapping_offset", crash->logged.mapping_offset);
 	put_nonzero(object, "ignored_hints", crash->ignored_hints);
 	if (crash->area.end)
 		put_area(object, "mapping", &crash->area);
@@ -106,10 +109,11 @@ static void put_crash(json_object *object, const struct finding *finding)
 	}
 }
 
-static void put_cgroup_usage(json_object *object, const struct cgroup_usage *usage)
+/* Returns the new entry, or NULL. */
+static json_object *put_usage(json_object *object, const char *key, const struct cgroup_usage *usage)
 {
 	if (!usage->known)
-		return;
+		return NULL;
 
 	json_object *entry = json_object_new_object();
 
@@ -117,7 +121,8 @@ static void put_cgroup_usage(json_object *object, const struct cgroup_usage *usa
 	put_number(entry, "file", usage->file);
 	put_number(entry, "shmem", usage->shmem);
 	put_number(entry, "kernel", usage->kernel);
-	put(object, "cgroup_usage", entry);
+	put(object, key, entry);
+	return entry;
 }
 
 static void put_killed(json_object *object, const struct killed_evidence *killed)
@@ -137,19 +142,50 @@ static void put_thrashing(json_object *object, const struct thrashing_evidence *
 	put_number(object, "resident_bytes", thrashing->resident);
 	put_nonzero(object, "limit_bytes", thrashing->limit);
 	put_text(object, "limit_cgroup", thrashing->limit_cgroup);
-	put_cgroup_usage(object, &thrashing->usage);
+	(void)put_usage(object, "cgroup_usage", &thrashing->usage);
 }
 
-static void put_oom_kill(json_object *object, const struct oom_evidence *oom)
+static void put_tasks(json_object *object, const struct oom_report_extras *extras)
 {
+	json_object *tasks = extras->task_count ? json_object_new_array() : NULL;
+
+	for (size_t i = 0; i < smaller(extras->task_count, OOM_BIGGEST_TASKS); i++) {
+		json_object *task = json_object_new_object();
+
+		put_number(task, "pid", extras->biggest[i].pid);
+		put_text(task, "comm", extras->biggest[i].comm);
+		put_number(task, "rss_bytes", extras->biggest[i].resident);
+		(void)json_object_array_add(tasks, task);
+	}
+	put(object, "tasks", tasks);
+	put_nonzero(object, "task_count", extras->task_count);
+}
+
+static void put_oom_kill(json_object *object, const struct finding *finding)
+{
+	const struct oom_evidence *oom = &finding->oom;
+
 	put_nonzero(object, "limit_bytes", oom->limit);
+	put_nonzero(object, "used_bytes", oom->extras.used);
 	put_text(object, "limit_cgroup", oom->limit_cgroup);
-	put_number(object, "anon_rss_bytes", oom->anon);
-	put_number(object, "file_rss_bytes", oom->file);
-	put_number(object, "shmem_rss_bytes", oom->shmem);
+	if (!finding_is_from_log(finding) || oom->extras.has_sizes) {
+		put_number(object, "anon_rss_bytes", oom->anon);
+		put_number(object, "file_rss_bytes", oom->file);
+		put_number(object, "shmem_rss_bytes", oom->shmem);
+	}
+	put_nonzero(object, "virtual_bytes", oom->extras.virtual);
 	put_identity(object, "trigger", &oom->trigger);
 	put_flag(object, "oom_group", oom->whole_group);
-	put_cgroup_usage(object, &oom->usage);
+	put_flag(object, "cut_short", oom->cut_short);
+
+	json_object *usage = put_usage(
+		object, finding->cause == CAUSE_CGROUP ? "cgroup_usage" : "machine_usage", &oom->usage);
+
+	if (usage) {
+		put_nonzero(usage, "huge_pages", oom->extras.huge_pages);
+		put_nonzero(usage, "unaccounted", oom->extras.unaccounted);
+	}
+	put_tasks(object, &oom->extras);
 }
 
 static void put_gpu_range(json_object *object, const struct gpu_evidence *gpu)
@@ -211,7 +247,7 @@ json_object *json_evidence(const struct finding *finding)
 		put_crash(object, finding);
 		break;
 	case KIND_OOM_KILL:
-		put_oom_kill(object, &finding->oom);
+		put_oom_kill(object, finding);
 		break;
 	case KIND_KILLED:
 		put_killed(object, &finding->killed);

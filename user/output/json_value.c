@@ -2,6 +2,7 @@
 
 #include "user/base/units.h"
 #include "user/model/calls.h"
+#include "user/model/workload.h"
 
 /* Past this, readers that use doubles would round. */
 #define LARGEST_EXACT_NUMBER (1ULL << 53)
@@ -47,7 +48,7 @@ static json_object *json_frame(const struct frame *frame, const struct frame_nam
 	put_text(object, "module", name->module);
 	if (frame->has_offset)
 		put_address(object, "offset", frame->offset);
-	else
+	else if (frame->address || !name->module)
 		put_address(object, "address", frame->address);
 	put_text(object, "build_id", name->build_id);
 	put_text(object, "function", name->function);
@@ -101,10 +102,11 @@ void put_sites(json_object *object, const struct sites *sites)
 
 void put_identity(json_object *object, const char *key, const struct identity *identity)
 {
-	if (!identity->host_pid)
+	if (!identity->host_pid && !identity->tid && !identity->comm[0])
 		return;
 
 	json_object *process = json_object_new_object();
+	struct workload workload = workload_of(identity->cgroup);
 
 	put_nonzero(process, "pid", identity->pid);
 	put_nonzero(process, "host_pid", identity->host_pid);
@@ -115,5 +117,7 @@ void put_identity(json_object *object, const char *key, const struct identity *i
 	put_text(process, "exe", identity->exe);
 	put_nonzero(process, "bits", identity->bits);
 	put_text(process, "cgroup", identity->cgroup);
+	put_text(process, "container_id", workload.container_id);
+	put_text(process, "pod_uid", workload.pod_uid);
 	put(object, key, process);
 }

@@ -1,7 +1,7 @@
 /* A format for reports. There are two: text and JSON Lines. */
 #pragma once
 
-#include "user/model/finding.h"
+#include "user/model/tally.h"
 #include "user/output/sink.h"
 
 struct trace_start {
@@ -36,6 +36,8 @@ struct output {
 		     const struct wire_call *call);
 	void (*process)(const struct output *output, const struct process_summary *summary);
 	void (*end)(const struct output *output, const struct trace_end *end);
+	/* A saved log has only findings, and then this. */
+	void (*tally)(const struct output *output, const struct log_tally *tally);
 };
 
 struct output text_output(struct sink *sink, bool verbose);

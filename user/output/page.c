@@ -31,7 +31,7 @@ static void add_coloured(struct page *page, const char *colour, const char *text
 		add_text(page->text, "%s", text);
 }
 
-void page_headline(struct page *page, uint64_t time_ns, const char *colour, const char *format, ...)
+void page_headline(struct page *page, const char *when, const char *colour, const char *format, ...)
 {
 	char line[1024];
 	va_list args;
@@ -39,7 +39,7 @@ void page_headline(struct page *page, uint64_t time_ns, const char *colour, cons
 	va_start(args, format);
 	text_format_list(line, sizeof(line), format, args);
 	va_end(args);
-	add_text(page->text, "%s ", clock_figure(time_ns).text);
+	add_text(page->text, "%s%s", when, when[0] ? " " : "");
 	add_coloured(page, colour, line);
 	add_text(page->text, "\n");
 }

@@ -13,7 +13,7 @@ struct page {
 	char text[8192];
 };
 
-printf_like(4, 5) void page_headline(struct page *page, uint64_t time_ns, const char *colour,
+printf_like(4, 5) void page_headline(struct page *page, const char *when, const char *colour,
 				     const char *format, ...);
 
 /* A row of figures and names, on one line. */
@@ -25,7 +25,11 @@ void page_prose(struct page *page, const char *label, const char *prose);
 /* A row for the call that did something to a range. Nothing if that is unknown. */
 void page_origin(struct page *page, const char *label, const struct origin *origin, uint64_t now_ns);
 
+/* The rows of those kinds that have a file to themselves. */
 void page_gpu(struct page *page, const struct finding *finding);
+void page_oom_kill(struct page *page, const struct finding *finding);
+void page_killed(struct page *page, const struct finding *finding);
+void page_thrashing(struct page *page, const struct finding *finding);
 
 /* Rows for the biggest sites. */
 void page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings);
@@ -37,4 +41,5 @@ struct figure clock_figure(uint64_t time_ns);
 
 /* The kinds of report that have a file to themselves. */
 void text_finding(const struct output *output, const struct finding *finding);
+void text_tally(const struct output *output, const struct log_tally *tally);
 void text_call(const struct output *output, const struct identity *process, const struct wire_call *call);

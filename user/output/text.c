@@ -9,8 +9,9 @@ static void write_start(const struct output *output, const struct trace_start *s
 {
 	struct page page = {.output = output};
 
-	page_headline(&page, monotonic_ns(), NULL, "memtrace: tracing %s at %s detail%s", start->subject,
-		      start->full_detail ? "full" : "light", start->until_stopped ? "; Ctrl-C stops" : "");
+	page_headline(&page, clock_figure(monotonic_ns()).text, NULL, "memtrace: tracing %s at %s detail%s",
+		      start->subject, start->full_detail ? "full" : "light",
+		      start->until_stopped ? "; Ctrl-C stops" : "");
 	for (size_t i = 0; i < start->hook_count && output->verbose; i++)
 		if (start->hooks[i].wanted && !start->hooks[i].attached)
 			page_row(&page, "Without", "%s: %s", start->hooks[i].name, start->hooks[i].problem);
@@ -23,8 +24,8 @@ static void write_repeat(const struct output *output, const struct finding *find
 
 	if (in_report || (finding_is_quiet(finding) && !output->verbose))
 		return;
-	page_headline(&page, monotonic_ns(), NULL, "%s times by now: %s", COUNT(finding->count),
-		      finding->words.summary);
+	page_headline(&page, clock_figure(monotonic_ns()).text, NULL, "%s times by now: %s",
+		      COUNT(finding->count), finding->words.summary);
 	page_write(&page);
 }
 
@@ -39,7 +40,8 @@ static void write_process(const struct output *output, const struct process_summ
 		set_text(ending, "ended by %s", signal_name(WTERMSIG(summary->status)).text);
 	else if (summary->ended)
 		set_text(ending, "exited with status %d", WEXITSTATUS(summary->status));
-	page_headline(&page, summary->time_ns, NULL, "%s %s", LABEL(&summary->process), ending);
+	page_headline(&page, clock_figure(summary->time_ns).text, NULL, "%s %s", LABEL(&summary->process),
+		      ending);
 	page_row(&page, "Peak", "%s mapped, %s resident, %s mappings", BYTES(totals->peak_virtual),
 		 BYTES(totals->peak_resident), COUNT(totals->peak_mappings));
 	if (managed[MANAGED_CPU_FAULT] || managed[MANAGED_GPU_FAULT] || managed[MANAGED_EVICTION])
@@ -72,7 +74,7 @@ static void write_end(const struct output *output, const struct trace_end *end)
 	if (notices && !output->verbose)
 		add_text(line, "; -v shows %s notice%s (%s%s)", COUNT(notices), plural(notices),
 			 notices > 1 ? "the last: " : "", end->notice_cause);
-	page_headline(&page, monotonic_ns(), NULL, "memtrace: %s", line);
+	page_headline(&page, clock_figure(monotonic_ns()).text, NULL, "memtrace: %s", line);
 	page_write(&page);
 }
 
@@ -89,5 +91,6 @@ struct output text_output(struct sink *sink, bool verbose)
 		.call = text_call,
 		.process = write_process,
 		.end = write_end,
+		.tally = text_tally,
 	};
 }

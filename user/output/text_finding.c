@@ -95,44 +95,12 @@ static void add_mapping(struct page *page, const struct finding *finding)
 							 : "anonymous");
 }
 
-static void add_cgroup(struct page *page, uint64_t limit, const char *cgroup,
-		       const struct cgroup_usage *usage)
-{
-	if (cgroup[0])
-		page_row(page, "Limit", "%s on cgroup %s", BYTES(limit), cgroup);
-	if (usage->known)
-		page_row(page, "Filled by", "%s anonymous, %s tmpfs and shared, %s files, %s kernel",
-			 BYTES(usage->anon), BYTES(usage->shmem), BYTES(usage->file), BYTES(usage->kernel));
-}
-
-static void add_killed(struct page *page, const struct killed_evidence *killed)
-{
-	if (killed->cgroup_limit)
-		page_row(page, "Resident", "%s, under a cgroup limit of %s", BYTES(killed->resident),
-			 BYTES(killed->cgroup_limit));
-	else
-		page_row(page, "Resident", "%s", BYTES(killed->resident));
-}
-
-static void add_thrashing(struct page *page, const struct finding *finding)
-{
-	const struct thrashing_evidence *thrashing = &finding->thrashing;
-	const struct stall *stall = &thrashing->stall;
-
-	add_cgroup(page, thrashing->limit, thrashing->limit_cgroup, &thrashing->usage);
-	page_row(page, "Stalled", "%u%% of the last %s, on %s major faults a second",
-		 percent(stall->stalled_ns, stall->elapsed_ns), DURATION(stall->elapsed_ns),
-		 COUNT(per_second(stall->major_faults, stall->elapsed_ns)));
-	page_row(page, "", "in %s", backtrace_line(finding->stack, STACK_MAX_DEPTH, false).text);
-	page_sites(page, "Touched", &finding->sites, false);
-}
-
 static void add_crash(struct page *page, const struct finding *finding)
 {
 	static const char *const doing[] = {"at", "reading", "writing", "executing"};
 	const struct crash_evidence *crash = &finding->crash;
 	const struct identity *process = &finding->process;
-	char row[256];
+	char row[768];
 
 	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
 		add_limit(page, finding->caused_by, finding);
@@ -146,7 +114,7 @@ static void add_crash(struct page *page, const struct finding *finding)
 	set_text(row, "%s", signal_name(crash->signal).text);
 	if (crash->has_address)
 		add_text(row, " %s %s", doing[crash->access], ADDRESS(crash->address));
-	if (process->tid && process->tid != process->pid)
+	if (process->pid && process->tid && process->tid != process->pid)
 		add_text(row, " on thread %s (%u)", process->thread, process->tid);
 	if (crash->area.end)
 		add_mapping(page, finding);
@@ -154,41 +122,51 @@ static void add_crash(struct page *page, const struct finding *finding)
 	page_origin(page, "Protected", finding->protected_by, finding->time_ns);
 	page_origin(page, "Released", finding->freed, finding->time_ns);
 	page_origin(page, "Remapped", finding->remapped, finding->time_ns);
-	page_row(page, "Crash", "%s   %s", row,
-		 backtrace_line(finding->stack, STACK_MAX_DEPTH, finding->cause != CAUSE_ABORT).text);
+	if (finding->stack || !finding_is_from_log(finding))
+		add_text(row, "   %s",
+			 backtrace_line(finding->stack, STACK_MAX_DEPTH, finding->cause != CAUSE_ABORT).text);
+	if (crash->logged.has_mapping_offset)
+		add_text(row, ", %s into its code", ADDRESS(crash->logged.mapping_offset));
+	page_row(page, "Crash", "%s", row);
+	page_prose(page, "Fault", finding->words.access);
 }
 
-static void add_oom_kill(struct page *page, const struct finding *finding)
+static void add_headline(struct page *page, const struct finding *finding)
 {
-	const struct oom_evidence *oom = &finding->oom;
+	static const char *const colours[] = {NULL, COLOUR_YELLOW, COLOUR_RED};
+	const struct words *words = &finding->words;
+	const struct log_place *place = &finding->place;
+	bool doubtful = !finding->certain && finding->cause != CAUSE_UNKNOWN &&
+			finding->kind != KIND_GPU_ERROR && !strstr(words->headline, "likely");
+	char when[sizeof(place->stamp) + sizeof(place->host)];
 
-	add_cgroup(page, oom->limit, oom->limit_cgroup, &oom->usage);
-	if (!oom->limit_cgroup[0] && oom->limit)
-		page_row(page, "Limit", "%s of RAM and swap%s", BYTES(oom->limit),
-			 finding->cause == CAUSE_GLOBAL ? "" : " on those nodes");
-	page_row(page, "Victim", "%s anonymous, %s files, %s shared", BYTES(oom->anon), BYTES(oom->file),
-		 BYTES(oom->shmem));
-	page_sites(page, "Touched", &finding->sites, false);
-	if (oom->trigger.host_pid != finding->process.host_pid)
-		page_row(page, "Trigger", "%s asked for the memory that was not there", LABEL(&oom->trigger));
-	else if (finding->stack)
-		page_row(page, "Trigger", "itself, in %s",
-			 backtrace_line(finding->stack, STACK_MAX_DEPTH, false).text);
+	if (!finding_is_from_log(finding))
+		set_text(when, "%s", clock_figure(finding->time_ns).text);
+	else
+		set_text(when, "%s",
+			 place->stamp[0] || !place->wall_ns ? place->stamp
+							    : date_figure(place->wall_ns).text);
+	if (place->host[0])
+		add_text(when, "%s%s", when[0] ? " " : "", place->host);
+	page_headline(page, when, colours[finding->severity], "%.*s%s%s", (int)strlen(words->summary) - 1,
+		      words->summary, doubtful ? " (likely)" : "",
+		      finding->severity == SEVERITY_NOTICE ? " (notice)" : "");
 }
 
 void text_finding(const struct output *output, const struct finding *finding)
 {
-	static const char *const colours[] = {NULL, COLOUR_YELLOW, COLOUR_RED};
 	const struct words *words = &finding->words;
 	struct page page = {.output = output};
-	bool doubtful =
-		!finding->certain && finding->cause != CAUSE_UNKNOWN && !strstr(words->headline, "likely");
+	bool from_log = finding_is_from_log(finding);
+	bool follows = finding->cause == CAUSE_FOLLOW_ON && finding->caused_by;
 
 	if (finding_is_quiet(finding) && !output->verbose)
 		return;
-	page_headline(&page, finding->time_ns, colours[finding->severity], "%.*s%s%s",
-		      (int)strlen(words->summary) - 1, words->summary, doubtful ? " (likely)" : "",
-		      finding->severity == SEVERITY_NOTICE ? " (notice)" : "");
+	add_headline(&page, finding);
+	if (from_log && (finding->foretold || follows) && !output->verbose) {
+		page_write(&page);
+		return;
+	}
 	switch (finding->kind) {
 	case KIND_MAP_FAILED:
 	case KIND_NEAR_LIMIT:
@@ -198,14 +176,13 @@ void text_finding(const struct output *output, const struct finding *finding)
 		add_crash(&page, finding);
 		break;
 	case KIND_OOM_KILL:
-		add_oom_kill(&page, finding);
+		page_oom_kill(&page, finding);
 		break;
 	case KIND_KILLED:
-		add_killed(&page, &finding->killed);
-		page_sites(&page, "Touched", &finding->sites, false);
+		page_killed(&page, finding);
 		break;
 	case KIND_THRASHING:
-		add_thrashing(&page, finding);
+		page_thrashing(&page, finding);
 		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:
@@ -214,10 +191,15 @@ void text_finding(const struct output *output, const struct finding *finding)
 	case KIND_COUNT:
 		break;
 	}
-	if (!finding->foretold) {
+	if (!finding->foretold || from_log) {
 		page_prose(&page, "Reading", words->reading);
 		page_prose(&page, "Missing", words->missing);
 		page_prose(&page, "Next", words->advice);
+	}
+	if (from_log) {
+		page_row(&page, "Catch it", "%s", words->command);
+		page_row(&page, "", "would show %s", words->command_gain);
+		page_row(&page, "Log", "%s, line %s", finding->place.file, COUNT(finding->place.line));
 	}
 	page_write(&page);
 }

@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "user/base/memory.h"
+#include "user/base/scan.h"
+#include "user/base/text.h"
 
 /* The longest that a thread's name can be, once a log has escaped each of its 15 bytes. */
 #define NAME_MAX_TEXT 60
+#define NAME_MAX_BYTES 15
 
 static const struct {
 	const char *text;
@@ -26,6 +29,7 @@ static const struct {
 	{"Task in /", LOG_OOM, false},
 	{"Tasks in /", LOG_OOM, false},
 	{"memory: usage ", LOG_OOM, false},
+	{"System OOM encountered", LOG_OOM, false},
 	{"]: segfault ", LOG_CRASH, true},
 	{"]: unhandled ", LOG_CRASH, true},
 	{"] general protection", LOG_CRASH, true},
@@ -33,9 +37,11 @@ static const struct {
 };
 
 const char *const log_keywords[] = {
-	"NVRM: ",	  "SXid (PCI", "amdgpu 0",	     "oom-kill",   "Out of memory",
-	"Memory cgroup ", "Killed pr", "Task in /",	     "Tasks in /", "memory: usage",
-	"segfault ",	  "unhandled", "general protection", "] trap ",	   NULL,
+	"NVRM: Xid",	"NVRM: GPU",	      "NVRM: The",     "NVRM: fallen",	 "SXid (PCI",
+	"amdgpu 0",	"oom-kill",	      "Out of memory", "Memory cgroup ", "Killed pr",
+	"Task in /",	"Tasks in /",	      "memory: usage", "System OOM",	 "segfault ",
+	"]: unhandled", "general protection", " error:0",      " trap st",	 " trap se",
+	NULL,
 };
 
 static size_t find_first(const char *text, const char **at)
@@ -94,4 +100,25 @@ struct log_marker log_marker_of(const struct log_line *line)
 						      : leads_to_name(line->message, at)))
 		return (struct log_marker){0};
 	return (struct log_marker){markers[first].subject, at};
+}
+
+void log_name_before(const struct log_line *line, const char *end, char name[NAME_SIZE])
+{
+	const char *start = line->message;
+
+	(void)scan_literal(&start, "traps: ");
+	/* After a prefix of unknown form, the name is what follows the last sign of one. */
+	if (!line->exact && end - start > NAME_MAX_BYTES && !memchr(start, '\\', end - start)) {
+		const char *after_space = end - NAME_MAX_BYTES;
+
+		for (start = end; start > end - NAME_MAX_BYTES - 1; start--) {
+			if (strchr("\t\"';=", start[-1]) ||
+			    (start[-1] == ' ' && start - 1 > line->message && strchr(" :]>", start[-2])))
+				break;
+			after_space =
+				start[-1] == ' ' && after_space == end - NAME_MAX_BYTES ? start : after_space;
+		}
+		start = start < end - NAME_MAX_BYTES ? after_space : start;
+	}
+	text_clean(name, NAME_SIZE, start, start < end ? end - start : 0);
 }

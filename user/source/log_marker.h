@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "user/model/identity.h"
 #include "user/model/log_line.h"
 
 enum log_subject {
@@ -27,6 +28,9 @@ struct log_marker log_marker_of(const struct log_line *line);
 
 /* The first marker in any text, wherever it stands. */
 struct log_marker log_marker_first(const char *text);
+
+/* The name of the thread that the line begins with, which ends at `end`. */
+void log_name_before(const struct log_line *line, const char *end, char name[NAME_SIZE]);
 
 /* Some of the text of every line that has a marker, for a quick search. Ends with NULL. */
 extern const char *const log_keywords[];

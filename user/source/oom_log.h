@@ -1,17 +1,26 @@
-/* Picks from the kernel's OOM report what no probe can read: how the cgroup was filled at the kill. */
+/* Puts the kernel's OOM reports together from their lines, in the wordings of Linux 3.10 and later. */
 #pragma once
 
-#include "user/model/event.h"
+#include "user/model/logged.h"
+
+typedef void oom_report_handler(const struct oom_report *report, void *context);
 
 struct oom_log {
-	struct oom_report report;
-	struct oom_report earlier[7]; /* newest first: the log can be read ahead of the probes' records */
-	bool in_statistics;
-	char statistics[4096];
+	oom_report_handler *handle; /* gets one report for each victim, and one that was cut short of any */
+	void *context;
+	struct oom_draft *draft;
+	uint32_t last_victim;
+	uint64_t last_kill_ns;
 };
 
-/* `message` is one record of the log, which may have several lines. */
-void oom_log_read(struct oom_log *log, const char *message, uint64_t time_ns);
+/* The message may have several lines. */
+void oom_log_read(struct oom_log *log, const struct log_line *line);
 
-/* The latest report on `cgroup`, or NULL. */
-const struct oom_report *oom_log_find(const struct oom_log *log, const char *cgroup);
+/* The report that has not been handed over yet, or NULL. */
+const struct oom_report *oom_log_open_report(struct oom_log *log);
+
+void oom_log_flush(struct oom_log *log);
+void oom_log_release(struct oom_log *log);
+
+/* Whether a line without a marker has the form of a task's row or a cgroup's statistic. */
+bool oom_log_is_detail(const char *message);

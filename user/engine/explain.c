@@ -1,0 +1,301 @@
+/*
+ * Findings wait in a queue, in the order of their first lines. That lets a repeat be counted into its
+ * finding, and a report that took long be told before what interrupted it.
+ */
+#include "user/engine/explain.h"
+
+#include "user/base/text.h"
+#include "user/diagnose/gpu.h"
+#include "user/diagnose/gpu_episodes.h"
+#include "user/diagnose/logged_crash.h"
+#include "user/diagnose/oom_kill.h"
+#include "user/diagnose/words.h"
+#include "user/engine/ids.h"
+#include "user/source/crash_line.h"
+#include "user/source/gpu_log.h"
+#include "user/source/log_marker.h"
+#include "user/source/oom_log.h"
+#include "user/source/saved_log.h"
+
+#define QUEUE_CAP 512
+#define HOSTS_CAP 512
+
+/* Syslog's clock ticks once a second. */
+#define LINE_PATIENCE (2 * SECOND)
+
+/* Of one kind, process and GPU, text shows this many in full. */
+#define FULL_REPORTS 3
+
+/* What one machine's lines have begun. */
+struct host {
+	char name[HOST_SIZE];
+	struct explainer *explainer;
+	struct gpu_log gpu_log;
+	struct oom_log oom_log;
+	struct fold *episodes; /* the queue owns them */
+	UT_hash_handle hh;
+};
+
+struct queued {
+	struct fold *fold;
+	struct host *host; /* if the fold is among its episodes */
+	struct queued *prev, *next;
+};
+
+struct explainer {
+	const struct output *output;
+	explain_progress *progress;
+	void *context;
+	struct finding_ids ids;
+	struct saved_log log;
+	struct host *hosts; /* the least recently heard of first */
+	struct queued *queue;
+	size_t queued;
+	struct log_tally tally;
+	char **names;
+};
+
+static void tell(struct explainer *explainer, struct finding *finding)
+{
+	finding_ids_assign(&explainer->ids, finding);
+	if (finding->kind == KIND_OOM_KILL && finding->oom.extras.cgroup[0])
+		finding->process.cgroup = finding->oom.extras.cgroup;
+	describe(finding);
+	finding->foretold = tally_add(&explainer->tally, finding) > FULL_REPORTS;
+	explainer->output->finding(explainer->output, finding);
+}
+
+static void tell_oldest(struct explainer *explainer)
+{
+	struct queued *oldest = explainer->queue;
+	struct fold *follower;
+
+	if (explainer->progress)
+		explainer->progress(0, explainer->context);
+	DL_DELETE(explainer->queue, oldest);
+	explainer->queued--;
+	if (oldest->host)
+		LL_DELETE(oldest->host->episodes, oldest->fold);
+	tell(explainer, &oldest->fold->finding);
+	LL_FOREACH(oldest->fold->followers, follower)
+		tell(explainer, &follower->finding);
+	fold_free(oldest->fold);
+	free(oldest);
+}
+
+static bool comes_after(const struct explainer *explainer, const struct log_place *a,
+			const struct log_place *b)
+{
+	return a->file == b->file && (explainer->log.order.backwards ? a->line < b->line : a->line > b->line);
+}
+
+static void enqueue(struct explainer *explainer, struct fold *fold, struct host *host)
+{
+	struct queued *entry = must_calloc(1, sizeof(*entry)),
+		      *before = explainer->queue ? explainer->queue->prev : NULL;
+
+	*entry = (struct queued){.fold = fold, .host = host};
+	while (before && comes_after(explainer, &before->fold->finding.place, &fold->finding.place))
+		before = before == explainer->queue ? NULL : before->prev;
+	DL_APPEND_ELEM(explainer->queue, before, entry);
+	if (++explainer->queued > QUEUE_CAP)
+		tell_oldest(explainer);
+}
+
+static void on_gpu_event(const struct gpu_event *event, void *context)
+{
+	struct host *host = context;
+	struct finding finding = {0};
+
+	diagnose_gpu_event(event, &finding);
+	finding.process.pid = event->host_pid;
+	finding.process.tid = event->host_tid;
+
+	struct gpu_placement placed = gpu_episodes_add(&host->episodes, &host->gpu_log.cards, &finding);
+
+	if (placed.is_new && !placed.cause)
+		enqueue(host->explainer, placed.fold, host);
+}
+
+static void on_oom_report(const struct oom_report *report, void *context)
+{
+	struct host *host = context;
+	struct finding finding;
+
+	diagnose_logged_oom_kill(report, &finding);
+	enqueue(host->explainer, fold_new(&finding), NULL);
+}
+
+/* The line has a thread's id and an Xid a process's, so only a main thread can be matched. */
+static void on_crash(struct host *host, const struct crash_line *line)
+{
+	struct finding finding;
+
+	diagnose_logged_crash(line, &finding);
+	if (gpu_log_names(&host->gpu_log, line->tid))
+		gpu_log_flush(&host->gpu_log);
+
+	struct fold *fold = fold_new(&finding);
+	struct fold *error = gpu_episode_behind(host->episodes, &host->gpu_log.cards,
+						&(struct gpu_user){.host_pid = line->tid}, finding.time_ns);
+
+	if (!error || !line->tid) {
+		enqueue(host->explainer, fold, NULL);
+		return;
+	}
+	fold->finding.caused_by = &error->finding;
+	fold->finding.certain = false;
+	fold->finding.process.pid = fold->finding.process.host_pid = line->tid;
+	set_text(fold->finding.process.comm, "%s", line->thread);
+	fold->finding.crash.since_failure_ns = subtract_capped(finding.time_ns, error->latest_ns);
+	LL_APPEND(error->followers, fold);
+}
+
+static void flush_host(struct host *host)
+{
+	gpu_log_flush(&host->gpu_log);
+	oom_log_flush(&host->oom_log);
+}
+
+static void remove_host(struct explainer *explainer, struct host *host)
+{
+	struct queued *entry;
+
+	DL_FOREACH(explainer->queue, entry)
+		entry->host = entry->host == host ? NULL : entry->host;
+	HASH_DEL(explainer->hosts, host);
+	gpu_log_release(&host->gpu_log);
+	oom_log_release(&host->oom_log);
+	free(host);
+}
+
+static struct host *need_host(struct explainer *explainer, struct host *host, const char *name)
+{
+	if (host && !host->hh.next)
+		return host;
+	if (host) {
+		HASH_DEL(explainer->hosts, host);
+	} else {
+		if (HASH_COUNT(explainer->hosts) == HOSTS_CAP) {
+			flush_host(explainer->hosts);
+			remove_host(explainer, explainer->hosts);
+		}
+		host = must_calloc(1, sizeof(*host));
+		*host = (struct host){
+			.explainer = explainer,
+			.gpu_log = {on_gpu_event, host, .patience_ns = LINE_PATIENCE},
+			.oom_log = {.handle = on_oom_report, .context = host},
+		};
+		set_text(host->name, "%s", name);
+	}
+	HASH_ADD_STR(explainer->hosts, name, host);
+	return host;
+}
+
+static void on_line(const struct log_line *line, void *context)
+{
+	struct explainer *explainer = context;
+	enum log_subject subject = log_marker_of(line).subject;
+	struct gpu_event part;
+	struct crash_line crash;
+	struct host *host;
+
+	HASH_FIND_STR(explainer->hosts, line->place.host, host);
+	if (!subject && !host && line->message[0] != '[')
+		return;
+	host = need_host(explainer, host, line->place.host);
+	if (!subject || subject == LOG_OOM) {
+		oom_log_read(&host->oom_log, line);
+	} else if (subject == LOG_CRASH) {
+		if (crash_line_parse(line, &crash))
+			on_crash(host, &crash);
+	} else {
+		enum gpu_part kind = gpu_line_parse(line, &part);
+
+		if (kind)
+			gpu_log_add(&host->gpu_log, kind, &part);
+	}
+}
+
+static void flush_hosts(struct explainer *explainer)
+{
+	for (struct host *host = explainer->hosts; host; host = host->hh.next)
+		flush_host(host);
+}
+
+static void tell_all(struct explainer *explainer)
+{
+	flush_hosts(explainer);
+	while (explainer->queue)
+		tell_oldest(explainer);
+	sink_flush(explainer->output->sink);
+}
+
+struct explainer *explainer_new(const struct output *output, explain_progress *progress, void *context)
+{
+	struct explainer *explainer = must_calloc(1, sizeof(*explainer));
+
+	explainer->output = output;
+	explainer->progress = progress;
+	explainer->context = context;
+	saved_log_init(&explainer->log, on_line, explainer);
+	return explainer;
+}
+
+bool explainer_read(struct explainer *explainer, int fd, const char *name)
+{
+	size_t index = explainer->tally.files++;
+
+	explainer->names = must_grow(explainer->names, index, sizeof(char *));
+	name = explainer->names[index] = text_clean_copy(name);
+
+	cleanup(text_file_close) struct text_file *file = text_file_open(fd, name);
+
+	saved_log_begin_file(&explainer->log, name);
+	for (enum text_state state = TEXT_LINES; state != TEXT_END && !explainer->output->sink->error;) {
+		state = saved_log_read(&explainer->log, file);
+		/* As under dmesg -w, where the next line may be hours away. */
+		if (state == TEXT_IDLE)
+			tell_all(explainer);
+		else if (explainer->progress)
+			explainer->progress(state == TEXT_END ? 0 : text_file_bytes_read(file),
+					    explainer->context);
+	}
+	flush_hosts(explainer);
+	return !text_file_failed(file);
+}
+
+void explainer_finish(struct explainer *explainer)
+{
+	struct log_tally *tally = &explainer->tally;
+
+	tell_all(explainer);
+	tally->lines = explainer->log.lines;
+	tally->long_lines = explainer->log.long_lines;
+	tally->quoted_events = explainer->log.quoted_events;
+	tally_sort(tally);
+	explainer->output->tally(explainer->output, tally);
+	sink_flush(explainer->output->sink);
+}
+
+void explainer_free(struct explainer **freed)
+{
+	struct explainer *explainer = *freed;
+	struct queued *entry, *next;
+
+	if (!explainer)
+		return;
+	while (explainer->hosts)
+		remove_host(explainer, explainer->hosts);
+	DL_FOREACH_SAFE(explainer->queue, entry, next) {
+		fold_free(entry->fold);
+		free(entry);
+	}
+	for (size_t i = 0; i < explainer->tally.files; i++)
+		free(explainer->names[i]);
+	free(explainer->names);
+	tally_release(&explainer->tally);
+	saved_log_release(&explainer->log);
+	free(explainer);
+	*freed = NULL;
+}

@@ -1,0 +1,6 @@
+/* The line that the kernel logs when a fault or a trap ends a process, on x86 and arm64. */
+#pragma once
+
+#include "user/model/logged.h"
+
+bool crash_line_parse(const struct log_line *line, struct crash_line *crash);
