@@ -12,13 +12,25 @@
 #define MS 1000000ULL
 #define MAX_CGROUP_DEPTH 32
 
+struct limit_watch {
+	__u64 mark_ns; /* when the level was `mark` */
+	__u64 clear_ns;
+	__u64 budget;
+	__u32 mark;
+	__u32 level : 31; /* 0 while it is far from the limit */
+	__u32 crossed : 1;
+};
+
 struct process {
 	struct wire_totals totals; /* first, for the loader to read */
 	struct wire_trouble trouble;
 	__u64 brk;
 	__u64 code_pages;
 	__u64 stack_budget;
-	__u64 warned_ns[LIMIT_COUNT];
+	struct limit_watch watches[LIMIT_COUNT];
+	__u64 cgroup_budget;
+	__u32 cgroup_level; /* its own share of its tightest cgroup */
+	__u32 cgroup_step;
 	__u32 trial_pages; /* an arena that glibc has reserved, and may give straight back */
 	__u32 trial_tid;
 	__u64 resident_pages[2]; /* anonymous and shared, as rss_stat last had them */
@@ -26,7 +38,7 @@ struct process {
 	__u64 managed_start; /* all of its managed memory lies between these */
 	__u64 managed_end;
 	__u32 lost;
-	__u32 crossed; /* a bit for each wire_limit that has been reported */
+	__u32 resume_level; /* below it, it is not switched to full detail again */
 	__u32 full_detail;
 	__u32 signalled_by_other; /* a bit for each signal */
 };
@@ -89,11 +101,18 @@ extern int survey_areas(__u64 mm, __u64 low, __u64 high);
 /* cgroups.bpf.c */
 extern __u64 nearest_full_cgroup(__u64 task);
 extern __u64 tightest_cgroup_limit(__u64 task);
+extern __u64 limited_cgroup_from(__u64 memcg);
+extern __u32 cgroup_level_of(__u64 task);
+extern int check_cgroups(void);
 /* code.bpf.c */
 extern int send_mapping(__u64 vma, __u32 traits);
 extern int send_file_mapping(__u64 vma, __u32 traits);
 extern int send_layout(void);
 extern int keep_compat_vdso(__u64 mm);
+/* detail.bpf.c */
+extern int consider_full_detail(__u64 task, __u32 level);
+extern int reconsider_full_detail(__u32 host_pid, __u32 level);
+extern int leave_full_detail(__u32 host_pid);
 /* gpu_calls.bpf.c */
 extern int on_ioctl(__u64 regs, __u64 returned);
 extern int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end, int fd);
@@ -105,7 +124,7 @@ extern int check_limits(__u64 regs);
 extern int check_limits_of(__u64 task);
 /* processes.bpf.c */
 extern int adopt_current(void);
-extern int announce(__u64 task, __u32 arrival);
+extern int announce_arrival(__u64 task, __u32 arrival, __u64 gpu_devices);
 extern int in_traced_cgroup(__u64 task);
 /* signals.bpf.c */
 extern int on_sigreturn(__u64 regs);
@@ -115,6 +134,22 @@ extern __u64 call_site(__u64 regs);
 extern __u64 send_stack(__u64 regs);
 extern __u64 sample_stack(__u64 regs, __u64 site);
 extern __u64 sample_rare_stack(__u64 regs, __u64 site);
+
+static __always_inline void announce(__u64 task, __u32 arrival)
+{
+	announce_arrival(task, arrival, 0);
+}
+
+/* An iterator's task if it stands for a process: the leader, or any thread once the leader has exited. */
+static __always_inline struct task_struct *process_of_iterator(struct bpf_iter__task *context)
+{
+	/* Through memory, to make it a plain number for the verifier. */
+	struct task_struct *task = (void *)read_word(field_address(context, struct bpf_iter__task, task));
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+
+	return task && BPF_CORE_READ(task, mm) && (task == leader || !BPF_CORE_READ(leader, mm)) ? task
+												 : NULL;
+}
 
 static __always_inline __u32 current_host_pid(void)
 {

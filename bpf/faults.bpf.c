@@ -1,5 +1,6 @@
 /*
- * Samples the page faults that make anonymous or shared memory resident, at full detail.
+ * Samples the page faults that make anonymous or shared memory resident. At full detail a sample says who
+ * touched the memory, and with --detail auto it is also when a process is seen to grow in its cgroup.
  *
  * An OOM kill is about who touched memory, not who reserved it. Each sample stands for the pages
  * between samples, and the larger the process the sparser they are, so their number stays small.
@@ -7,6 +8,7 @@
  * later, as a jump in the resident counter, and each such jump is sent.
  */
 #include "bpf/ring.h"
+#include "bpf/usage.h"
 
 #define LEAST_PERIOD 32
 #define SAMPLES_PER_DOUBLING 2048
@@ -75,11 +77,14 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 
 	struct process *process = find_process(current_host_pid());
 
-	if (!process || !process->full_detail)
+	if (!process)
+		return 0;
+	check_cgroups();
+	if (!process->full_detail)
 		return 0;
 
 	struct mm_struct *mm = (void *)current_mm();
-	__u64 pages = (resident_bytes(mm, MM_ANONPAGES) + resident_bytes(mm, MM_SHMEMPAGES)) / WIRE_PAGE;
+	__u64 pages = own_bytes(mm) / WIRE_PAGE;
 	__u64 thinning = pages / (LEAST_PERIOD * SAMPLES_PER_DOUBLING) + 1;
 
 	if (bpf_get_prandom_u32() % thinning)
@@ -113,7 +118,7 @@ int BPF_PROG(on_resident_change, struct mm_struct *mm, int member)
 
 	struct process *process = find_process(current_host_pid());
 
-	if (!process || !process->full_detail || (__u64)mm != current_mm())
+	if (!process || (__u64)mm != current_mm())
 		return 0;
 
 	__u64 *before = member == MM_ANONPAGES ? &process->resident_pages[0] : &process->resident_pages[1];
@@ -125,5 +130,6 @@ int BPF_PROG(on_resident_change, struct mm_struct *mm, int member)
 	if (!jumped || !fault || fault->thread != bpf_get_current_pid_tgid())
 		return 0;
 	fault->thread = 0;
-	return send_touch(fault->address, HUGE_PAGE_PAGES * WIRE_PAGE);
+	check_cgroups();
+	return process->full_detail ? send_touch(fault->address, HUGE_PAGE_PAGES * WIRE_PAGE) : 0;
 }

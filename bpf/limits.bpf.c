@@ -1,19 +1,23 @@
-/* Warns once when a process crosses --warn-at of a limit, and again only after it has come clear. */
+/*
+ * How near each process is to its own limits. It is warned of once when it crosses --warn-at, and again
+ * only after it has stayed clear.
+ */
 #include "bpf/ring.h"
 #include "bpf/usage.h"
 
-/* A crossing is forgotten at this share of the warning level, but not sooner than this. */
-#define CLEAR_PERCENT 90
-#define QUIET_TIME (60000 * MS)
+/* Growth is timed from the latest of these steps. */
+#define STEP (WIRE_WHOLE / 20)
 
-/* `regs` is 0 for a task other than the running one. */
-__noinline int send_near_limit(__u64 task_address, __u64 regs, __u32 limit)
+/* A program that fills and empties over and over is warned of twice, and then once a minute. */
+#define WARNING_INTERVAL (60000 * MS)
+#define WARNING_BURST 2
+
+/* `regs` is 0 for a task other than the running one. The caller sends the stack: that leaves BPF's own room.
+ */
+static __noinline bool send_near_limit(__u64 task_address, __u64 regs, __u32 limit,
+				       const struct limit_watch *watch, __u64 ticket)
 {
 	struct task_struct *task = (void *)task_address;
-
-	announce((__u64)task, ARRIVAL_UPDATE);
-
-	__u64 ticket = regs ? send_stack(regs) : 0;
 	struct process *process = find_process(BPF_CORE_READ(task, tgid));
 	struct wire_near_limit *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
 
@@ -24,26 +28,64 @@ __noinline int send_near_limit(__u64 task_address, __u64 regs, __u32 limit)
 	record->header.host_pid = BPF_CORE_READ(task, tgid);
 	read_usage(task, &record->usage);
 	record->limit = limit;
+	record->grown = watch->mark_ns && watch->level > watch->mark ? watch->level - watch->mark : 0;
+	record->grown_ns = bpf_ktime_get_ns() - watch->mark_ns;
 	ring_send_now(record);
 	return true;
 }
 
+/* Returns whether the crossing is news. */
+static __always_inline bool crosses(struct process *process, struct limit_watch *watch, __u32 level)
+{
+	if (level < wire_clear_level(config.warn_percent)) {
+		if (watch->crossed && !watch->clear_ns)
+			watch->clear_ns = bpf_ktime_get_ns();
+		return false;
+	}
+	if (watch->clear_ns && bpf_ktime_get_ns() > watch->clear_ns + WIRE_CLEAR_NS)
+		watch->crossed = false;
+	watch->clear_ns = 0;
+	return level >= wire_warn_level(config.warn_percent) && !watch->crossed &&
+	       spend(&watch->budget, bpf_ktime_get_ns(), WARNING_INTERVAL, WARNING_BURST);
+}
+
+/* `level` is in millionths of the limit. */
+__noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level)
+{
+	struct process *process = find_process(BPF_CORE_READ((struct task_struct *)task, tgid));
+	__u64 index = limit;
+
+	/* Or the compiler checks one copy of it and indexes with another. */
+	barrier_var(index);
+	if (!process || index >= LIMIT_COUNT)
+		return 0;
+
+	struct limit_watch *watch = &process->watches[index];
+	bool rose = level > watch->level;
+
+	watch->level = level;
+	if (crosses(process, watch, level)) {
+		announce(task, ARRIVAL_UPDATE);
+		watch->crossed = send_near_limit(task, regs, limit, watch, regs ? send_stack(regs) : 0);
+	}
+	/* Not so near the warning that the time since would say nothing. */
+	if (level / STEP != watch->mark / STEP &&
+	    (!rose || level + STEP / 2 <= wire_warn_level(config.warn_percent))) {
+		watch->mark = level;
+		watch->mark_ns = bpf_ktime_get_ns();
+	}
+	return rose ? consider_full_detail(task, level) : 0;
+}
+
+/* In pages or mappings, so that even an unlimited limit leaves room to multiply. */
 static __always_inline void check(struct process *process, __u64 task, __u64 regs, enum wire_limit limit,
 				  __u64 used, __u64 allowed)
 {
-	/* Counted in pages or mappings, so that even an unlimited limit times 100 fits. */
-	__u64 level = (allowed * config.warn_percent + 99) / 100;
-
-	if (process->crossed & 1 << limit) {
-		if (used < level * CLEAR_PERCENT / 100 &&
-		    bpf_ktime_get_ns() > process->warned_ns[limit] + QUIET_TIME)
-			process->crossed &= ~(1 << limit);
-	} else if (used >= level && allowed) {
-		process->crossed |= 1 << limit;
-		process->warned_ns[limit] = bpf_ktime_get_ns();
-		if (!send_near_limit(task ?: (__u64)current_task(), regs, limit))
-			process->crossed &= ~(1 << limit);
-	}
+	/* Far from a limit, which is nearly always, this is all that a call costs. */
+	if (used * 400 < allowed * config.warn_percent && !process->watches[limit].level)
+		return;
+	watch_limit(task ?: (__u64)current_task(), regs, limit,
+		    used * 400 < allowed * config.warn_percent ? 0 : wire_level(used, allowed));
 }
 
 /* Runs after each call, and keeps the peaks as well. */
@@ -71,7 +113,7 @@ __noinline int check_limits(__u64 regs)
 	return 0;
 }
 
-/* For a process that was running already, and may make no further call. */
+/* For a process that may make no further call, or whose limit another has lowered. */
 __noinline int check_limits_of(__u64 task_address)
 {
 	struct task_struct *task = (void *)task_address;
@@ -81,11 +123,14 @@ __noinline int check_limits_of(__u64 task_address)
 	if (!process)
 		return 0;
 	read_usage(task, &usage);
-	check(process, task_address, 0, LIMIT_ADDRESS_SPACE, usage.virtual / WIRE_PAGE,
-	      usage.address_space / WIRE_PAGE);
+
+	__u64 pages = usage.virtual / WIRE_PAGE;
+
+	if (pages > process->trial_pages)
+		pages -= process->trial_pages;
+	check(process, task_address, 0, LIMIT_ADDRESS_SPACE, pages, usage.address_space / WIRE_PAGE);
 	check(process, task_address, 0, LIMIT_MAP_COUNT, usage.mappings, usage.max_mappings);
-	check(process, task_address, 0, LIMIT_RLIMIT_AS, usage.virtual / WIRE_PAGE,
-	      usage.rlimit_as / WIRE_PAGE);
+	check(process, task_address, 0, LIMIT_RLIMIT_AS, pages, usage.rlimit_as / WIRE_PAGE);
 	check(process, task_address, 0, LIMIT_RLIMIT_DATA, usage.data / WIRE_PAGE,
 	      usage.rlimit_data / WIRE_PAGE);
 	return 0;

@@ -44,6 +44,13 @@ static __always_inline void read_cgroup_path(struct cgroup *cgroup, struct wire_
 	}
 }
 
+static __always_inline void read_cgroup(struct mem_cgroup *memcg, struct wire_cgroup *out)
+{
+	out->id = BPF_CORE_READ(memcg, css.cgroup, kn, id);
+	out->limit = BPF_CORE_READ(memcg, memory.max) * WIRE_PAGE;
+	read_cgroup_path(BPF_CORE_READ(memcg, css.cgroup), &out->path);
+}
+
 static __always_inline void read_file_name(struct file *file, char name[WIRE_FILE_NAME_SIZE])
 {
 	name[0] = '\0';

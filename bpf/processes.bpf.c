@@ -66,7 +66,7 @@ __noinline int add_process(__u64 task_address)
 		process->totals.peak_virtual = BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE;
 	process->totals.minor_faults = BPF_CORE_READ(task, signal, min_flt);
 	process->totals.major_faults = BPF_CORE_READ(task, signal, maj_flt);
-	process->full_detail = config.full_detail;
+	process->full_detail = config.detail == DETAIL_FULL;
 	keep_compat_vdso((__u64)mm);
 	return true;
 }
@@ -83,7 +83,6 @@ static __always_inline void describe(struct task_struct *task, __u32 arrival, st
 	out->arrival = arrival;
 	out->forker_host_pid = current_host_pid();
 	out->parent_host_pid = BPF_CORE_READ(task, real_parent, tgid);
-	out->gpu_devices = arrival <= ARRIVAL_JOINED ? open_gpu_devices((__u64)task) : 0;
 	out->bits = !mm ? 0 : BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE ? 64 : 32;
 	out->mappings = BPF_CORE_READ(mm, map_count);
 	out->uid = BPF_CORE_READ(task, cred, fsuid.val);
@@ -94,7 +93,7 @@ static __always_inline void describe(struct task_struct *task, __u32 arrival, st
 	read_cgroup_path(cgroup, &out->cgroup);
 }
 
-__noinline int announce(__u64 task_address, __u32 arrival)
+__noinline int announce_arrival(__u64 task_address, __u32 arrival, __u64 gpu_devices)
 {
 	struct task_struct *task = (void *)task_address;
 	struct process *process = find_process(BPF_CORE_READ(task, tgid));
@@ -104,6 +103,7 @@ __noinline int announce(__u64 task_address, __u32 arrival)
 		return count_loss(process);
 	fill_header(&record->header, WIRE_PROCESS, process);
 	describe(task, arrival, record);
+	record->gpu_devices = gpu_devices;
 	ring_send_batched(record, sizeof(*record));
 	return 0;
 }
@@ -115,7 +115,7 @@ __noinline int adopt_current(void)
 	if (config.scope == SCOPE_CGROUP && bpf_current_task_under_cgroup(&target_cgroup, 0) != 1)
 		return false;
 	if (add_process(task)) {
-		announce(task, ARRIVAL_JOINED);
+		announce_arrival(task, ARRIVAL_JOINED, open_gpu_devices(task));
 		send_layout();
 	}
 	return true;
@@ -157,24 +157,18 @@ SEC("iter/task")
 int census(struct bpf_iter__task *context)
 {
 	struct task_struct *self = current_task();
-	/* Through memory, to make it a plain number for the verifier. */
-	struct task_struct *task = (void *)read_word(field_address(context, struct bpf_iter__task, task));
+	struct task_struct *task = process_of_iterator(context);
 
 	own_pid_level = BPF_CORE_READ(self, thread_pid, level);
 	own_host_pid = current_host_pid();
-	if (!task || !BPF_CORE_READ(task, mm))
-		return 0;
-
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-
-	if (task != leader && BPF_CORE_READ(leader, mm))
+	if (!task)
 		return 0;
 	if (config.scope == SCOPE_PIDS ? descends_from_target((__u64)task) : in_traced_cgroup((__u64)task))
 		add_process((__u64)task);
 	if (!find_process(BPF_CORE_READ(task, tgid)))
 		return 0;
-	check_limits_of((__u64)task);
 	describe(task, ARRIVAL_FOUND, &census_entry);
+	census_entry.gpu_devices = open_gpu_devices((__u64)task);
 	bpf_seq_write(context->meta->seq, &census_entry, sizeof(census_entry));
 	return 0;
 }
@@ -195,8 +189,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	struct process *process = find_process(host_pid);
 
 	/* The parent's warning covers a child that is born near the same limit. */
-	if (process)
-		process->crossed = inherited->crossed;
+	for (int i = 0; process && i < LIMIT_COUNT; i++) {
+		process->watches[i].level = inherited->watches[i].level;
+		process->watches[i].crossed = inherited->watches[i].crossed;
+	}
 	announce((__u64)child,
 		 BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm) ? ARRIVAL_SHARED : ARRIVAL_FORKED);
 	return 0;
@@ -213,7 +209,10 @@ int BPF_PROG(on_exec, struct task_struct *task)
 		return 0;
 	bpf_map_delete_elem(&threads, &host_tid);
 	__builtin_memset(&process->trouble, 0, sizeof(process->trouble));
-	process->crossed = process->trial_pages = 0;
+	__builtin_memset(process->watches, 0, sizeof(process->watches));
+	process->trial_pages = process->resume_level = process->cgroup_level = process->cgroup_step = 0;
+	process->full_detail = config.detail == DETAIL_FULL;
+	leave_full_detail(current_host_pid());
 	process->managed_start = process->managed_end = 0;
 	process->totals.ignored_hints = 0;
 	reset_for_image(process, mm);
@@ -247,6 +246,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 
 	if (bpf_map_delete_elem(&processes, &host_pid))
 		return 0;
+	leave_full_detail(host_pid);
 
 	struct wire_exit *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
 

@@ -15,6 +15,11 @@ static __always_inline __u64 total_resident_bytes(struct mm_struct *mm)
 	       resident_bytes(mm, MM_SHMEMPAGES);
 }
 
+static __always_inline __u64 own_bytes(struct mm_struct *mm)
+{
+	return resident_bytes(mm, MM_ANONPAGES) + resident_bytes(mm, MM_SHMEMPAGES);
+}
+
 static __always_inline void read_usage(struct task_struct *task, struct wire_usage *usage)
 {
 	struct signal_struct *signal = BPF_CORE_READ(task, signal);

@@ -20,6 +20,8 @@
 #define WIRE_VDSO_SIZE 32768
 #define WIRE_MAX_PROCESSES 32768
 #define WIRE_MAX_TARGETS 256
+#define WIRE_MAX_AT_FULL 64 /* with --detail auto */
+#define WIRE_MAX_CGROUPS 4096
 #define WIRE_UNLIMITED (~0ULL)
 
 /* The kernel's vm_flags. */
@@ -43,6 +45,9 @@ enum wire_kind {
 	WIRE_CALL,
 	WIRE_FAILURE,
 	WIRE_NEAR_LIMIT,
+	WIRE_DETAIL,
+	WIRE_LEVELS,
+	WIRE_CGROUP,
 	WIRE_TOUCH,
 	WIRE_SIGNAL,
 	WIRE_RESUME,
@@ -102,6 +107,12 @@ enum wire_limit {
 	LIMIT_COUNT,
 };
 
+enum wire_detail_level {
+	DETAIL_LIGHT,
+	DETAIL_FULL,
+	DETAIL_AUTO,
+};
+
 enum wire_scope {
 	SCOPE_PIDS,
 	SCOPE_CGROUP,
@@ -113,7 +124,7 @@ struct wire_config {
 	__u64 cgroup_id;
 	__u64 committed_address; /* of the kernel's vm_committed_as; 0 if not needed or hidden */
 	__u32 scope;
-	__u32 full_detail;
+	__u32 detail;
 	__u32 warn_percent;
 	__u32 ring_bytes;
 	__u32 pid_namespace; /* the inode of memtrace's own */
@@ -336,14 +347,6 @@ struct wire_failure {
 	__u8 reserved[4];
 };
 
-struct wire_near_limit {
-	struct wire_header header;
-	struct wire_origin origin;
-	struct wire_usage usage;
-	__u32 limit;
-	__u32 reserved;
-};
-
 /* A sampled page fault, standing for `bytes` of newly resident memory. */
 struct wire_touch {
 	struct wire_header header;
@@ -457,5 +460,6 @@ struct wire_oom_kill {
 };
 
 #include "bpf/wire_gpu.h"
+#include "bpf/wire_limits.h"
 
 #pragma GCC diagnostic pop

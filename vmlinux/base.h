@@ -36,6 +36,7 @@ enum {
 #define BPF_RB_AVAIL_DATA 0
 #define BPF_RB_PROD_POS 3
 
+#define E2BIG 7
 #define ENOMEM 12
 #define EAGAIN 11
 #define EPERM 1

@@ -28,7 +28,7 @@ as_journal_iso() { restamp '2024-02-28T%02d:%02d:%02d+0100 gpu-7 kernel: %s'; }
 as_journal_unix() { sed -E 's/^\[ *([0-9]+)\./[0000\1./; s/^\[0*([0-9]{5})\.([0-9]+)\]/17090\1.\2 gpu-7 kernel:/'; }
 
 as_journal_json() {
-	join_records $'\x01' | jq -Rc "$@" 'capture("^\\[ *(?<seconds>[0-9]+)\\.(?<fraction>[0-9]+)\\] (?<text>.*)")
+	join_records $'\x01' | jq -Rc 'capture("^\\[ *(?<seconds>[0-9]+)\\.(?<fraction>[0-9]+)\\] (?<text>.*)")
 		| {MESSAGE: (.text | gsub("\u0001"; "\n")), _TRANSPORT: "kernel", SYSLOG_FACILITY: "0", _HOSTNAME: "gpu-7",
 			__REALTIME_TIMESTAMP: "\(1709078400 + (.seconds | tonumber))\(.fraction)"}'
 }

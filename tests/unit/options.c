@@ -32,10 +32,10 @@ TEST(the_commands_own_options_are_left_alone)
 
 TEST(detail_is_full_for_named_processes)
 {
-	assert_true(parse("-p", "1") == 0 && options.full_detail);
-	assert_true(parse("--all") == 0 && !options.full_detail);
-	assert_true(parse("--all", "--events") == 0 && options.full_detail);
-	assert_true(parse("--detail=light", "-p1") == 0 && !options.full_detail);
+	assert_true(parse("-p", "1") == 0 && options.detail == DETAIL_FULL);
+	assert_true(parse("--all") == 0 && options.detail == DETAIL_AUTO);
+	assert_true(parse("--all", "--events") == 0 && options.detail == DETAIL_FULL);
+	assert_true(parse("--detail=light", "-p1") == 0 && options.detail == DETAIL_LIGHT);
 }
 
 TEST(nonsense_is_refused)

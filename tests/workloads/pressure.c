@@ -59,6 +59,19 @@ static int touch_and_stay(void)
 	return (int)sleep(100);
 }
 
+/* That many MiB, one each so many milliseconds; then it stays. */
+static int creep(void)
+{
+	char *pool = reserve_pool(number_argument(0) * MIB, MADV_NOHUGEPAGE);
+
+	for (size_t i = 0; i < number_argument(0); i++) {
+		fill_pool(pool + i * MIB, MIB);
+		usleep(number_argument(1) * 1000);
+	}
+	REQUIRE(close(creat("waiting", 0644)) == 0);
+	return (int)sleep(600);
+}
+
 /* For a 128 MiB cgroup: most faults are the scratch's, which is given back, and few are the huge pages'. */
 static int mixed(void)
 {
@@ -97,13 +110,8 @@ static int scan(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(touch),
-		SCENARIO(touch_unevictable),
-		SCENARIO(touch_and_stay),
-		SCENARIO(mixed),
-		SCENARIO(bound_to_node_1),
-		SCENARIO(scan),
-		{0},
+		SCENARIO(touch), SCENARIO(touch_unevictable), SCENARIO(touch_and_stay), SCENARIO(creep),
+		SCENARIO(mixed), SCENARIO(bound_to_node_1),   SCENARIO(scan),		{0},
 	};
 
 	return run_scenario(table, argv);

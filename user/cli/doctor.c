@@ -37,7 +37,7 @@ static void ignore_record(const struct wire_header *record, void *context)
 
 int command_doctor(void)
 {
-	const struct probes_config config = {.scope = SCOPE_PIDS, .full_detail = true, .warn_percent = 100};
+	const struct probes_config config = {.scope = SCOPE_PIDS, .detail = DETAIL_FULL, .warn_percent = 100};
 	cleanup(probes_close) struct probes *probes = NULL;
 	cleanup(kernel_log_close) struct kernel_log log = {.fd = -1};
 	struct hook_state log_hook = kernel_log_open(&log);

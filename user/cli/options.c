@@ -7,6 +7,7 @@
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/model/event.h"
 
 #define DEFAULT_WARN_PERCENT 85
 #define DEFAULT_INTERVAL (15 * SECOND)
@@ -21,6 +22,7 @@ enum {
 	OPTION_EVENTS,
 	OPTION_INTERVAL,
 	OPTION_JSON,
+	OPTION_STATE,
 	OPTION_TEXTFILE,
 	OPTION_USER,
 	OPTION_WARN_AT,
@@ -38,6 +40,7 @@ static const struct option long_options[] = {
 	{"json", no_argument, NULL, OPTION_JSON},
 	{"output", required_argument, NULL, 'o'},
 	{"pid", required_argument, NULL, 'p'},
+	{"state", required_argument, NULL, OPTION_STATE},
 	{"textfile", required_argument, NULL, OPTION_TEXTFILE},
 	{"user", required_argument, NULL, OPTION_USER},
 	{"verbose", no_argument, NULL, 'v'},
@@ -127,6 +130,9 @@ static int apply(struct options *options, int option, const char *value, const c
 	case OPTION_JSON:
 		options->json = true;
 		break;
+	case OPTION_STATE:
+		options->state = value;
+		break;
 	case OPTION_TEXTFILE:
 		options->textfile = value;
 		break;
@@ -138,15 +144,18 @@ static int apply(struct options *options, int option, const char *value, const c
 
 static int choose_detail(struct options *options, const char *detail)
 {
-	options->full_detail = options->pid_count || options->command || options->events;
+	options->detail =
+		options->pid_count || options->command || options->events ? DETAIL_FULL : DETAIL_AUTO;
 	if (!detail)
 		return 0;
-	if (strcmp(detail, "light") != 0 && strcmp(detail, "full") != 0)
-		return usage_error("--detail is light or full, not '%s'", detail);
-	options->full_detail = strcmp(detail, "full") == 0;
-	if (options->events && !options->full_detail)
-		return usage_error(
-			"--detail light only counts calls, so --events has none to print; use --detail full");
+	for (options->detail = DETAIL_LIGHT; strcmp(detail, detail_name(options->detail)) != 0;
+	     options->detail++)
+		if (options->detail == DETAIL_AUTO)
+			return usage_error("--detail is light, full or auto, not '%s'", detail);
+	if (options->events && options->detail != DETAIL_FULL)
+		return usage_error("--detail %s leaves most calls unseen, so --events cannot print them; use "
+				   "--detail full",
+				   detail);
 	return 0;
 }
 

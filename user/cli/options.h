@@ -29,11 +29,12 @@ struct options {
 	bool append;
 	bool events;
 	bool verbose;
-	bool full_detail;
+	enum wire_detail_level detail;
 	unsigned warn_percent;
 	const char *textfile;
 	uint64_t interval_ns;
 	uint64_t duration_ns; /* 0 for no end */
+	const char *state;
 	const char *user;
 };
 

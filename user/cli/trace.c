@@ -12,6 +12,7 @@
 #include "user/cli/commands.h"
 #include "user/cli/destination.h"
 #include "user/cli/launch.h"
+#include "user/cli/service.h"
 #include "user/cli/targets.h"
 #include "user/engine/engine.h"
 
@@ -29,23 +30,34 @@ struct run {
 	struct sink sink;
 	struct output output;
 	int signals;
+	bool hangup_stops;
 };
 
 static int stop_signal;
 
-/* A signal that the caller had ignored, as nohup does, stays ignored. */
+static bool writes_to_file(const struct options *options)
+{
+	return options->output && strcmp(options->output, "-") != 0;
+}
+
+/* SIGHUP reopens a monitor's output. It stops a trace that writes to the terminal, or runs a command, unless
+ * under nohup. */
+static bool hangup_stops(const struct run *run)
+{
+	struct sigaction action;
+
+	return (run->options->command || (!writes_to_file(run->options) && !sink_is_journal(&run->sink))) &&
+	       sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
 static int watch_signals(void)
 {
-	static const int stopping[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-	struct sigaction action;
+	static const int watched[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD};
 	sigset_t set;
 
 	sigemptyset(&set);
-	sigaddset(&set, SIGCHLD);
-	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
-		if (stopping[i] != SIGHUP ||
-		    (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
-			sigaddset(&set, stopping[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
+		sigaddset(&set, watched[i]);
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
 	(void)sigprocmask(SIG_BLOCK, &set, NULL);
@@ -61,7 +73,7 @@ static bool is_asked_to_stop(void)
 			       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT)));
 }
 
-static void read_signals(struct run *run)
+static void read_signals(struct run *run, struct engine *engine)
 {
 	struct signalfd_siginfo signal;
 
@@ -71,8 +83,12 @@ static void read_signals(struct run *run)
 		bool for_command =
 			run->options->command && !run->launch.ended && signal.ssi_code == SI_KERNEL;
 
-		if (signal.ssi_signo != SIGCHLD && !for_command)
+		if (signal.ssi_signo == SIGHUP && !run->hangup_stops) {
+			if (writes_to_file(run->options) && sink_reopen(&run->sink))
+				engine_write_start(engine);
+		} else if (signal.ssi_signo != SIGCHLD && !for_command) {
 			stop_signal = (int)signal.ssi_signo;
+		}
 	}
 }
 
@@ -80,11 +96,16 @@ static void trace(struct run *run, struct engine *engine)
 {
 	const struct options *options = run->options;
 	uint64_t deadline = options->duration_ns ? monotonic_ns() + options->duration_ns : UINT64_MAX;
+	/* A command that is a service speaks for itself. */
+	cleanup(service_close) struct service service =
+		options->command ? (struct service){.socket = -1} : service_connect();
 
+	service_tell(&service, "READY=1");
 	while (monotonic_ns() < deadline && !run->sink.error &&
 	       !(run->pid_count && !engine_live_processes(engine))) {
 		engine_step(engine, run->signals, deadline);
-		read_signals(run);
+		read_signals(run, engine);
+		service_keep_alive(&service);
 
 		bool command_ended = options->command && launch_reap(&run->launch, false);
 
@@ -95,6 +116,7 @@ static void trace(struct run *run, struct engine *engine)
 		if (stop_signal || (command_ended && !options->duration_ns))
 			deadline = smaller(deadline, monotonic_ns() + GRACE);
 	}
+	service_tell(&service, "STOPPING=1");
 }
 
 static int open_and_trace(struct run *run)
@@ -108,7 +130,7 @@ static int open_and_trace(struct run *run)
 					 : options->cgroup ? SCOPE_CGROUP
 							   : SCOPE_PIDS,
 				.cgroup = options->cgroup ? run->cgroup : NULL,
-				.full_detail = options->full_detail,
+				.detail = options->detail,
 				.failed_calls = options->events,
 				.warn_percent = options->warn_percent,
 			},
@@ -116,9 +138,10 @@ static int open_and_trace(struct run *run)
 		.pid_count = run->pid_count,
 		.command = options->command ? base_name(options->command[0]) : NULL,
 		.events = options->events,
-		.until_stopped = !options->command && !options->duration_ns,
+		.until_stopped = !options->command && !options->duration_ns && !run->output.to_journal,
 		.textfile = options->textfile,
 		.interval_ns = options->interval_ns,
+		.state = options->state,
 		.output = &run->output,
 	};
 	int error = engine_open(&engine, &config);
@@ -143,6 +166,7 @@ static int trace_to_output(struct run *run)
 	if (error)
 		return error;
 	run->sink.should_give_up = is_asked_to_stop;
+	run->hangup_stops = hangup_stops(run);
 	run->signals = watch_signals();
 	/* Records must be read faster than several busy threads make them, and files opened before they go.
 	 */

@@ -17,6 +17,8 @@
 #define CANDIDATE_SITES 64
 #define MAX_SITES 10
 
+#define GROWTH_PERCENT 20
+
 #define REMAINDER_PERCENT 5
 #define SAMPLED_REMAINDER_PERCENT 25
 
@@ -45,6 +47,7 @@ struct pool {
 enum resource resource_of(const struct finding *finding)
 {
 	if (finding->kind == KIND_OOM_KILL || finding->kind == KIND_THRASHING ||
+	    finding->cause == CAUSE_CGROUP_MEMORY ||
 	    (finding->kind == KIND_KILLED && finding->killed.memory_killer))
 		return RESOURCE_RESIDENT;
 	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
@@ -75,6 +78,8 @@ uint64_t resource_used(const struct finding *finding)
 {
 	if (finding->kind == KIND_OOM_KILL)
 		return finding->oom.anon + finding->oom.shmem;
+	if (finding->cause == CAUSE_CGROUP_MEMORY)
+		return finding->limit.usage.resident;
 	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
 		return 0;
 	return finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB ? 0
@@ -350,4 +355,22 @@ void sites_finish(struct sites *sites, enum resource resource)
 	}
 	sites->count = kept_end - sites->site;
 	keep_biggest(sites, resource, MAX_SITES);
+}
+
+bool sites_keep_growth(struct sites *sites, enum resource resource)
+{
+	struct sites grown = {.site = sites->site};
+
+	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
+		grown.total_bytes += site->stack ? site->bytes : 0;
+		grown.total_mappings += site->stack ? site->mappings : 0;
+	}
+	if ((resource == RESOURCE_MAPPINGS ? percent(grown.total_mappings, sites->total_mappings)
+					   : percent(grown.total_bytes, sites->total_bytes)) < GROWTH_PERCENT)
+		return false;
+	for (const struct site *site = sites->site; site < sites->site + sites->count; site++)
+		if (site->stack)
+			grown.site[grown.count++] = *site;
+	*sites = grown;
+	return true;
 }

@@ -46,3 +46,9 @@ void sites_tally(const struct charges *charges, uint64_t used, struct sites *sit
 
 /* Step three, once the sites' stacks are named: joins those that read alike, and keeps the biggest. */
 void sites_finish(struct sites *sites, enum resource resource);
+
+/*
+ * Where tracking began halfway to the limit, what came before has no name and would hide what came since.
+ * Leaves it out, unless the growth since is too small to be what filled the rest. Returns whether it did.
+ */
+bool sites_keep_growth(struct sites *sites, enum resource resource);

@@ -84,6 +84,7 @@ static void describe_gaps(struct finding *finding)
 		{GAP_CUT_SHORT, "The report stops before the line that says who was killed."},
 		{GAP_NO_REPORT, "The start of the kernel's report is not there: filtered out, or held back "
 				"by its rate limit."},
+		{GAP_LATE_DETAIL, "Only its growth since it was halfway to a limit is attributed."},
 		{GAP_GPU_PAGE, "The GPU reports only the 4 KiB page."},
 		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
 					"range, so the code that made or freed it need not own the buffer."},
@@ -104,7 +105,10 @@ void describe(struct finding *finding)
 	switch (finding->kind) {
 	case KIND_MAP_FAILED:
 	case KIND_NEAR_LIMIT:
-		describe_limit(finding);
+		if (finding->cause == CAUSE_CGROUP_MEMORY)
+			describe_filling_cgroup(finding);
+		else
+			describe_limit(finding);
 		break;
 	case KIND_CRASH:
 		if (finding_is_from_log(finding))

@@ -8,6 +8,8 @@ void describe(struct finding *finding);
 /* The parts, one file a subject. `limit` is `finding` itself, or the failure behind its crash. */
 void describe_limit_cause(const struct finding *limit, struct words *words);
 void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words);
+void describe_time_left(const struct limit_evidence *evidence, struct words *words);
+void describe_filling_cgroup(struct finding *finding);
 void describe_limit(struct finding *finding);
 void describe_crash(struct finding *finding);
 void describe_logged_crash(struct finding *finding);

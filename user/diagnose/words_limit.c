@@ -272,12 +272,20 @@ static void describe_nearness(const struct finding *finding, struct words *words
 		add_text(words->headline, "its data limit (RLIMIT_DATA, ulimit -d)");
 }
 
+void describe_time_left(const struct limit_evidence *evidence, struct words *words)
+{
+	if (evidence->has_time_left && evidence->time_left_ns)
+		add_text(words->headline, "; at this rate the rest lasts %s",
+			 DURATION(evidence->time_left_ns));
+}
+
 void describe_limit(struct finding *finding)
 {
 	struct words *words = &finding->words;
 
 	if (finding->kind == KIND_NEAR_LIMIT) {
 		describe_nearness(finding, words);
+		describe_time_left(&finding->limit, words);
 	} else {
 		set_text(words->headline, "failed to %s: ",
 			 finding->cause == CAUSE_GPU_MEMORY ? "get memory"

@@ -5,7 +5,6 @@
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
-#include "user/model/workload.h"
 
 #define SHELL_SAFE DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-+./:@"
 

@@ -21,15 +21,15 @@ static void advise_using_less(struct finding *finding, const char *otherwise)
 		set_text(finding->words.advice, "Use less memory, or %s.", otherwise);
 }
 
-/* For a cgroup of which the victim held less than half. */
-static void blame_the_rest(const struct oom_evidence *oom, struct words *words)
+/* For a cgroup of which the process held less than half. */
+static void blame_the_rest(const struct cgroup_usage *usage, uint64_t own_anon, uint64_t own_shmem,
+			   struct words *words)
 {
-	const struct cgroup_usage *usage = &oom->usage;
-	uint64_t others = subtract_capped(usage->anon, oom->anon),
-		 shmem = subtract_capped(usage->shmem, oom->shmem);
+	uint64_t others = subtract_capped(usage->anon, own_anon),
+		 shmem = subtract_capped(usage->shmem, own_shmem);
 	uint64_t most = larger(larger(others, shmem), larger(usage->kernel, usage->file));
 
-	add_text(words->reading, "It held only %s itself. ", BYTES(oom->anon + oom->shmem));
+	add_text(words->reading, "Only %s of it is its own. ", BYTES(own_anon + own_shmem));
 	if (most == shmem) {
 		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
 		add_text(words->reading,
@@ -129,7 +129,7 @@ void describe_oom_kill(struct finding *finding)
 			add_text(words->headline, " of %s", BYTES(oom->limit));
 		advise_using_less(finding, RAISE_CGROUP_LIMIT);
 		if (oom->usage.known && has_sizes && oom->anon + oom->shmem < oom->limit / 2)
-			blame_the_rest(oom, words);
+			blame_the_rest(&oom->usage, oom->anon, oom->shmem, words);
 	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
 		add_text(words->headline, ": the NUMA nodes that its %s allows ran out of memory",
 			 finding->cause == CAUSE_CPUSET ? "cpuset" : "memory policy");
@@ -151,6 +151,21 @@ void describe_oom_kill(struct finding *finding)
 	else if (oom->whole_group)
 		add_text(words->reading,
 			 "memory.oom.group is set, so every process of the group is killed. ");
+}
+
+void describe_filling_cgroup(struct finding *finding)
+{
+	const struct limit_evidence *limit = &finding->limit;
+	struct words *words = &finding->words;
+
+	set_text(words->headline, "is in a cgroup that has used %u%% of its memory limit of %s",
+		 percent(limit->used, limit->limit), BYTES(limit->limit));
+	set_text(words->reading, "That counts only what the kernel cannot take back, and no page cache. At "
+				 "the limit the OOM killer steps in. ");
+	advise_using_less(finding, RAISE_CGROUP_LIMIT);
+	if (limit->cgroup_usage.known && limit->usage.resident < limit->used / 2)
+		blame_the_rest(&limit->cgroup_usage, limit->usage.resident, 0, words);
+	describe_time_left(limit, words);
 }
 
 void describe_killed(struct finding *finding)

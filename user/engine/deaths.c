@@ -20,6 +20,7 @@ static void tell_summary(struct engine *engine, struct process *process, struct 
 	if (!traces_named_processes(engine) || !(process->is_target || engine->output->shows_descendants))
 		return;
 	summary.process = process->identity;
+	summary.workload = engine_workload(engine, process->cgroup, false);
 	summary.death_told = process->death_told;
 	engine_find_sites(process, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary.sites);
 	engine->output->process(engine->output, &summary);
@@ -79,6 +80,7 @@ static void tell_death(struct engine *engine, struct process *process, struct fi
 			engine_tell_fold(engine, process, fold);
 	engine_tell_repeats(engine, process, death, true);
 	engine_publish(engine, process, death);
+	deaths_add(&engine->metrics.deaths, death, wall_ns(death->time_ns));
 	process->death_told = true;
 }
 

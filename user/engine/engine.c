@@ -17,6 +17,7 @@
 #define LONGEST_WAIT (50 * MILLISECOND)
 
 #define UPKEEP_INTERVAL SECOND
+#define SWEEP_INTERVAL (5 * SECOND)
 #define TRIM_INTERVAL (30 * SECOND)
 #define EXITED_LIFETIME (5 * SECOND)
 
@@ -77,30 +78,40 @@ static int name_subject(const struct engine *engine, char *subject, size_t size)
 	return 0;
 }
 
-static int start(struct engine *engine)
+void engine_write_start(struct engine *engine)
 {
 	struct utsname system = {0};
-	char subject[512] = "";
-	int error = probes_census(engine->probes, engine->config.pids, engine->config.pid_count);
 
-	if (error)
-		return refuse(-error, "cannot list the running processes: %s; see 'memtrace doctor'",
-			      strerror(-error));
-	error = name_subject(engine, subject, sizeof(subject)) ?: engine_write_textfile(engine);
-	if (error)
-		return error;
 	(void)uname(&system);
-	sink_start(engine->output->sink);
 	engine->output->start(engine->output, &(struct trace_start){
-						      .subject = subject,
+						      .subject = engine->subject,
 						      .kernel = system.release,
-						      .full_detail = engine->config.probes.full_detail,
+						      .detail = engine->config.probes.detail,
 						      .until_stopped = engine->config.until_stopped,
 						      .hooks = engine->hooks,
 						      .hook_count = engine->hook_count,
 					      });
 	sink_flush(engine->output->sink);
-	engine->next_textfile_ns = monotonic_ns() + engine->config.interval_ns;
+}
+
+static int start(struct engine *engine)
+{
+	int error = probes_census(engine->probes, engine->config.pids, engine->config.pid_count);
+
+	if (error)
+		return refuse(-error, "cannot list the running processes: %s; see 'memtrace doctor'",
+			      strerror(-error));
+	error = name_subject(engine, engine->subject, sizeof(engine->subject));
+	if (error)
+		return error;
+	error = engine_write_textfile(engine);
+	/* A monitor can start before node_exporter is installed, or on a full disk, and must not stay down
+	 * for it. */
+	if (error &&
+	    (traces_named_processes(engine) || (error != -ENOENT && error != -ENOSPC && error != -EDQUOT)))
+		return error;
+	sink_start(engine->output->sink);
+	engine_write_start(engine);
 	engine->next_upkeep_ns = monotonic_ns() + UPKEEP_INTERVAL;
 	return 0;
 }
@@ -116,10 +127,13 @@ int engine_open(struct engine **out, const struct engine_config *config)
 	engine->nobody.perf_map = engine->gpu.survey.answer = -1;
 	engine->nobody.space = space_new(false);
 	(void)proc_read_machine_faults(&engine->nobody.faults_counted);
-	engine_open_log(engine);
+	engine->metrics.cards = &engine->gpu.log.cards;
 
-	int error = probes_open(&engine->probes, &config->probes, engine_on_record, engine, &why);
+	int error = engine_open_log(engine);
 
+	if (error)
+		return error;
+	error = probes_open(&engine->probes, &config->probes, engine_on_record, engine, &why);
 	if (error)
 		return refuse(-error, "%s", why);
 	engine_note_hooks(engine);
@@ -207,11 +221,19 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 		upkeep(engine, caught_up, now);
 		engine->next_upkeep_ns = now + UPKEEP_INTERVAL;
 	}
-	if (engine->config.textfile && now >= engine->next_textfile_ns) {
+
+	bool textfile_due = engine->config.textfile && now >= engine->next_textfile_ns;
+
+	if (textfile_due || now >= engine->next_sweep_ns) {
+		engine_sweep(engine);
+		engine->next_sweep_ns = now + SWEEP_INTERVAL;
+	}
+	if (textfile_due) {
 		(void)engine_write_textfile(engine);
 		engine->next_textfile_ns = now + engine->config.interval_ns;
 	}
 	sink_flush(engine->output->sink);
+	engine_save_log_position(engine);
 }
 
 size_t engine_live_processes(const struct engine *engine)
@@ -223,6 +245,9 @@ void engine_finish(struct engine *engine)
 {
 	struct process *process, *next;
 
+	/* So that the last textfile is fresh, and even the shortest trace finds who is near a limit already.
+	 */
+	engine_sweep(engine);
 	probes_detach(engine->probes);
 	while (!probes_read(engine->probes))
 		continue;
@@ -239,6 +264,7 @@ void engine_finish(struct engine *engine)
 	(void)engine_write_textfile(engine);
 	engine->output->end(engine->output, &engine->totals);
 	sink_flush(engine->output->sink);
+	engine_save_log_position(engine);
 }
 
 void engine_close(struct engine **closing)
@@ -251,6 +277,10 @@ void engine_close(struct engine **closing)
 		engine_remove(engine, engine->processes);
 	for (size_t i = 0; i < THRASH_SUSPECTS; i++)
 		stack_unref(engine->suspects[i].stack);
+	engine_forget_cgroups(engine);
+	engine_forget_workloads(engine);
+	free(engine->metrics.deaths.series);
+	log_cursor_close(&engine->cursor);
 	folds_free(&engine->gpu.episodes);
 	gpu_log_release(&engine->gpu.log);
 	oom_log_release(&engine->oom_log);

@@ -13,6 +13,7 @@ struct engine_config {
 	bool until_stopped;
 	const char *textfile;
 	uint64_t interval_ns;
+	const char *state;
 	const struct output *output;
 };
 
@@ -23,6 +24,9 @@ int engine_open(struct engine **engine, const struct engine_config *config);
 
 /* Waits briefly for records, or for `other_fd` to be readable, and handles what has come. */
 void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns);
+
+/* Writes the first line again, for an output that has been rotated. */
+void engine_write_start(struct engine *engine);
 
 size_t engine_live_processes(const struct engine *engine);
 

@@ -60,6 +60,7 @@ static void tell(struct explainer *explainer, struct finding *finding)
 	finding_ids_assign(&explainer->ids, finding);
 	if (finding->kind == KIND_OOM_KILL && finding->oom.extras.cgroup[0])
 		finding->process.cgroup = finding->oom.extras.cgroup;
+	finding->workload = workload_of(finding->process.cgroup);
 	describe(finding);
 	finding->foretold = tally_add(&explainer->tally, finding) > FULL_REPORTS;
 	explainer->output->finding(explainer->output, finding);

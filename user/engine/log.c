@@ -94,7 +94,7 @@ void engine_on_xid(struct engine *engine, const struct wire_xid *record)
 }
 
 /* Of what was logged before the start, only the cards' names are still news: each is logged once. */
-void engine_open_log(struct engine *engine)
+int engine_open_log(struct engine *engine)
 {
 	uint64_t now = monotonic_ns();
 	struct gpu_event part;
@@ -106,4 +106,17 @@ void engine_open_log(struct engine *engine)
 		if (strstr(line->message, "GPU-") && gpu_line_parse(line, &part) == GPU_PART_NAME)
 			gpu_log_add(&engine->gpu.log, GPU_PART_NAME, &part);
 	engine->log.lost = 0;
+
+	int error = log_cursor_open(&engine->cursor, engine->config.state);
+
+	if (!error && engine->cursor.resumes)
+		kernel_log_resume(&engine->log, engine->cursor.sequence);
+	return error;
+}
+
+/* Only when all that has been read has been told, so that a kill loses nothing. */
+void engine_save_log_position(struct engine *engine)
+{
+	if (engine->log.fd >= 0 && !gpu_log_is_waiting(&engine->gpu.log))
+		log_cursor_save(&engine->cursor, kernel_log_position(&engine->log));
 }

@@ -17,7 +17,7 @@ struct listing {
 
 static struct space *fresh_space(const struct engine *engine)
 {
-	return space_new(engine->config.probes.full_detail);
+	return space_new(engine->config.probes.detail == DETAIL_FULL);
 }
 
 void engine_remove(struct engine *engine, struct process *process)
@@ -46,7 +46,7 @@ void engine_retire(struct engine *engine, struct process *process, uint64_t time
 static struct process *add(struct engine *engine, uint32_t host_pid)
 {
 	struct process *process =
-		process_add(&engine->processes, host_pid, engine->config.probes.full_detail);
+		process_add(&engine->processes, host_pid, engine->config.probes.detail == DETAIL_FULL);
 
 	engine->live_processes++;
 	engine->totals.processes++;
@@ -117,6 +117,13 @@ void engine_list_mappings(struct engine *engine, struct process *process)
 	process->found_running = false;
 }
 
+void engine_on_detail(struct engine *engine, struct process *process, const struct wire_detail *record)
+{
+	space_set_tracked(process->space, record->full);
+	if (record->full)
+		process->found_running = process->needs_listing = engine->some_need_listing = true;
+}
+
 static void on_file_mapping(struct engine *engine, struct process *process, const struct wire_mapping *record)
 {
 	struct binary_id id = {record->device, record->inode, record->file_size};
@@ -168,8 +175,10 @@ static void inherit(struct engine *engine, struct process *child, const struct w
 		child->needs_listing = engine->some_need_listing = true;
 		return;
 	}
-	process_set_space(child, record->arrival == ARRIVAL_SHARED ? space_ref(parent->space)
-								   : space_fork(parent->space));
+	process_set_space(child,
+			  record->arrival == ARRIVAL_SHARED
+				  ? space_ref(parent->space)
+				  : space_fork(parent->space, engine->config.probes.detail == DETAIL_FULL));
 	process_set_exe(child, parent->exe);
 }
 
@@ -204,6 +213,9 @@ void engine_on_process(struct engine *engine, const struct wire_process *record)
 
 	process = process ?: add(engine, record->task.host_pid);
 	process_describe(process, record);
+	/* While its runtime's files are there. */
+	if (record->arrival != ARRIVAL_FORKED && record->arrival != ARRIVAL_SHARED)
+		(void)engine_workload(engine, process->cgroup, false);
 	if (record->arrival == ARRIVAL_EXEC) {
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, true);

@@ -95,6 +95,9 @@ static void add_sites(struct process *process, struct finding *finding)
 
 	engine_find_sites(process, resource, windowed ? subject->limit.window_end : UINT64_MAX,
 			  resource_used(subject), &finding->sites);
+	if (space->tracked_late && resource != RESOURCE_GPU_MEMORY &&
+	    sites_keep_growth(&finding->sites, resource))
+		finding->gaps |= GAP_LATE_DETAIL;
 	finding->gaps |= space->has_gaps ? GAP_LOST_EVENTS : 0;
 }
 
@@ -121,6 +124,7 @@ void engine_publish(struct engine *engine, struct process *process, struct findi
 		if (!engine->output->shows_notices && finding->kind != KIND_GPU_ERROR)
 			return;
 	}
+	finding->workload = engine_workload(engine, finding->process.cgroup, true);
 	name_evidence(process, finding);
 	if (finding->caused_by)
 		name_evidence(process, finding->caused_by);

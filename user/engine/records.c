@@ -90,7 +90,7 @@ static void on_near_limit(struct engine *engine, struct process *process,
 {
 	struct finding finding = finding_about(process, &record->header);
 
-	/* The census reports a process that is near a limit already, and then there is no call. */
+	/* When a sweep finds it, there is no call. */
 	if (record->origin.ip) {
 		identity_set_thread(&finding.process, &record->header, &record->origin);
 		finding.stack = claim_some_stack(engine, process, &record->header, &record->origin);
@@ -178,6 +178,9 @@ static void on_process_record(struct engine *engine, struct process *process,
 	case WIRE_NEAR_LIMIT:
 		on_near_limit(engine, process, (const void *)record);
 		break;
+	case WIRE_DETAIL:
+		engine_on_detail(engine, process, (const void *)record);
+		break;
 	case WIRE_TOUCH:
 		on_touch(engine, process, (const void *)record);
 		break;
@@ -207,6 +210,8 @@ static void on_process_record(struct engine *engine, struct process *process,
 		engine_on_gpu_fault(engine, process, (const void *)record);
 		break;
 	case WIRE_PROCESS:
+	case WIRE_LEVELS:
+	case WIRE_CGROUP:
 	case WIRE_XID:
 	case WIRE_KINDS:
 		break;
@@ -217,6 +222,15 @@ void engine_on_record(const struct wire_header *record, void *context)
 {
 	struct engine *engine = context;
 
+	/* A sweep is no event, and says nothing of how far the ring has been read. */
+	if (record->kind == WIRE_LEVELS) {
+		engine_on_levels(engine, (const void *)record);
+		return;
+	}
+	if (record->kind == WIRE_CGROUP) {
+		engine_on_cgroup(engine, (const void *)record);
+		return;
+	}
 	engine->totals.events += record->kind != WIRE_STACK;
 	engine->latest_record_ns = larger(engine->latest_record_ns, record->time_ns);
 	if (record->kind == WIRE_XID) {

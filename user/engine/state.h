@@ -5,10 +5,12 @@
 #include "user/diagnose/sites.h"
 #include "user/engine/engine.h"
 #include "user/engine/ids.h"
+#include "user/model/cgroup_watch.h"
 #include "user/model/process.h"
 #include "user/output/prometheus.h"
 #include "user/source/gpu_log.h"
 #include "user/source/kernel_log.h"
+#include "user/source/log_cursor.h"
 #include "user/source/nvidia_driver.h"
 #include "user/source/oom_log.h"
 #include "user/source/proc.h"
@@ -65,6 +67,7 @@ struct engine {
 	struct probes *probes;
 	struct kernel_log log;
 	struct hook_state log_hook;
+	struct log_cursor cursor;
 	struct hook_state hooks[MAX_HOOKS];
 	size_t hook_count;
 
@@ -82,6 +85,9 @@ struct engine {
 	struct oom_report
 		earlier_ooms[EARLIER_OOMS]; /* newest first: the log can be a little ahead of the ring */
 	struct thrash_suspect suspects[THRASH_SUSPECTS];
+	struct cgroup_watch *cgroups;
+	struct known_container *containers;
+	char subject[512];
 
 	struct finding_ids ids;
 	struct trace_end totals;
@@ -91,6 +97,7 @@ struct engine {
 	uint64_t latest_record_ns;
 	uint64_t lost_at_last_check;
 	uint64_t next_upkeep_ns;
+	uint64_t next_sweep_ns;
 	uint64_t next_trim_ns;
 	uint64_t next_textfile_ns;
 };
@@ -108,7 +115,8 @@ void engine_on_record(const struct wire_header *record, void *engine);
 void engine_drop_waiting_stacks(struct engine *engine);
 
 /* log.c: the other way in. */
-void engine_open_log(struct engine *engine);
+int engine_open_log(struct engine *engine);
+void engine_save_log_position(struct engine *engine);
 void engine_read_log(struct engine *engine, uint64_t until_ns);
 /* The latest report on `cgroup`, which is empty for the machine, or NULL. */
 const struct oom_report *engine_find_oom_report(struct engine *engine, const char *cgroup);
@@ -118,6 +126,7 @@ void engine_on_xid(struct engine *engine, const struct wire_xid *record);
 struct process *engine_process(struct engine *engine, uint32_t host_pid);
 void engine_on_process(struct engine *engine, const struct wire_process *record);
 void engine_on_mapping(struct engine *engine, struct process *process, const struct wire_mapping *record);
+void engine_on_detail(struct engine *engine, struct process *process, const struct wire_detail *record);
 void engine_list_mappings(struct engine *engine, struct process *process);
 void engine_retire(struct engine *engine, struct process *process, uint64_t time_ns);
 void engine_remove(struct engine *engine, struct process *process);
@@ -141,6 +150,16 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record,
 			struct stack *stack);
 void engine_tell_survivor(struct engine *engine, struct process *process);
+
+/* limits.c */
+void engine_sweep(struct engine *engine);
+void engine_on_levels(struct engine *engine, const struct wire_levels *record);
+void engine_on_cgroup(struct engine *engine, const struct wire_cgroup *record);
+void engine_forget_cgroups(struct engine *engine);
+
+/* workloads.c. Unless it is `urgent`, a name that was not found is looked for ever more rarely. */
+struct workload engine_workload(struct engine *engine, const char *cgroup, bool urgent);
+void engine_forget_workloads(struct engine *engine);
 
 /* thrashing.c */
 void engine_on_reclaim(struct engine *engine, struct process *process, const struct wire_reclaim *record,

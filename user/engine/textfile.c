@@ -55,6 +55,8 @@ int engine_write_textfile(struct engine *engine)
 		complain("cannot write %s: %s; --textfile needs a regular file in a folder that exists and "
 			 "is writable",
 			 path, strerror(-error));
+	else if (!error && engine->textfile_failing)
+		complain("%s is being written again", path);
 	engine->textfile_failing = error;
 	return error;
 }

@@ -47,6 +47,11 @@ struct fault_counts {
 	uint64_t major;
 };
 
+static inline const char *detail_name(enum wire_detail_level detail)
+{
+	return detail == DETAIL_FULL ? "full" : detail == DETAIL_AUTO ? "auto" : "light";
+}
+
 /* One hook, and whether this kernel lets memtrace use it. */
 struct hook_state {
 	const char *name;

@@ -25,6 +25,10 @@ struct limit_evidence {
 	uint64_t hole; /* unmapped_range */
 	struct wire_area neighbour; /* heap_blocked, and mremap in place */
 	unsigned overcommit_mode;
+	bool has_time_left; /* near_limit, if it was seen to grow */
+	uint64_t time_left_ns;
+	char cgroup[WIRE_PATH_SIZE]; /* cgroup_memory */
+	struct cgroup_usage cgroup_usage;
 };
 
 /* What stands in for a probe's evidence when a crash is known from its line alone. */

@@ -11,7 +11,7 @@ static const struct {
 	uint64_t causes[SEVERITY_COUNT];
 } kinds[] = {
 	[KIND_MAP_FAILED] = {"map_failed", {LIMITS | ONE(UNMAPPED_RANGE) | ONE(UNKNOWN), EXHAUSTIBLE, 0}},
-	[KIND_NEAR_LIMIT] = {"near_limit", {0, PER_PROCESS_LIMITS, 0}},
+	[KIND_NEAR_LIMIT] = {"near_limit", {0, PER_PROCESS_LIMITS | ONE(CGROUP_MEMORY), 0}},
 	[KIND_CRASH] = {"crash",
 			{0, 0,
 			 ONE(NULL_POINTER) | ONE(MAP_FAILED_USED) | ONE(USE_AFTER_UNMAP) |
@@ -72,6 +72,7 @@ const char *cause_name(enum cause cause)
 		[CAUSE_UNMAPPED_RANGE] = "unmapped_range",
 		[CAUSE_HEAP_BLOCKED] = "heap_blocked",
 		[CAUSE_GPU_MEMORY] = "gpu_memory",
+		[CAUSE_CGROUP_MEMORY] = "cgroup_memory",
 		[CAUSE_NULL_POINTER] = "null_pointer",
 		[CAUSE_MAP_FAILED_USED] = "map_failed_used",
 		[CAUSE_USE_AFTER_UNMAP] = "use_after_unmap",

@@ -3,6 +3,7 @@
 
 #include "user/model/evidence.h"
 #include "user/model/origin.h"
+#include "user/model/workload.h"
 
 #define FINDING_ID_SIZE 40
 
@@ -32,6 +33,7 @@ enum cause {
 	CAUSE_UNMAPPED_RANGE,
 	CAUSE_HEAP_BLOCKED,
 	CAUSE_GPU_MEMORY,
+	CAUSE_CGROUP_MEMORY,
 	CAUSE_NULL_POINTER,
 	CAUSE_MAP_FAILED_USED,
 	CAUSE_USE_AFTER_UNMAP,
@@ -100,6 +102,7 @@ enum gap {
 	GAP_CARVED_GPU_RANGES = 1 << 10,
 	GAP_CUT_SHORT = 1 << 11,
 	GAP_NO_REPORT = 1 << 12,
+	GAP_LATE_DETAIL = 1 << 13,
 };
 
 struct words {
@@ -125,6 +128,7 @@ struct finding {
 	uint64_t time_ns;
 	struct log_place place;
 	struct identity process;
+	struct workload workload;
 	struct stack *stack;
 	struct origin *mapped; /* of the range at fault, where that is known */
 	struct origin *freed;
@@ -148,6 +152,7 @@ struct finding {
 /* What a process did, told when it or the trace ends. */
 struct process_summary {
 	struct identity process;
+	struct workload workload;
 	uint64_t time_ns;
 	bool ended;
 	bool death_told;

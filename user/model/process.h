@@ -60,6 +60,7 @@ struct process {
 	struct fold *folds;
 	enum cause warned_of; /* the limit of its latest warning */
 	uint64_t warned_ns;
+	uint64_t warned_cgroup;
 	struct gpu_use gpu;
 	UT_hash_handle hh;
 };

@@ -65,9 +65,9 @@ static void copy_regions(struct regions *to, const struct regions *from)
 			regions_insert(to, region)->flags &= ~(uint64_t)VM_LOCKED;
 }
 
-struct space *space_fork(const struct space *parent)
+struct space *space_fork(const struct space *parent, bool tracked)
 {
-	struct space *child = space_new(parent->tracked);
+	struct space *child = space_new(tracked && parent->tracked);
 
 	child->code = code_map_ref(parent->code);
 	child->overflowed = parent->overflowed;
@@ -80,6 +80,14 @@ struct space *space_fork(const struct space *parent)
 		copy_regions(&child->released, &parent->released);
 	}
 	return child;
+}
+
+void space_set_tracked(struct space *space, bool tracked)
+{
+	forget_regions(space);
+	space->tracked = space->tracked_late = space->partial_history = tracked;
+	space->overflowed = false;
+	space->kernel_mappings = 0;
 }
 
 void space_list(struct space *space, const struct listed_mapping *mapping, bool before_trace,

@@ -34,6 +34,7 @@ struct space {
 	unsigned references;
 	struct code_map *code;
 	bool tracked; /* whether the fields below are kept: at full detail, and within the cap */
+	bool tracked_late; /* --detail auto switched it on when it was halfway to a limit */
 	bool overflowed;
 	bool locks_future;
 	bool has_gaps; /* records were lost */
@@ -57,9 +58,12 @@ struct listed_mapping {
 };
 
 struct space *space_new(bool tracked);
-struct space *space_fork(const struct space *parent);
+struct space *space_fork(const struct space *parent, bool tracked);
 struct space *space_ref(struct space *space);
 void space_unref(struct space *space);
+
+/* For --detail auto. What was known of the ranges is forgotten either way. */
+void space_set_tracked(struct space *space, bool tracked);
 
 /* Takes a listing's word for one mapping, keeping what is known of those who made it. */
 void space_list(struct space *space, const struct listed_mapping *mapping, bool before_trace,

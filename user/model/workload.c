@@ -6,7 +6,7 @@
 #include "user/base/text.h"
 
 #define ID_DIGITS DIGITS "abcdef"
-#define CONTAINER_ID_LENGTH 64
+#define CONTAINER_ID_LENGTH (CONTAINER_ID_SIZE - 1)
 #define UID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32
 
@@ -37,6 +37,21 @@ static void find_pod(const char *cgroup, struct workload *workload)
 	}
 }
 
+/* The innermost: a user's services run inside user@UID.service. A container's own scope is only its id again.
+ */
+static void find_unit(const char *cgroup, struct workload *workload)
+{
+	for (const char *name = cgroup; (name = text_after(name, "/"));) {
+		char unit[sizeof(workload->unit)];
+
+		copy_until(unit, sizeof(unit), name, "/");
+		if (workload->container_id[0] && strstr(unit, workload->container_id))
+			return;
+		if (ends_with(unit, ".service") || ends_with(unit, ".scope"))
+			set_text(workload->unit, "%s", unit);
+	}
+}
+
 struct workload workload_of(const char *cgroup)
 {
 	struct workload workload = {0};
@@ -44,6 +59,22 @@ struct workload workload_of(const char *cgroup)
 	if (cgroup) {
 		find_container(cgroup, &workload);
 		find_pod(cgroup, &workload);
+		find_unit(cgroup, &workload);
 	}
 	return workload;
+}
+
+void workload_label(const struct workload *workload, char label[WORKLOAD_LABEL_SIZE])
+{
+	const struct container_names *names = &workload->names;
+
+	if (names->pod[0])
+		text_format(label, WORKLOAD_LABEL_SIZE, "%s/%s%s%s", names->namespace, names->pod,
+			    names->container[0] ? "/" : "", names->container);
+	else if (names->container[0])
+		text_format(label, WORKLOAD_LABEL_SIZE, "%s", names->container);
+	else if (workload->container_id[0])
+		text_format(label, WORKLOAD_LABEL_SIZE, "%.12s", workload->container_id);
+	else
+		text_format(label, WORKLOAD_LABEL_SIZE, "%s", workload->unit[0] ? workload->unit : "none");
 }

@@ -1,10 +1,26 @@
-/* What a cgroup's path says of who runs in it. Each runtime and cgroup driver has its own spelling. */
+/* Who a process belongs to, as an operator knows it. All text is clean, and empty where it is unknown. */
 #pragma once
 
-struct workload {
-	char container_id[65]; /* empty if there is none, like the next */
-	char pod_uid[37];
+#include <stddef.h>
+
+#define CONTAINER_ID_SIZE 65
+#define WORKLOAD_LABEL_SIZE 200
+
+struct container_names {
+	char container[128];
+	char pod[128];
+	char namespace[64];
 };
 
-/* `cgroup` may be NULL. */
+struct workload {
+	char unit[128]; /* systemd's */
+	char container_id[CONTAINER_ID_SIZE];
+	char pod_uid[37];
+	struct container_names names; /* these are not in the cgroup's path */
+};
+
+/* What a cgroup's path says. Each runtime and cgroup driver has its own spelling. `cgroup` may be NULL. */
 struct workload workload_of(const char *cgroup);
+
+/* "namespace/pod/container", the container's name or short id, or the unit; "none" for none of these. */
+void workload_label(const struct workload *workload, char label[WORKLOAD_LABEL_SIZE]);

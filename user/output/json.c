@@ -62,7 +62,7 @@ static void write_start(const struct output *output, const struct trace_start *s
 	}
 	put_text(line, "version", MEMTRACE_VERSION);
 	put_text(line, "kernel", start->kernel);
-	put_text(line, "detail", start->full_detail ? "full" : "light");
+	put_text(line, "detail", detail_name(start->detail));
 	put(line, "probes", probes);
 	put(line, "degraded", degraded);
 	end_line(output, line);
@@ -109,7 +109,7 @@ static void write_finding(const struct output *output, const struct finding *fin
 	put_text(line, "missing", finding->words.missing);
 	if (from_log)
 		put_place(line, &finding->place);
-	put_identity(line, "process", &finding->process);
+	put_identity(line, "process", &finding->process, &finding->workload);
 	put(line, "evidence", json_evidence(finding));
 	put_stack(line, finding->stack, STACK_MAX_DEPTH);
 	put_sites(line, &finding->sites);
@@ -147,7 +147,7 @@ static void write_process(const struct output *output, const struct process_summ
 {
 	json_object *line = begin_line("process", summary->time_ns);
 
-	put_identity(line, "process", &summary->process);
+	put_identity(line, "process", &summary->process, &summary->workload);
 	if (summary->ended && WIFSIGNALED(summary->status))
 		put_text(line, "signal", signal_name(WTERMSIG(summary->status)).text);
 	else if (summary->ended)

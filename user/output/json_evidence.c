@@ -38,6 +38,22 @@ static void put_origin(json_object *object, const char *key, const struct origin
 	put(object, key, entry);
 }
 
+/* Returns the new entry, or NULL. */
+static json_object *put_usage(json_object *object, const char *key, const struct cgroup_usage *usage)
+{
+	if (!usage->known)
+		return NULL;
+
+	json_object *entry = json_object_new_object();
+
+	put_number(entry, "anon", usage->anon);
+	put_number(entry, "file", usage->file);
+	put_number(entry, "shmem", usage->shmem);
+	put_number(entry, "kernel", usage->kernel);
+	put(object, key, entry);
+	return entry;
+}
+
 static void put_limit(json_object *object, const struct finding *finding)
 {
 	const struct limit_evidence *limit = &finding->limit;
@@ -64,6 +80,10 @@ static void put_limit(json_object *object, const struct finding *finding)
 		put_number(object, "free_bytes", subtract_capped(limit->limit, limit->used));
 	}
 	put_number(object, "resident_bytes", limit->usage.resident);
+	if (limit->has_time_left)
+		put_seconds(object, "seconds_to_limit", limit->time_left_ns);
+	put_text(object, "limit_cgroup", limit->cgroup);
+	(void)put_usage(object, "cgroup_usage", &limit->cgroup_usage);
 	if (finding->cause == CAUSE_UNMAPPED_RANGE)
 		put_address(object, "address", limit->hole);
 	if (finding->cause == CAUSE_HEAP_BLOCKED)
@@ -109,26 +129,10 @@ static void put_crash(json_object *object, const struct finding *finding)
 	}
 }
 
-/* Returns the new entry, or NULL. */
-static json_object *put_usage(json_object *object, const char *key, const struct cgroup_usage *usage)
-{
-	if (!usage->known)
-		return NULL;
-
-	json_object *entry = json_object_new_object();
-
-	put_number(entry, "anon", usage->anon);
-	put_number(entry, "file", usage->file);
-	put_number(entry, "shmem", usage->shmem);
-	put_number(entry, "kernel", usage->kernel);
-	put(object, key, entry);
-	return entry;
-}
-
 static void put_killed(json_object *object, const struct killed_evidence *killed)
 {
 	put_text(object, "signal", signal_name(killed->signal).text);
-	put_identity(object, "sender", &killed->sender);
+	put_identity(object, "sender", &killed->sender, NULL);
 	put_number(object, "resident_bytes", killed->resident);
 	put_nonzero(object, "limit_bytes", killed->cgroup_limit);
 }
@@ -174,7 +178,7 @@ static void put_oom_kill(json_object *object, const struct finding *finding)
 		put_number(object, "shmem_rss_bytes", oom->shmem);
 	}
 	put_nonzero(object, "virtual_bytes", oom->extras.virtual);
-	put_identity(object, "trigger", &oom->trigger);
+	put_identity(object, "trigger", &oom->trigger, NULL);
 	put_flag(object, "oom_group", oom->whole_group);
 	put_flag(object, "cut_short", oom->cut_short);
 

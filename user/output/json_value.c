@@ -1,8 +1,8 @@
 #include "user/output/json_value.h"
 
+#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/model/calls.h"
-#include "user/model/workload.h"
 
 /* Past this, readers that use doubles would round. */
 #define LARGEST_EXACT_NUMBER (1ULL << 53)
@@ -28,6 +28,14 @@ void put_nonzero(json_object *object, const char *key, uint64_t number)
 {
 	if (number)
 		put_number(object, key, number);
+}
+
+void put_seconds(json_object *object, const char *key, uint64_t nanoseconds)
+{
+	char text[32];
+
+	set_text(text, "%.6f", (double)nanoseconds / SECOND);
+	put(object, key, json_object_new_double_s((double)nanoseconds / SECOND, text));
 }
 
 void put_flag(json_object *object, const char *key, bool flag)
@@ -100,13 +108,13 @@ void put_sites(json_object *object, const struct sites *sites)
 	put(object, "sites", array);
 }
 
-void put_identity(json_object *object, const char *key, const struct identity *identity)
+void put_identity(json_object *object, const char *key, const struct identity *identity,
+		  const struct workload *workload)
 {
 	if (!identity->host_pid && !identity->tid && !identity->comm[0])
 		return;
 
 	json_object *process = json_object_new_object();
-	struct workload workload = workload_of(identity->cgroup);
 
 	put_nonzero(process, "pid", identity->pid);
 	put_nonzero(process, "host_pid", identity->host_pid);
@@ -117,7 +125,13 @@ void put_identity(json_object *object, const char *key, const struct identity *i
 	put_text(process, "exe", identity->exe);
 	put_nonzero(process, "bits", identity->bits);
 	put_text(process, "cgroup", identity->cgroup);
-	put_text(process, "container_id", workload.container_id);
-	put_text(process, "pod_uid", workload.pod_uid);
+	if (workload) {
+		put_text(process, "unit", workload->unit);
+		put_text(process, "container_id", workload->container_id);
+		put_text(process, "container_name", workload->names.container);
+		put_text(process, "pod_uid", workload->pod_uid);
+		put_text(process, "pod_name", workload->names.pod);
+		put_text(process, "pod_namespace", workload->names.namespace);
+	}
 	put(object, key, process);
 }

@@ -7,7 +7,7 @@
 struct trace_start {
 	const char *subject; /* what is traced, in words */
 	const char *kernel;
-	bool full_detail;
+	enum wire_detail_level detail;
 	bool until_stopped;
 	const struct hook_state *hooks;
 	size_t hook_count;
@@ -25,6 +25,7 @@ struct output {
 	struct sink *sink;
 	bool verbose;
 	bool colour;
+	bool to_journal; /* each line begins with its priority */
 	/* Unwinding is spared for what will not be shown. */
 	bool shows_notices;
 	bool shows_descendants;

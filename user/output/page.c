@@ -127,5 +127,14 @@ void page_sites(struct page *page, const char *label, const struct sites *sites,
 
 void page_write(struct page *page)
 {
-	sink_write(page->output->sink, page->text, strlen(page->text));
+	char line[sizeof(page->text) + 8];
+
+	if (!page->output->to_journal || !page->priority) {
+		sink_write(page->output->sink, page->text, strlen(page->text));
+		return;
+	}
+	for (char *rest = page->text, *text; (text = strsep(&rest, "\n")) && text[0];) {
+		set_text(line, "<%d>%s\n", page->priority, text);
+		sink_write(page->output->sink, line, strlen(line));
+	}
 }

@@ -10,6 +10,7 @@
 
 struct page {
 	const struct output *output;
+	int priority; /* syslog's, for the journal; 0 for its default */
 	char text[8192];
 };
 
@@ -28,6 +29,7 @@ void page_origin(struct page *page, const char *label, const struct origin *orig
 /* The rows of those kinds that have a file to themselves. */
 void page_gpu(struct page *page, const struct finding *finding);
 void page_oom_kill(struct page *page, const struct finding *finding);
+void page_filling_cgroup(struct page *page, const struct finding *finding);
 void page_killed(struct page *page, const struct finding *finding);
 void page_thrashing(struct page *page, const struct finding *finding);
 

@@ -59,6 +59,63 @@ static void print_findings(FILE *file, const struct metrics *metrics)
 			}
 }
 
+/* The text is clean, so these two are all that the format needs escaped. */
+static void print_label(FILE *file, const char *name, const char *clean)
+{
+	(void)fprintf(file, ",%s=\"", name);
+	for (; *clean; clean++)
+		(void)fprintf(file, *clean == '"' || *clean == '\\' ? "\\%c" : "%c", *clean);
+	(void)fputc('"', file);
+}
+
+static void print_death_labels(FILE *file, const char *metric, const struct death_series *series)
+{
+	(void)fprintf(file, "memtrace_%s{kind=\"%s\",cause=\"%s\"", metric, kind_name(series->kind),
+		      cause_name(series->cause));
+	print_label(file, "workload", series->workload);
+}
+
+static void print_deaths(FILE *file, const struct deaths *deaths)
+{
+	print_header(file, "deaths_total", "counter", "Processes that died of a memory problem.");
+	for (size_t i = 0; i < deaths->count; i++) {
+		print_death_labels(file, "deaths_total", &deaths->series[i]);
+		(void)fprintf(file, "} %" PRIu64 "\n", deaths->series[i].count);
+	}
+	print_header(file, "last_death_timestamp_seconds", "gauge", "When the latest of them died.");
+	for (size_t i = 0; i < deaths->count; i++) {
+		print_death_labels(file, "last_death_timestamp_seconds", &deaths->series[i]);
+		(void)fprintf(file, "} %.3f\n", (double)deaths->series[i].last_ns / SECOND);
+	}
+}
+
+static void print_nearest(FILE *file, const struct nearest *nearest)
+{
+	print_header(file, "limit_usage_ratio", "gauge",
+		     "The share of a limit in use, for those nearest to it.");
+	for (const struct nearest_to_limit *to = nearest->to; to < nearest->to + NEAREST_LIMITS; to++) {
+		for (const struct nearest_series *series = to->series; series < to->series + to->count;
+		     series++) {
+			(void)fprintf(file, "memtrace_limit_usage_ratio{limit=\"%s\"", cause_name(to->limit));
+			print_label(file, "comm", series->comm);
+			print_label(file, "workload", series->workload);
+			(void)fprintf(file, "} %.6f\n", (double)series->level / WIRE_WHOLE);
+		}
+	}
+}
+
+static void print_cards(FILE *file, const struct gpu_cards *cards)
+{
+	print_header(file, "gpu_unrelated_faulters", "gauge",
+		     "Unrelated programs that faulted on this GPU alone within a day.");
+	for (size_t i = 0; cards && i < cards->count; i++) {
+		(void)fprintf(file, "memtrace_gpu_unrelated_faulters{pci=\"%s\"", cards->card[i].pci);
+		print_label(file, "uuid", cards->card[i].uuid);
+		(void)fprintf(file, "} %u\n",
+			      gpu_card_unrelated_faulters(cards, &cards->card[i], monotonic_ns()));
+	}
+}
+
 /* A PCI address is made of hex digits, colons and a dot, so it needs no escaping. */
 static void print_xids(FILE *file, const struct metrics *metrics)
 {
@@ -124,7 +181,10 @@ static void print_health(FILE *file, const struct metrics *metrics)
 void prometheus_print(FILE *file, const struct metrics *metrics)
 {
 	print_findings(file, metrics);
+	print_deaths(file, &metrics->deaths);
+	print_nearest(file, &metrics->nearest);
 	print_xids(file, metrics);
+	print_cards(file, metrics->cards);
 	print_managed_memory(file, metrics);
 	print_activity(file, metrics);
 	print_health(file, metrics);

@@ -1,7 +1,7 @@
 /* The textfile for node_exporter. Names and labels are a promise: add, but never rename. */
 #pragma once
 
-#include "user/model/finding.h"
+#include "user/output/series.h"
 
 /* Pairs of GPU and Xid. Past it, new pairs are counted under pci="other". */
 #define XID_SERIES_CAP 256
@@ -15,6 +15,9 @@ struct xid_series {
 
 struct metrics {
 	uint64_t findings[KIND_COUNT][CAUSE_COUNT][SEVERITY_COUNT];
+	struct deaths deaths;
+	struct nearest nearest;
+	const struct gpu_cards *cards; /* may be NULL */
 	struct xid_series xids[XID_SERIES_CAP];
 	size_t xid_count;
 	struct wire_counters counters;

@@ -4,12 +4,16 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/text.h"
+
 #define PATIENCE_MS 1000
+#define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND)
 
 void sink_use(struct sink *sink, int fd, const char *name)
 {
@@ -21,12 +25,11 @@ void sink_use(struct sink *sink, int fd, const char *name)
 
 int sink_open(struct sink *sink, const char *path, bool append)
 {
-	int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND;
-	int fd = open(path, flags | O_CREAT | O_EXCL, 0666);
+	int fd = open(path, WRITING | O_CREAT | O_EXCL, 0666);
 	bool created = fd >= 0;
 
 	if (!created && errno == EEXIST)
-		fd = open(path, flags | O_CREAT, 0666);
+		fd = open(path, WRITING | O_CREAT, 0666);
 	if (fd < 0)
 		return refuse(
 			errno,
@@ -86,6 +89,24 @@ void sink_write(struct sink *sink, const char *text, size_t length)
 	sink->used += length;
 }
 
+bool sink_reopen(struct sink *sink)
+{
+	/* Without O_NONBLOCK, a FIFO that has no reader would stop the trace. */
+	int fd = open(sink->name, WRITING | O_CREAT | O_NONBLOCK, 0666);
+	struct stat status;
+
+	if (fd < 0) {
+		complain("cannot reopen %s: %s; writing on to the file that is open", sink->name,
+			 strerror(errno));
+		return false;
+	}
+	sink_flush(sink);
+	(void)close(sink->fd);
+	sink->fd = fd;
+	sink->may_block = fstat(fd, &status) || !S_ISREG(status.st_mode);
+	return !sink->may_block && !status.st_size;
+}
+
 void sink_close(struct sink *sink)
 {
 	sink_flush(sink);
@@ -101,4 +122,15 @@ bool sink_wants_colour(const struct sink *sink)
 
 	return isatty(sink->fd) && !(no_colour && no_colour[0]) &&
 	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool sink_is_journal(const struct sink *sink)
+{
+	char stream[48];
+	struct stat status;
+
+	if (fstat(sink->fd, &status))
+		return false;
+	set_text(stream, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	return strcmp(stream, getenv("JOURNAL_STREAM") ?: "") == 0;
 }

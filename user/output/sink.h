@@ -27,7 +27,14 @@ void sink_start(struct sink *sink);
 /* `text` is one or more whole lines. */
 void sink_write(struct sink *sink, const char *text, size_t length);
 void sink_flush(struct sink *sink);
+
+/* After the file has been rotated. Returns whether it is a new one. */
+bool sink_reopen(struct sink *sink);
+
 void sink_close(struct sink *sink);
 
 /* A terminal, and NO_COLOR does not object. */
 bool sink_wants_colour(const struct sink *sink);
+
+/* Whether systemd has connected it to the journal. */
+bool sink_is_journal(const struct sink *sink);

@@ -10,7 +10,7 @@ static void write_start(const struct output *output, const struct trace_start *s
 	struct page page = {.output = output};
 
 	page_headline(&page, clock_figure(monotonic_ns()).text, NULL, "memtrace: tracing %s at %s detail%s",
-		      start->subject, start->full_detail ? "full" : "light",
+		      start->subject, detail_name(start->detail),
 		      start->until_stopped ? "; Ctrl-C stops" : "");
 	for (size_t i = 0; i < start->hook_count && output->verbose; i++)
 		if (start->hooks[i].wanted && !start->hooks[i].attached)
@@ -84,6 +84,7 @@ struct output text_output(struct sink *sink, bool verbose)
 		.sink = sink,
 		.verbose = verbose,
 		.colour = sink_wants_colour(sink),
+		.to_journal = sink_is_journal(sink),
 		.shows_notices = verbose,
 		.start = write_start,
 		.finding = text_finding,

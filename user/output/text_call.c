@@ -126,6 +126,7 @@ void text_call(const struct output *output, const struct identity *process, cons
 
 	/* Not zeroed as a whole: there can be a million of these a second. */
 	page.output = output;
+	page.priority = 0;
 	set_text(page.text, "%s.%06u %s", clock_figure(time_ns).text,
 		 (unsigned)(wall_ns(time_ns) % SECOND / 1000), LABEL(process));
 	if (call->header.tid != process->pid)

@@ -1,5 +1,6 @@
 /* A finding as text. A death and the failure behind it are one report. */
 #include <sys/wait.h>
+#include <syslog.h>
 
 #include "user/base/text.h"
 #include "user/model/backtrace.h"
@@ -153,10 +154,28 @@ static void add_headline(struct page *page, const struct finding *finding)
 		      finding->severity == SEVERITY_NOTICE ? " (notice)" : "");
 }
 
+/* A login session or a terminal's tab is a scope, and tells nobody anything. */
+static void add_workload(struct page *page, const struct workload *workload)
+{
+	char label[WORKLOAD_LABEL_SIZE], row[2 * WORKLOAD_LABEL_SIZE];
+
+	workload_label(workload, label);
+	set_text(row, "%s", label);
+	if (workload->container_id[0] && !starts_with(workload->container_id, label))
+		add_text(row, " (%.12s)", workload->container_id);
+	if (workload->pod_uid[0] && !workload->names.pod[0])
+		add_text(row, " of pod %s", workload->pod_uid);
+	if (workload->container_id[0] || workload->names.pod[0])
+		page_row(page, "Container", "%s", row);
+	else if (ends_with(workload->unit, ".service"))
+		page_row(page, "Unit", "%s", workload->unit);
+}
+
 void text_finding(const struct output *output, const struct finding *finding)
 {
+	static const int priorities[] = {LOG_NOTICE, LOG_WARNING, LOG_ERR};
 	const struct words *words = &finding->words;
-	struct page page = {.output = output};
+	struct page page = {.output = output, .priority = priorities[finding->severity]};
 	bool from_log = finding_is_from_log(finding);
 	bool follows = finding->cause == CAUSE_FOLLOW_ON && finding->caused_by;
 
@@ -167,10 +186,14 @@ void text_finding(const struct output *output, const struct finding *finding)
 		page_write(&page);
 		return;
 	}
+	add_workload(&page, &finding->workload);
 	switch (finding->kind) {
 	case KIND_MAP_FAILED:
 	case KIND_NEAR_LIMIT:
-		add_limit(&page, finding, NULL);
+		if (finding->cause == CAUSE_CGROUP_MEMORY)
+			page_filling_cgroup(&page, finding);
+		else
+			add_limit(&page, finding, NULL);
 		break;
 	case KIND_CRASH:
 		add_crash(&page, finding);

@@ -1,7 +1,6 @@
 /* The rows for what a shortage of RAM leads to: OOM kills, other killers, and thrashing. */
 #include "user/base/text.h"
 #include "user/model/backtrace.h"
-#include "user/model/workload.h"
 #include "user/output/page.h"
 
 #define SHOWN_TASKS 3
@@ -16,6 +15,12 @@ static void add_cgroup(struct page *page, uint64_t limit, const char *cgroup,
 	if (usage->known)
 		page_row(page, "Filled by", "%s anonymous, %s tmpfs and shared, %s files, %s kernel",
 			 BYTES(usage->anon), BYTES(usage->shmem), BYTES(usage->file), BYTES(usage->kernel));
+}
+
+void page_filling_cgroup(struct page *page, const struct finding *finding)
+{
+	add_cgroup(page, finding->limit.limit, finding->limit.cgroup, &finding->limit.cgroup_usage);
+	page_sites(page, "Touched", &finding->sites, false);
 }
 
 void page_killed(struct page *page, const struct finding *finding)
@@ -43,19 +48,6 @@ void page_thrashing(struct page *page, const struct finding *finding)
 	page_sites(page, "Touched", &finding->sites, false);
 }
 
-static void add_workload(struct page *page, const struct finding *finding)
-{
-	const char *cgroup = finding->process.cgroup;
-	struct workload workload = workload_of(cgroup);
-
-	if (workload.container_id[0])
-		page_row(page, "Container", "%.12s%s%s", workload.container_id,
-			 workload.pod_uid[0] ? " of pod " : "", workload.pod_uid);
-	else if (cgroup && cgroup[1] && finding_is_from_log(finding) &&
-		 strcmp(cgroup, finding->oom.limit_cgroup) != 0)
-		page_row(page, "Cgroup", "%s", cgroup);
-}
-
 static void add_tasks(struct page *page, const struct oom_report_extras *extras)
 {
 	char row[512] = "";
@@ -72,8 +64,11 @@ void page_oom_kill(struct page *page, const struct finding *finding)
 {
 	const struct oom_evidence *oom = &finding->oom;
 	const struct identity *trigger = &oom->trigger;
+	const char *cgroup = finding->process.cgroup;
 
-	add_workload(page, finding);
+	if (cgroup && cgroup[1] && finding_is_from_log(finding) && !finding->workload.container_id[0] &&
+	    strcmp(cgroup, oom->limit_cgroup) != 0)
+		page_row(page, "Cgroup", "%s", cgroup);
 	if (!oom->limit_cgroup[0] && oom->limit && finding->cause != CAUSE_CGROUP)
 		page_row(page, "Limit", "%s of RAM and swap%s", BYTES(oom->limit),
 			 finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY

@@ -1,5 +1,6 @@
 #include "user/source/cgroup.h"
 
+#include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/source/proc.h"
@@ -25,18 +26,84 @@ bool cgroup_parse_usage(const char *text, struct cgroup_usage *usage)
 	return usage->known;
 }
 
-static bool read_stat(const char *cgroup, char text[STAT_SIZE])
+static bool read_file(const char *cgroup, const char *name, char *text, size_t size)
 {
 	static const char *const roots[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/memory"};
 	char path[PATH_MAX];
 
-	text[0] = '\n';
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
-		set_text(path, "%s%s/memory.stat", roots[i], cgroup);
-		if (read_small_file(path, text + 1, STAT_SIZE - 1) > 0)
+		set_text(path, "%s%s/%s", roots[i], cgroup, name);
+		if (read_small_file(path, text, size) > 0)
 			return true;
 	}
 	return false;
+}
+
+static bool read_stat(const char *cgroup, char text[STAT_SIZE])
+{
+	text[0] = '\n';
+	return read_file(cgroup, "memory.stat", text + 1, STAT_SIZE - 1);
+}
+
+/* `otherwise` if there is no such file, or it says "max". */
+static uint64_t read_number(const char *cgroup, const char *name, uint64_t otherwise)
+{
+	char text[32];
+	const char *cursor = text;
+	uint64_t number;
+
+	return read_file(cgroup, name, text, sizeof(text)) && scan_decimal(&cursor, &number) ? number
+											     : otherwise;
+}
+
+/* The machine's free swap, as far as the cgroup and each of its ancestors may use it. */
+static uint64_t read_swap_room(const char *cgroup, const char *stat)
+{
+	uint64_t room = proc_free_swap(), with_swap = keyed_number(stat, "\nhierarchical_memsw_limit ");
+	auto_free char *path = room ? must_strdup(cgroup) : NULL;
+
+	if (with_swap)
+		return smaller(room,
+			       subtract_capped(with_swap, keyed_number(stat, "\nhierarchical_memory_limit ") +
+								  keyed_number(stat, "\ntotal_swap ")));
+	for (char *slash; room && (slash = strrchr(path, '/')); *slash = '\0')
+		room = smaller(room, subtract_capped(read_number(path, "memory.swap.max", UINT64_MAX),
+						     read_number(path, "memory.swap.current", 0)));
+	return room;
+}
+
+uint64_t cgroup_parse_unreclaimable(const char *text)
+{
+	/* By the lists and not by "anon": they have shmem too, and leave out what was given back with
+	 * MADV_FREE. */
+	static const char *const v2[] = {"\nactive_anon ",
+					 "\ninactive_anon ",
+					 "\nunevictable ",
+					 "\nslab_unreclaimable ",
+					 "\nkernel_stack ",
+					 "\npagetables ",
+					 "\npercpu ",
+					 "\nsock ",
+					 NULL};
+	static const char *const v1[] = {"\ntotal_active_anon ", "\ntotal_inactive_anon ",
+					 "\ntotal_unevictable ", NULL};
+	uint64_t bytes = 0;
+
+	for (const char *const *key = strstr(text, "\ntotal_rss ") ? v1 : v2; *key; key++)
+		bytes += keyed_number(text, *key);
+	return bytes;
+}
+
+bool cgroup_read_pressure(const char *cgroup, struct cgroup_pressure *pressure)
+{
+	char text[STAT_SIZE];
+	bool found = read_stat(cgroup, text) && cgroup_parse_usage(text, &pressure->usage);
+
+	if (!found)
+		pressure->usage = (struct cgroup_usage){0};
+	pressure->unreclaimable = cgroup_parse_unreclaimable(text);
+	pressure->swap_room = read_swap_room(cgroup, text);
+	return found;
 }
 
 bool cgroup_read_usage(const char *cgroup, struct cgroup_usage *usage)

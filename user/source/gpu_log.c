@@ -48,6 +48,14 @@ bool gpu_log_names(const struct gpu_log *log, uint32_t host_pid)
 	return report;
 }
 
+bool gpu_log_is_waiting(const struct gpu_log *log)
+{
+	struct gpu_report *report;
+
+	LL_SEARCH_SCALAR(log->open, report, handed_over, false);
+	return report;
+}
+
 void gpu_log_flush(struct gpu_log *log)
 {
 	while (log->open)

@@ -26,6 +26,9 @@ void gpu_log_settle(struct gpu_log *log, uint64_t time_ns);
 /* Whether an error that is still open names this process. */
 bool gpu_log_names(const struct gpu_log *log, uint32_t host_pid);
 
+/* Whether an error is waiting for more lines. */
+bool gpu_log_is_waiting(const struct gpu_log *log);
+
 /* Hands over them all. */
 void gpu_log_flush(struct gpu_log *log);
 

@@ -11,7 +11,7 @@
 enum need {
 	ALWAYS,
 	IF_POSSIBLE,
-	AT_FULL_DETAIL,
+	FOR_FULL_DETAIL,
 	WITH_NVIDIA,
 	WITH_UVM,
 };
@@ -34,6 +34,7 @@ static const struct hook {
 	{"on_fork", "sched_process_fork", ALWAYS, "descendants", NULL},
 	{"on_sys_exit", "sys_exit", ALWAYS, "mapping calls", NULL},
 	{"census", "task_iterator", ALWAYS, "processes that are already running", NULL},
+	{"sweep", "limit_iterator", ALWAYS, "how near each process is to its limits", NULL},
 	{"on_signal_deliver", "signal_deliver", IF_POSSIBLE, "faults and aborts",
 	 "crashes have no address or stack"},
 	{"on_signal_generate", "signal_generate", IF_POSSIBLE, "who sent a signal",
@@ -43,11 +44,11 @@ static const struct hook {
 	{"on_mark_victim", "mark_victim", IF_POSSIBLE, "OOM kills", "OOM kills are not seen"},
 	{"on_out_of_memory", "out_of_memory", IF_POSSIBLE, "which limit an OOM kill was for",
 	 "an OOM kill's limit is inferred from cgroup counters"},
-	{"on_page_fault", "page_fault_user", AT_FULL_DETAIL, "who touches memory",
+	{"on_page_fault", "page_fault_user", FOR_FULL_DETAIL, "who touches memory",
 	 "an OOM kill does not name the code that touched the memory"},
-	{"on_kernel_page_fault", "page_fault_kernel", AT_FULL_DETAIL,
+	{"on_kernel_page_fault", "page_fault_kernel", FOR_FULL_DETAIL,
 	 "who fills memory through a system call", "memory that read() fills is unattributed"},
-	{"on_resident_change", "rss_stat", AT_FULL_DETAIL, "who touches huge pages",
+	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
 	{"on_cgroup_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
 	 "thrashing in a cgroup is not seen"},
@@ -105,17 +106,17 @@ static struct hook_state state_before_attaching(const struct hook *hook, struct 
 	if (!wanted && module_of(hook))
 		set_text(state.problem, "the module %s is not loaded", module_of(hook));
 	else if (!wanted)
-		set_text(state.problem, "used only at --detail full");
+		set_text(state.problem, "not used at --detail light");
 	else if (is_impossible(program_of(hook, object)))
 		set_problem(&state, hook, "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)");
 	return state;
 }
 
-void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_detail)
+void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_full)
 {
 	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
 		struct bpf_program *program = program_of(hook, object);
-		bool needed = hook->need != AT_FULL_DETAIL || full_detail;
+		bool needed = hook->need != FOR_FULL_DETAIL || may_use_full;
 
 		/* A module's hooks are loaded now, in case it comes later. */
 		hooks->state[hook - table] = state_before_attaching(hook, object, needed && !module_of(hook));
@@ -206,10 +207,10 @@ void hooks_detach(struct hooks *hooks)
 	hooks->detached = true;
 }
 
-struct bpf_link *hooks_census(const struct hooks *hooks)
+struct bpf_link *hooks_link(const struct hooks *hooks, const char *program)
 {
 	for (size_t i = 0; i < HOOK_COUNT; i++)
-		if (strcmp(table[i].program, "census") == 0)
+		if (strcmp(table[i].program, program) == 0)
 			return hooks->links[i];
 	return NULL;
 }

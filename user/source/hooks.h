@@ -5,7 +5,7 @@
 
 #include "user/model/event.h"
 
-#define HOOK_COUNT 24
+#define HOOK_COUNT 25
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
@@ -15,7 +15,7 @@ struct hooks {
 };
 
 /* Before loading: leaves out the programs whose hook is missing or not needed. */
-void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_detail);
+void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_full);
 
 /* Attaches what is selected and not yet attached. Returns the first required hook that is not. */
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object);
@@ -27,5 +27,4 @@ const struct hook_state *hooks_untried(void);
 
 void hooks_detach(struct hooks *hooks);
 
-/* The link of the task iterator. */
-struct bpf_link *hooks_census(const struct hooks *hooks);
+struct bpf_link *hooks_link(const struct hooks *hooks, const char *program);

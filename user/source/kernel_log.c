@@ -62,6 +62,8 @@ static bool parse_record(struct kernel_log *log)
 	    !scan_decimal(&cursor, &sequence) || !scan_literal(&cursor, ",") ||
 	    !scan_decimal(&cursor, &microseconds))
 		return false;
+	if (sequence < log->first_wanted)
+		return false;
 	if (log->next_sequence && sequence > log->next_sequence)
 		log->lost += sequence - log->next_sequence;
 	log->next_sequence = sequence + 1;
@@ -90,4 +92,16 @@ const struct log_line *kernel_log_next(struct kernel_log *log, uint64_t until_ns
 		return NULL;
 	log->has_line = false;
 	return &log->line;
+}
+
+uint64_t kernel_log_position(const struct kernel_log *log)
+{
+	return log->next_sequence - log->has_line;
+}
+
+void kernel_log_resume(struct kernel_log *log, uint64_t sequence)
+{
+	log->has_line = false;
+	log->first_wanted = log->next_sequence = sequence;
+	(void)lseek(log->fd, 0, SEEK_SET);
 }

@@ -7,6 +7,7 @@
 struct kernel_log {
 	int fd;
 	uint64_t next_sequence;
+	uint64_t first_wanted;
 	uint64_t lost;
 	int64_t clock_offset_ns;
 	uint64_t clock_checked_ns;
@@ -22,3 +23,9 @@ void kernel_log_close(struct kernel_log *log);
 
 /* The next line that the kernel itself wrote, if it did so by `until_ns`. Valid until the next call. */
 const struct log_line *kernel_log_next(struct kernel_log *log, uint64_t until_ns);
+
+/* The number of the first record that has not been handed out. */
+uint64_t kernel_log_position(const struct kernel_log *log);
+
+/* Goes back to that record. Those that have been overwritten since count as lost. */
+void kernel_log_resume(struct kernel_log *log, uint64_t sequence);

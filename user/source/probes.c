@@ -54,6 +54,9 @@ static size_t size_needed(const struct wire_header *header, size_t size)
 		[WIRE_CALL] = sizeof(struct wire_call),
 		[WIRE_FAILURE] = sizeof(struct wire_failure),
 		[WIRE_NEAR_LIMIT] = sizeof(struct wire_near_limit),
+		[WIRE_DETAIL] = sizeof(struct wire_detail),
+		[WIRE_LEVELS] = sizeof(struct wire_levels),
+		[WIRE_CGROUP] = sizeof(struct wire_cgroup),
 		[WIRE_TOUCH] = sizeof(struct wire_touch),
 		[WIRE_SIGNAL] = sizeof(struct wire_signal),
 		[WIRE_RESUME] = sizeof(struct wire_resume),
@@ -103,10 +106,10 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 	struct stat status;
 
 	config->scope = wanted->scope;
-	config->full_detail = wanted->full_detail;
+	config->detail = wanted->detail;
 	config->failed_calls = wanted->failed_calls;
 	config->warn_percent = wanted->warn_percent;
-	config->ring_bytes = wanted->full_detail ? FULL_RING_BYTES : LIGHT_RING_BYTES;
+	config->ring_bytes = wanted->detail == DETAIL_FULL ? FULL_RING_BYTES : LIGHT_RING_BYTES;
 	config->proc_depth = proc_namespace_depth();
 	if (stat("/proc/self/ns/pid", &status) == 0)
 		config->pid_namespace = status.st_ino;
@@ -117,7 +120,7 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 		config->committed_address = proc_kernel_symbol("vm_committed_as");
 	probes_set_max_map_count(probes, proc_max_map_count());
 	(void)bpf_map__set_max_entries(probes->skeleton->maps.ring, config->ring_bytes);
-	hooks_select(&probes->hooks, probes->skeleton->obj, wanted->full_detail);
+	hooks_select(&probes->hooks, probes->skeleton->obj, wanted->detail != DETAIL_LIGHT);
 }
 
 static int load(struct probes *probes, const struct probes_config *config)
@@ -201,18 +204,39 @@ void probes_close(struct probes **probes)
 	*probes = NULL;
 }
 
-static int run_census(struct probes *probes, bool hand_over)
+static int iterate(struct probes *probes, const char *program, bool hand_over)
 {
-	int fd = bpf_iter_create(bpf_link__fd(hooks_census(&probes->hooks)));
+	int fd = bpf_iter_create(bpf_link__fd(hooks_link(&probes->hooks, program)));
 	auto_fclose FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
-	struct wire_process record;
+	union {
+		struct wire_header header;
+		struct wire_process process;
+		struct wire_cgroup cgroup;
+		struct wire_mapping mapping;
+	} record;
 
 	if (!stream)
 		return -errno;
-	while (fread(&record, sizeof(record), 1, stream) == 1)
+	while (fread(&record, sizeof(record.header), 1, stream) == 1) {
+		size_t size = size_needed(&record.header, sizeof(record));
+
+		if (size > sizeof(record) ||
+		    fread(&record.header + 1, size - sizeof(record.header), 1, stream) != 1)
+			return -EIO;
 		if (hand_over)
 			probes->handle(&record.header, probes->context);
+	}
 	return ferror(stream) ? -errno : 0;
+}
+
+int probes_sweep(struct probes *probes)
+{
+	bool were_short = probes->skeleton->bss->places_short;
+	int error = iterate(probes, "sweep", true);
+
+	if (were_short)
+		probes->skeleton->bss->places_short = false;
+	return error;
 }
 
 int probes_census(struct probes *probes, const uint32_t *pids, size_t pid_count)
@@ -224,9 +248,9 @@ int probes_census(struct probes *probes, const uint32_t *pids, size_t pid_count)
 		error = bpf_map_update_elem(targets, &pids[i], &pids[i], BPF_ANY);
 	/* Twice, for a child that was born behind the first pass to a parent still ahead of it. */
 	if (!error && pid_count)
-		error = run_census(probes, false);
+		error = iterate(probes, "census", false);
 	if (!error)
-		error = run_census(probes, true);
+		error = iterate(probes, "census", true);
 	for (size_t i = 0; i < pid_count; i++)
 		(void)bpf_map_delete_elem(targets, &pids[i]);
 	return error;

@@ -8,7 +8,7 @@
 struct probes_config {
 	enum wire_scope scope;
 	const char *cgroup; /* a folder of the cgroup v2 tree */
-	bool full_detail;
+	enum wire_detail_level detail;
 	bool failed_calls;
 	unsigned warn_percent;
 };
@@ -34,6 +34,9 @@ void probes_detach(struct probes *probes);
 
 /* Starts tracing what is in scope, with `pids` and their descendants, and hands over a record of each. */
 int probes_census(struct probes *probes, const uint32_t *pids, size_t pid_count);
+
+/* Hands over how near each traced process and its cgroups are to their limits. */
+int probes_sweep(struct probes *probes);
 
 /* Readable when a record is urgent or a batch is full. Others wait for the next read. */
 int probes_descriptor(const struct probes *probes);

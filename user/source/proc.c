@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "user/base/text.h"
@@ -249,6 +250,13 @@ void proc_read_machine(struct machine *machine)
 						  keyed_number(text, "\nHugePages_Rsvd:")) *
 				  huge_page,
 	};
+}
+
+uint64_t proc_free_swap(void)
+{
+	struct sysinfo machine;
+
+	return sysinfo(&machine) ? 0 : (uint64_t)machine.freeswap * machine.mem_unit;
 }
 
 uint32_t proc_max_map_count(void)

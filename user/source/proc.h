@@ -43,6 +43,7 @@ uint32_t proc_thread_group(uint32_t pid);
 int proc_namespace_depth(void);
 
 void proc_read_machine(struct machine *machine);
+uint64_t proc_free_swap(void);
 uint32_t proc_max_map_count(void);
 bool proc_is_own_mount_namespace(uint32_t inode);
 

@@ -20,7 +20,7 @@ setup_file() {
 		"$W/calls" leak_on_cue &
 		early=$!
 		until_true test -e waiting
-		watch --all
+		watch --all --detail light
 		ends_with 139 "$W/leak32"
 		ends_with 134 "$W/endings" plain_abort
 		ends_with 137 sh -c 'kill -9 $$'

@@ -65,9 +65,14 @@ setup() {
 	cd "$BATS_FILE_TMPDIR" || return
 }
 
-# in_group NAME FILTER: over the warnings and deaths in that cgroup.
+# in_group NAME FILTER: over the warnings and deaths in that cgroup, but for the warning that it is filling.
 in_group() {
-	expect "alarms | map(select(.process.cgroup == \"/$1\")) | $2"
+	expect "alarms | map(select(.process.cgroup == \"/$1\" and .cause != \"cgroup_memory\")) | $2"
+}
+
+@test "only the cgroups that had an OOM kill were warned of, each once at most" {
+	expect 'findings("near_limit") | map(.evidence.limit_cgroup)
+		| length == (unique | length) and . - ["/mixed", "/pod", "/shared", "/together"] == []'
 }
 
 @test "sites of an OOM kill weigh huge pages, count what read() filled, and leave out what was given back" {

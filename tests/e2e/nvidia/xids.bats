@@ -58,7 +58,7 @@ check_gpu_story() {
 		printf 'Model: \t\t Lab\nGPU UUID: \t GPU-11111111-2222-3333-4444-555555555555\nBus Location: \t 0000:00:01.3\nDevice Minor: \t 0\n' \
 			>gpus/0000:00:01.3/information
 		mount --bind "$PWD" /proc/driver/nvidia
-		watch --all
+		watch --all --detail light
 		umount -l /proc/driver/nvidia
 
 		# It has exited, in a pid namespace of its own, by the time that its Xid is logged.

@@ -1,0 +1,114 @@
+/* Ways to approach a limit on the address space, here 1,000 MiB. */
+#include "scenario.h"
+
+#define LIMIT_MIB 1000
+
+static size_t used_mib(void)
+{
+	char text[64] = "";
+	int file = open("/proc/self/statm", O_RDONLY);
+
+	REQUIRE(read(file, text, sizeof(text) - 1) > 0 && close(file) == 0);
+	return strtoul(text, NULL, 10) * PAGE / MIB;
+}
+
+NAMED char *hold_at_once(size_t mib)
+{
+	return must_map(mib * MIB, PROT_NONE, ANON);
+}
+
+NAMED void leak_block(void)
+{
+	(void)must_map(10 * MIB, PROT_READ, ANON);
+}
+
+static void start_at(size_t percent)
+{
+	set_limit(RLIMIT_AS, LIMIT_MIB * MIB);
+	(void)hold_at_once(LIMIT_MIB / 100 * percent - used_mib());
+}
+
+/* One percent each 20 ms. */
+static int steady(void)
+{
+	start_at(40);
+	for (int percent = 40; percent < 90; percent++) {
+		leak_block();
+		usleep(20000);
+	}
+	return 0;
+}
+
+static void visit(size_t mib)
+{
+	REQUIRE(munmap(hold_at_once(mib), mib * MIB) == 0);
+}
+
+/* Across the warning level and back, but never well clear of it. */
+static int hover(void)
+{
+	start_at(82);
+	for (int i = 0; i < 15; i++) {
+		visit(60);
+		usleep(100000);
+	}
+	return 0;
+}
+
+/* Many crossings in one moment, and after a rest one more. */
+static int twice(void)
+{
+	start_at(10);
+	for (int i = 0; i < 1000; i++)
+		visit(800);
+	usleep(1500000);
+	visit(800);
+	return 0;
+}
+
+/* That many processes at once pass halfway, and then leak to the warning. */
+static int crowd(void)
+{
+	int gate[2], arrived[2];
+	char byte = 0;
+
+	start_at(10);
+	REQUIRE(pipe(gate) == 0 && pipe(arrived) == 0);
+	for (size_t i = 0; i < number_argument(0); i++) {
+		if (fork() == 0) {
+			(void)hold_at_once(700);
+			for (int block = 0; block < 8; block++)
+				leak_block();
+			REQUIRE(close(gate[1]) == 0 && write(arrived[1], &byte, 1) == 1);
+			_exit((int)read(gate[0], &byte, 1));
+		}
+		REQUIRE(read(arrived[0], &byte, 1) == 1);
+		usleep(5000);
+	}
+	REQUIRE(close(gate[1]) == 0);
+	while (wait(NULL) > 0)
+		continue;
+	return 0;
+}
+
+static int stay_near(void)
+{
+	start_at(92);
+	REQUIRE(close(creat("waiting", 0644)) == 0);
+	return (int)sleep(100);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario table[] = {
+		SCENARIO(steady),
+		SCENARIO(hover),
+		SCENARIO(twice),
+		SCENARIO(crowd),
+		SCENARIO(stay_near),
+
+		{0},
+	};
+
+	return run_scenario(table, argv);
+}

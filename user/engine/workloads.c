@@ -1,0 +1,67 @@
+/* Remembers the names of containers: one that is run with --rm has lost its files by the time that its death
+ * is read. */
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/engine/state.h"
+#include "user/source/containers.h"
+
+#define KNOWN_CONTAINERS_CAP 2048
+
+/* A runtime can write its files after the first process has started. */
+#define FIRST_RETRY SECOND
+#define LONGEST_RETRY (600 * SECOND)
+
+struct known_container {
+	char id[CONTAINER_ID_SIZE];
+	struct container_names names;
+	uint64_t retry_ns;
+	uint64_t sought_ns;
+	UT_hash_handle hh;
+};
+
+static struct known_container *remember(struct engine *engine, const char *id)
+{
+	struct known_container *known;
+
+	HASH_FIND_STR(engine->containers, id, known);
+	if (known) {
+		HASH_DEL(engine->containers, known);
+	} else if (HASH_COUNT(engine->containers) < KNOWN_CONTAINERS_CAP) {
+		known = must_calloc(1, sizeof(*known));
+	} else {
+		known = engine->containers;
+		HASH_DEL(engine->containers, known);
+		*known = (struct known_container){0};
+	}
+	/* Added anew, so that the first is the one that was used longest ago. */
+	set_text(known->id, "%s", id);
+	HASH_ADD_STR(engine->containers, id, known);
+	return known;
+}
+
+struct workload engine_workload(struct engine *engine, const char *cgroup, bool urgent)
+{
+	struct workload workload = workload_of(cgroup);
+	const char *id = workload.container_id[0] ? workload.container_id : workload.pod_uid;
+	uint64_t now = monotonic_ns();
+
+	if (!id[0])
+		return workload;
+
+	struct known_container *known = remember(engine, id);
+	bool complete = workload.container_id[0] ? known->names.container[0] : known->names.pod[0];
+
+	if (!complete && (urgent || now > known->sought_ns + known->retry_ns)) {
+		if (containers_find_names("", &workload))
+			known->names = workload.names;
+		known->sought_ns = now;
+		known->retry_ns = smaller(larger(2 * known->retry_ns, FIRST_RETRY), LONGEST_RETRY);
+	}
+	workload.names = known->names;
+	return workload;
+}
+
+void engine_forget_workloads(struct engine *engine)
+{
+	HASH_FREE_ALL(engine->containers);
+}
