@@ -1,8 +1,10 @@
 # make          builds build/memtrace, and installs nothing
 # make deps     installs what building and testing need
 # make demo     installs what is missing, builds, and explains a real 32-bit leak
+# make install  with PREFIX and DESTDIR; make deb and make static leave packages in build/
 # make test     installs what is missing, builds, and runs every test
 # make test-gpu traces a small CUDA program, on a machine with a GPU; FAULTS=1 also provokes Xids
+# make test-fleet  the package under systemd, Prometheus, the DaemonSet and arm64, each in a guest
 # make lint     runs clang-format, clang-tidy and shellcheck
 # make bench    measures the overhead; bench-explain, how fast logs are read
 
@@ -10,14 +12,16 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(shell scripts/find-bpftool)
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
 PACKAGES := libbpf libdw libelf json-c zlib
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
 HARDENING := -fstack-protector-strong -fPIE
+BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm64,x86)
 # v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.
-BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_x86 -O2 -g -fno-stack-protector -I. $(WARNINGS)
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -liberty -lm
+BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector -I. $(WARNINGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm
 
 BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
 USER_SOURCES := $(sort $(wildcard user/*/*.c))
@@ -66,5 +70,5 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include packaging/packaging.mk tests/tests.mk
 -include $(BPF_OBJECTS:.o=.d) $(USER_OBJECTS:.o=.d)

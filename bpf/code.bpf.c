@@ -129,7 +129,9 @@ __noinline int keep_compat_vdso(__u64 mm_address)
 {
 	struct mm_struct *mm = (void *)mm_address;
 
-	if (compat_vdso_size || BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE)
+	/* Only x86 has it, and only there are 32-bit stacks unwound. */
+	if (!bpf_core_type_exists(struct vdso_image) || compat_vdso_size ||
+	    BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE)
 		return 0;
 
 	const struct vdso_image *image = BPF_CORE_READ(mm, context.vdso_image);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "bpf/x86.h"
+#include "bpf/arch.h"
 
 #define MS 1000000ULL
 #define MAX_CGROUP_DEPTH 32

@@ -202,7 +202,7 @@ static __always_inline void on_failure(struct process *process, const struct wir
 	__u64 signature = mix(bpf_get_current_pid_tgid(), BPF_CORE_READ(task, start_time));
 
 	signature = mix(signature, request->call | request->error << 8 | crowded << 24);
-	signature = mix(mix(signature, BPF_CORE_READ(regs, ip)), BPF_CORE_READ(regs, sp));
+	signature = mix(mix(signature, read_ip(regs)), read_sp(regs));
 	signature = mix(signature, size_class(request->length));
 	note_failure(&process->trouble, request, signature, now);
 	if (thread)

@@ -97,6 +97,18 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 	return 0;
 }
 
+#ifdef __TARGET_ARCH_arm64
+/* arm64 has no tracepoint for a page fault, only perf's software event. The probes' own reads raise none. */
+SEC("perf_event")
+int on_page_fault(struct bpf_perf_event_data *event)
+{
+	if ((__s64)event->addr > 0)
+		sample_fault(event->addr, (__s64)event->regs.pc < 0
+						  ? PAGE_FAULT_WRITE
+						  : error_code_of_instruction(event->regs.pc));
+	return 0;
+}
+#else
 SEC("raw_tp/page_fault_user")
 int BPF_PROG(on_page_fault, __u64 address, void *regs, __u64 error_code)
 {
@@ -109,6 +121,7 @@ int BPF_PROG(on_kernel_page_fault, __u64 address, void *regs, __u64 error_code)
 {
 	return (__s64)address > 0 && error_code & PAGE_FAULT_WRITE ? sample_fault(address, error_code) : 0;
 }
+#endif
 
 SEC("raw_tp/rss_stat")
 int BPF_PROG(on_resident_change, struct mm_struct *mm, int member)

@@ -214,7 +214,7 @@ static __noinline void on_call(struct process *process, const struct wire_reques
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
 {
-	__u64 number = regs->orig_ax;
+	__u64 number = call_number(regs);
 
 	if (!user_regs_offset) {
 		struct task_struct *task = current_task();
@@ -223,7 +223,7 @@ int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
 	}
 	if ((int)number == AFTER_SIGRETURN)
 		return on_sigreturn(read_word((__u64)ctx));
-	number &= ~X32_SYSCALL_BIT;
+	number = without_abi_bit(number);
 	/* Or the compiler checks one copy of it and indexes with another. */
 	barrier_var(number);
 	if (number >= SYSCALL_LIMIT)

@@ -77,6 +77,6 @@ static __always_inline void fill_origin(struct wire_origin *origin, struct pt_re
 {
 	origin->site = site;
 	origin->ticket = ticket;
-	origin->ip = regs ? BPF_CORE_READ(regs, ip) : 0;
+	origin->ip = regs ? read_ip(regs) : 0;
 	bpf_get_current_comm(origin->thread, sizeof(origin->thread));
 }

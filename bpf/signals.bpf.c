@@ -145,8 +145,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	}
 
 	if (barrier && !ticket) {
-		thread->held =
-			(struct held_fault){address, place.ip, place.sp, CURRENT_OWN(thread.error_code)};
+		thread->held = (struct held_fault){address, place.ip, place.sp, last_error_code()};
 		return 0;
 	}
 
@@ -159,12 +158,12 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 
 	if (!record)
 		return count_loss(process);
-	fill_signal(record, process, thread, BPF_CORE_READ(regs, sp));
+	fill_signal(record, process, thread, read_sp(regs));
 	fill_origin(&record->origin, regs, site, ticket);
 	record->address = address;
-	record->error_code = CURRENT_OWN(thread.error_code);
+	record->error_code = last_error_code();
 	record->code = code;
-	record->trap = CURRENT_OWN(thread.trap_nr);
+	record->trap = last_trap();
 	record->number = number;
 	record->handled = handler != 0;
 	record->handler_switches_stack = !!(BPF_CORE_READ(action, sa.sa_flags) & SA_ONSTACK);
@@ -205,7 +204,7 @@ __noinline int on_quit(void)
 
 	if (!record)
 		return count_loss(process);
-	fill_signal(record, process, thread, BPF_CORE_READ(regs, sp));
+	fill_signal(record, process, thread, read_sp(regs));
 	fill_origin(&record->origin, regs, 0, ticket);
 	record->number = WIRE_QUIT_SIGNAL;
 	record->code = record->handled = 0;

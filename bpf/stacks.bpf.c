@@ -76,8 +76,8 @@ __noinline __u64 call_site(__u64 regs)
 			hash = hash * 31 +
 			       (top->narrow[i] & inside_mask(top->narrow[i], code_start, code_size));
 	} else {
-		/* libc's 64-bit wrappers have no frame, so this is their caller, whichever file it is in. */
-		hash = place.in_call ? top->wide[0] : 0;
+		/* Whichever file it is in. */
+		hash = place.in_call ? wrappers_caller((void *)regs, top->wide[0]) : 0;
 		for (int i = 0; i < SITE_WORDS; i++)
 			hash = hash * 31 + (top->wide[i] & inside_mask(top->wide[i], code_start, code_size));
 	}
@@ -122,7 +122,7 @@ __noinline __u32 readable_pages(__u64 base, __u32 most)
 __noinline __u64 copy_stack(__u64 regs_address, __u32 most)
 {
 	struct pt_regs *regs = (void *)regs_address;
-	__u64 base = BPF_CORE_READ(regs, sp) & ~(WIRE_PAGE - 1);
+	__u64 base = read_sp(regs) & ~(WIRE_PAGE - 1);
 	__u32 pages = readable_pages(base, most);
 
 	/* A reservation's size must be a constant. */

@@ -16,7 +16,11 @@
 #define WIRE_NAME_SIZE 16
 #define WIRE_FILE_NAME_SIZE 32
 #define WIRE_PATH_SIZE 1016
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+#define WIRE_REGISTERS 32
+#else
 #define WIRE_REGISTERS 17
+#endif
 #define WIRE_VDSO_SIZE 32768
 #define WIRE_MAX_PROCESSES 32768
 #define WIRE_MAX_TARGETS 256

@@ -1,33 +1,25 @@
 /* All that the probes know of x86-64 and its 32-bit ABIs: call numbers, arguments and registers. */
 #pragma once
 
-#include "bpf/kernel.h"
-
 #define TS_COMPAT 0x2
 #define USER32_CS 0x23
 #define X32_SYSCALL_BIT 0x40000000
 #define COMPAT_ADDRESS_SPACE 0xffffe000ULL
 #define DEFAULT_ADDRESS_SPACE ((1ULL << 47) - WIRE_PAGE)
+#define MAP_32BIT 0x40
 #define MAP_32BIT_LOW 0x40000000ULL
 #define MAP_32BIT_HIGH 0x80000000ULL
-#define PAGE_FAULT_PRESENT 0x1
-#define PAGE_FAULT_WRITE 0x2
 
 #define IA32_OLD_MMAP 90
 #define IA32_IPC 117
 #define IPC_SHMAT 21
 #define IPC_SHMDT 22
 
-/* sigreturn leaves this in place of its own number. */
-#define AFTER_SIGRETURN (-1)
-
 #define IOCTL 16
 #define IA32_IOCTL 54
 
 #define EXIT_GROUP 231
 #define IA32_EXIT_GROUP 252
-
-#define SYSCALL_LIMIT 464
 
 /* Tables, not switches: they are consulted after every system call on the machine. */
 static const __u8 native_calls[SYSCALL_LIMIT] = {
@@ -78,11 +70,42 @@ static __always_inline bool in_compat_call(void)
 	return CURRENT_OWN(thread_info.status) & TS_COMPAT;
 }
 
-struct place {
-	__u64 ip;
-	__u64 sp;
-	bool in_call;
-};
+/* For registers that the verifier knows the type of. */
+static __always_inline __u64 call_number(struct pt_regs *regs)
+{
+	return regs->orig_ax;
+}
+
+static __always_inline __u64 without_abi_bit(__u64 number)
+{
+	return number & ~X32_SYSCALL_BIT;
+}
+
+static __always_inline __u64 read_ip(struct pt_regs *regs)
+{
+	return BPF_CORE_READ(regs, ip);
+}
+
+static __always_inline __u64 read_sp(struct pt_regs *regs)
+{
+	return BPF_CORE_READ(regs, sp);
+}
+
+/* Of a system call's wrapper, whose stack has that word on top. libc's 64-bit wrappers have no frame. */
+static __always_inline __u64 wrappers_caller(struct pt_regs *regs, __u64 top_of_stack)
+{
+	return top_of_stack;
+}
+
+static __always_inline __u64 last_error_code(void)
+{
+	return CURRENT_OWN(thread.error_code);
+}
+
+static __always_inline __u64 last_trap(void)
+{
+	return CURRENT_OWN(thread.trap_nr);
+}
 
 /* In one read: the processor's own frame fixes their order. */
 static __always_inline struct place read_place(struct pt_regs *regs)
@@ -142,12 +165,6 @@ static __always_inline bool is_ioctl(__u64 number)
 {
 	return (number == IOCTL || number == IA32_IOCTL) && in_compat_call() == (number == IA32_IOCTL);
 }
-
-struct ioctl_arguments {
-	int fd;
-	__u32 command;
-	__u64 parameters;
-};
 
 static __always_inline struct ioctl_arguments read_ioctl(struct pt_regs *regs)
 {

@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: test test-gpu test-programs lint bench bench-explain
+.PHONY: test test-fleet test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -92,6 +92,12 @@ test:
 	@scripts/deps build demo test
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-fleet:
+	@scripts/deps build demo test deb cross fleet
+	@$(MAKE) $(JOBS) all static $(addprefix $(W)/,leak32 pressure use_after_unmap)
+	@$(MAKE) --no-print-directory static-arm64
+	@BUILD=$(BUILD) tests/run fleet
 
 test-gpu: all
 	@BUILD=$(BUILD) tests/run gpu

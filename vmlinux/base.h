@@ -49,7 +49,6 @@ enum {
 #define MAP_SHARED 0x1
 #define MAP_FIXED 0x10
 #define MAP_ANONYMOUS 0x20
-#define MAP_32BIT 0x40
 #define MAP_NORESERVE 0x4000
 #define MAP_FIXED_NOREPLACE 0x100000
 

@@ -1,20 +1,5 @@
-/* Tasks, their namespaces and their signals (x86-64). */
+/* Tasks, their namespaces and their signals. */
 #pragma once
-
-struct pt_regs {
-	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	unsigned long orig_ax, ip, sp;
-	unsigned long cs;
-};
-
-struct thread_info {
-	__u32 status;
-};
-
-struct thread_struct {
-	unsigned long trap_nr;
-	unsigned long error_code;
-};
 
 struct ns_common {
 	unsigned int inum;

@@ -7,7 +7,25 @@
 
 #include "vmlinux/base.h"
 
+#ifdef __TARGET_ARCH_arm64
+/* These two are ABI, and the verifier knows them by their offsets. */
+struct user_pt_regs {
+	__u64 regs[31], sp, pc, pstate;
+};
+
+struct bpf_perf_event_data {
+	struct user_pt_regs regs;
+	__u64 sample_period, addr;
+};
+#endif
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#ifdef __TARGET_ARCH_arm64
+#include "vmlinux/arm64.h"
+#else
+#include "vmlinux/x86.h"
+#endif
 
 #include "vmlinux/files.h"
 #include "vmlinux/memory.h"
@@ -20,10 +38,7 @@ enum bpf_func_id {
 struct pci_bus {
 	unsigned char number;
 	void *sysdata;
-};
-
-struct pci_sysdata {
-	int domain;
+	int domain_nr;
 };
 
 struct pci_dev {

@@ -51,6 +51,7 @@ int command_doctor(void)
 	bool fit = check("privilege", preflight_privilege(), "may load eBPF probes");
 
 	fit &= check("/proc", preflight_proc(), "mounted");
+	fit &= check("page size", preflight_page_size(), "4 KiB");
 	fit &= check("BTF", preflight_btf(), "the kernel describes its types");
 	fit &= check("lockdown", preflight_lockdown(), "does not forbid tracing");
 	if (fit && probes_open(&probes, &config, ignore_record, NULL, &why))

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <nss.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,6 +32,12 @@ static int find_account(const char *user, struct account *account)
 	const char *sudo_uid = geteuid() == 0 ? getenv("SUDO_UID") : NULL, *sudo_gid = getenv("SUDO_GID");
 	uint64_t uid, gid;
 
+	/* A static binary cannot load the target's NSS modules safely. */
+	if (!getauxval(AT_BASE)) {
+		(void)__nss_configure_lookup("passwd", "files");
+		(void)__nss_configure_lookup("group", "files");
+		(void)__nss_configure_lookup("initgroups", "files");
+	}
 	*account = (struct account){.wanted = user || sudo_uid, .entry = user ? getpwnam(user) : NULL};
 	if (!account->wanted)
 		return 0;

@@ -6,6 +6,7 @@
 
 #include <signal.h>
 
+#include "user/base/machine.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/diagnose/instruction.h"
@@ -218,7 +219,7 @@ static void diagnose_without_address(const struct fault *fault, struct finding *
 {
 	struct crash_evidence *crash = &finding->crash;
 
-	if (finding->process.bits != 64 || !fault->has_registers)
+	if (ON_ARM64 || finding->process.bits != 64 || !fault->has_registers)
 		return;
 	if (instruction_is_return(fault->signal.instruction)) {
 		conclude(finding, CAUSE_WILD_POINTER, false, NULL);

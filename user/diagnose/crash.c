@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "user/base/machine.h"
 #include "user/base/text.h"
 #include "user/diagnose/bad_access.h"
 #include "user/diagnose/burst.h"
@@ -163,7 +164,7 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	evidence->has_address = memory_fault && signal->code != SI_KERNEL;
 	evidence->address = evidence->has_address ? signal->address : 0;
 	if (evidence->has_address && signal->trap == TRAP_PAGE_FAULT) {
-		evidence->has_error_code = true;
+		evidence->has_error_code = !ON_ARM64;
 		evidence->error_code = signal->error_code;
 		evidence->access = access_of_error_code(signal->error_code);
 	}

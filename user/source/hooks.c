@@ -46,8 +46,10 @@ static const struct hook {
 	 "an OOM kill's limit is inferred from cgroup counters"},
 	{"on_page_fault", "page_fault_user", FOR_FULL_DETAIL, "who touches memory",
 	 "an OOM kill does not name the code that touched the memory"},
+#if !ON_ARM64
 	{"on_kernel_page_fault", "page_fault_kernel", FOR_FULL_DETAIL,
 	 "who fills memory through a system call", "memory that read() fills is unattributed"},
+#endif
 	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
 	{"on_cgroup_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
@@ -124,24 +126,31 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_f
 	}
 }
 
+/* With its module's name, or the kernel refuses a function that any other module has too. */
+static struct bpf_link *attach_in_module(const struct hook *hook, const struct bpf_program *program)
+{
+	char symbol[64];
+
+	set_text(symbol, "%s:%s", module_of(hook), hook->name);
+	return bpf_program__attach_kprobe(
+		program, strcmp(bpf_program__section_name(program), "kretprobe") == 0, symbol);
+}
+
 static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 {
 	const struct hook *hook = &table[index];
 	struct bpf_program *program = program_of(hook, object);
 	struct hook_state *state = &hooks->state[index];
-	char symbol[64];
 
 	if (state->attached || state->problem[0])
 		return;
-	/* With its module, or the kernel refuses a name that any other module has too. */
-	set_text(symbol, "%s:%s", module_of(hook) ?: "", hook->name);
-	hooks->links[index] =
-		module_of(hook)
-			? bpf_program__attach_kprobe(
-				  program, strcmp(bpf_program__section_name(program), "kretprobe") == 0,
-				  symbol)
-			: bpf_program__attach(program);
-	state->attached = hooks->links[index];
+	if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
+		state->attached = fault_events_attach(&hooks->fault_events, program);
+	} else {
+		hooks->links[index] =
+			module_of(hook) ? attach_in_module(hook, program) : bpf_program__attach(program);
+		state->attached = hooks->links[index];
+	}
 	if (!state->attached)
 		set_problem(state, hook,
 			    errno != ENOENT   ? strerror(errno)
@@ -202,6 +211,7 @@ const struct hook_state *hooks_untried(void)
 
 void hooks_detach(struct hooks *hooks)
 {
+	fault_events_detach(&hooks->fault_events);
 	for (size_t i = HOOK_COUNT; i--;)
 		detach(hooks, i);
 	hooks->detached = true;

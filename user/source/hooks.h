@@ -3,13 +3,16 @@
 
 #include <bpf/libbpf.h>
 
+#include "user/base/machine.h"
 #include "user/model/event.h"
+#include "user/source/fault_events.h"
 
-#define HOOK_COUNT 25
+#define HOOK_COUNT (ON_ARM64 ? 24 : 25)
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
 	struct bpf_link *links[HOOK_COUNT];
+	struct fault_events fault_events;
 	uint64_t module_instance[HOOK_COUNT];
 	bool detached;
 };

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "user/base/text.h"
+#include "user/base/units.h"
 #include "user/source/proc.h"
-
-#define BTF_FILE "/sys/kernel/btf/vmlinux"
 
 static const char lockdown[] = "kernel lockdown is in confidentiality mode, which forbids tracing; boot with "
 			       "lockdown=integrity, which Secure Boot allows";
@@ -69,9 +68,17 @@ const char *preflight_proc(void)
 	return "/proc is missing or belongs to another pid namespace; mount it (mount -t proc proc /proc)";
 }
 
+const char *preflight_page_size(void)
+{
+	if (sysconf(_SC_PAGESIZE) == 4 * KIB)
+		return NULL;
+	return "this kernel's pages are not 4 KiB, which the probes count in; boot one that is built with "
+	       "CONFIG_ARM64_4K_PAGES, or use 'memtrace explain'";
+}
+
 const char *preflight(void)
 {
-	return preflight_privilege() ?: preflight_proc() ?: preflight_btf() ?: preflight_lockdown();
+	return preflight_privilege() ?: preflight_proc() ?: preflight_page_size() ?: preflight_btf() ?: preflight_lockdown();
 }
 
 /* libbpf's own probe goes by the verifier's wording, which has changed. */

@@ -3,11 +3,14 @@
 
 #include <stdbool.h>
 
+#define BTF_FILE "/sys/kernel/btf/vmlinux"
+
 /* These return NULL when all is well. */
 const char *preflight_privilege(void);
 const char *preflight_btf(void);
 const char *preflight_lockdown(void);
 const char *preflight_proc(void);
+const char *preflight_page_size(void);
 
 /* The first obstacle of all. */
 const char *preflight(void);

@@ -131,7 +131,10 @@ static int load(struct probes *probes, const struct probes_config *config)
 
 	if (config->cgroup && cgroup_fd < 0)
 		return -errno;
-	probes->skeleton = probes_bpf__open();
+	/* Named, or libbpf looks for an absent type in every module, which is slow and needs CAP_SYS_ADMIN.
+	 */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_FILE);
+	probes->skeleton = probes_bpf__open_opts(&options);
 	if (!probes->skeleton)
 		return -errno;
 	configure(probes, config, cgroup_fd);

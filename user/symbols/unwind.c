@@ -4,6 +4,7 @@
  */
 #include "user/symbols/unwind.h"
 
+#include "user/base/machine.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/symbols/elf_file.h"
@@ -12,6 +13,11 @@
 #define REMEMBERED_STACKS 256
 #define FAKE_PID 1
 #define LOWEST_CODE (64 * KIB)
+
+#define ARM64_LINK_REGISTER 30
+
+/* Above it, arm64 signs a return address. */
+#define POINTER_MASK (ON_ARM64 ? (1ULL << 48) - 1 : ~0ULL)
 
 struct unwinding {
 	const struct stack_copy *copy;
@@ -37,6 +43,16 @@ static bool read_word(const struct stack_copy *copy, uint64_t offset, uint64_t *
 		return false;
 	*word = 0;
 	memcpy(word, copy->bytes + offset, width);
+	*word &= POINTER_MASK;
+	return true;
+}
+
+/* Where a function that has only just been called would return to. */
+static bool read_return_address(const struct stack_copy *copy, uint64_t *address)
+{
+	if (!ON_ARM64)
+		return read_word(copy, 0, address);
+	*address = copy->registers[ARM64_LINK_REGISTER % WIRE_REGISTERS] & POINTER_MASK;
 	return true;
 }
 
@@ -62,6 +78,8 @@ static uint64_t survey(struct unwinding *unwinding)
 			 note_pointer(unwinding, hash_mix(copy->ip + copy->jumped, copy->sp), 0, copy->ip),
 		 word;
 
+	if (ON_ARM64 && read_return_address(copy, &word))
+		fingerprint = note_pointer(unwinding, fingerprint, 1, word);
 	for (uint64_t offset = 0; read_word(copy, offset, &word); offset += copy->bits / 8)
 		fingerprint = note_pointer(unwinding, fingerprint, offset, word);
 	return fingerprint;
@@ -147,7 +165,18 @@ static bool read_memory(Dwfl *session, Dwarf_Addr address, Dwarf_Word *result, v
 	return true;
 }
 
-static bool set_registers(Dwfl_Thread *thread, void *context)
+static bool set_arm64_registers(Dwfl_Thread *thread, void *context)
+{
+	const struct stack_copy *copy = ((struct unwinding *)context)->copy;
+	uint64_t link;
+
+	(void)read_return_address(copy, &link);
+	dwfl_thread_state_register_pc(thread, copy->jumped ? link - 1 : copy->ip);
+	return dwfl_thread_state_registers(thread, 0, WIRE_REGISTERS, copy->registers) &&
+	       dwfl_thread_state_registers(thread, ARM64_LINK_REGISTER, 1, &link);
+}
+
+static bool set_x86_registers(Dwfl_Thread *thread, void *context)
 {
 	const struct stack_copy *copy = ((struct unwinding *)context)->copy;
 	unsigned sp = copy->bits == 32 ? 4 : 7, ip = copy->bits == 32 ? 8 : 16;
@@ -171,7 +200,7 @@ static Elf *architecture(unsigned bits)
 	};
 	static Elf64_Ehdr wide = {
 		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-		.e_machine = EM_X86_64,
+		.e_machine = ON_ARM64 ? EM_AARCH64 : EM_X86_64,
 	};
 
 	(void)elf_version(EV_CURRENT);
@@ -184,7 +213,7 @@ static void run_libdw(struct unwinding *unwinding)
 	static const Dwfl_Thread_Callbacks callbacks = {
 		.next_thread = next_thread,
 		.memory_read = read_memory,
-		.set_initial_registers = set_registers,
+		.set_initial_registers = ON_ARM64 ? set_arm64_registers : set_x86_registers,
 	};
 	Dwfl *session = elf_file_session();
 	Elf *elf = architecture(unwinding->copy->bits);
@@ -212,13 +241,14 @@ static void unwind(struct unwinding *unwinding)
 	if (copy->jumped)
 		unwinding->frames[unwinding->depth++] =
 			(struct frame){.address = copy->ip, .interrupted = true, .jumped_to = true};
-	/* After a jump or a return to nowhere, the top of the stack is no caller. */
-	if (copy->size &&
-	    (!copy->jumped || (read_word(copy, 0, &caller) && code_map_find(copy->code, caller))))
+	/* After a jump or a return to nowhere there may be no caller. libdw cannot read 32-bit Arm's tables.
+	 */
+	if (copy->size && !(ON_ARM64 && copy->bits == 32) &&
+	    (!copy->jumped || (read_return_address(copy, &caller) && code_map_find(copy->code, caller))))
 		run_libdw(unwinding);
 	if (!unwinding->depth) {
 		(void)add_frame(unwinding, copy->ip, true);
-		unwinding->end = STACK_TOO_DEEP;
+		unwinding->end = ON_ARM64 && copy->bits == 32 ? STACK_NO_UNWIND_INFO : STACK_TOO_DEEP;
 	}
 	if (copy->jumped && unwinding->depth > 1)
 		unwinding->frames[1].interrupted = false;

@@ -1,0 +1,32 @@
+/* Each architecture's header has the same names, and all that the probes know of it. */
+#pragma once
+
+#include "bpf/kernel.h"
+
+/* Of a fault's error code, which is in x86's form everywhere. */
+#define PAGE_FAULT_PRESENT 0x1
+#define PAGE_FAULT_WRITE 0x2
+#define PAGE_FAULT_EXECUTE 0x10
+
+/* sigreturn leaves this in place of its own number. */
+#define AFTER_SIGRETURN (-1)
+
+#define SYSCALL_LIMIT 464
+
+struct place {
+	__u64 ip;
+	__u64 sp;
+	bool in_call;
+};
+
+struct ioctl_arguments {
+	int fd;
+	__u32 command;
+	__u64 parameters;
+};
+
+#ifdef __TARGET_ARCH_arm64
+#include "bpf/arm64.h"
+#else
+#include "bpf/x86.h"
+#endif

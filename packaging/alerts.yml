@@ -1,0 +1,59 @@
+groups:
+  - name: memtrace
+    rules:
+      # By its time: increase() cannot see the first death of a series, or one across a restart.
+      - alert: MemtraceDeath
+        expr: time() - memtrace_last_death_timestamp_seconds < 900
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.workload }} on {{ $labels.instance }} died: {{ $labels.kind }}, {{ $labels.cause }}"
+          description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
+
+      # Near a limit and bound for it within the hour. What stays level is left to the next rule.
+      - alert: MemtraceLimitSoon
+        expr: memtrace_limit_usage_ratio > 0.85 and predict_linear(memtrace_limit_usage_ratio[10m], 3600) > 1
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.comm }} of {{ $labels.workload }} on {{ $labels.instance }} has used
+            {{ $value | humanizePercentage }} of its {{ $labels.limit }} limit, and is growing
+
+      - alert: MemtraceLittleHeadroom
+        expr: memtrace_limit_usage_ratio > 0.95
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.comm }} of {{ $labels.workload }} on {{ $labels.instance }} stays at
+            {{ $value | humanizePercentage }} of its {{ $labels.limit }} limit
+
+      # The Xids that memtrace calls a failure of the hardware.
+      - alert: MemtraceGpuHardware
+        expr: time() - memtrace_xid_last_timestamp_seconds{xid=~"@HW@"} < 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.pci }} on {{ $labels.instance }} had a hardware error, Xid {{ $labels.xid }}"
+
+      # For NVLink and NVSwitch errors the number does not say whether they are fatal.
+      - alert: MemtraceGpuInterconnect
+        expr: >-
+          increase(memtrace_findings_total{kind="gpu_error",cause="hardware",severity="critical"}[1h]) > 0
+          unless on (instance) time() - memtrace_xid_last_timestamp_seconds{xid=~"@HW@"} < 3900
+        labels: {severity: critical}
+        annotations:
+          summary: "A GPU, NVLink or NVSwitch on {{ $labels.instance }} had a fatal error"
+
+      - alert: MemtraceLostEvents
+        expr: rate(memtrace_events_lost_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} keeps losing events, so its reports may have gaps"
+
+      - alert: MemtraceStale
+        expr: time() - node_textfile_mtime_seconds{file=~".*memtrace.prom"} > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} has stopped writing its metrics"

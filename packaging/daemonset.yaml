@@ -1,0 +1,53 @@
+# memtrace on every node. Set the image, and the folder that node_exporter collects text files from.
+# The namespace's Pod Security level must be "privileged".
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: memtrace
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: memtrace}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: memtrace}
+    spec:
+      hostPID: true
+      automountServiceAccountToken: false
+      priorityClassName: system-node-critical
+      nodeSelector: {kubernetes.io/os: linux}
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: memtrace
+          image: memtrace
+          imagePullPolicy: IfNotPresent
+          args:
+            - --all
+            - --json
+            - --state=/var/lib/memtrace/state
+            - --textfile=/var/lib/prometheus/node-exporter/memtrace.prom
+          resources:
+            requests: {cpu: 20m, memory: 128Mi}
+          securityContext:
+            # On GPU nodes put "privileged: true" in place of all this. Kubernetes has no other way to
+            # grant /dev/kmsg, which says whose fault an Xid is.
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            appArmorProfile: {type: Unconfined}
+            seLinuxOptions: {type: spc_t}
+            capabilities:
+              drop: [ALL]
+              add: [BPF, PERFMON, SYSLOG, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYS_RESOURCE]
+          volumeMounts:
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
+            - {name: container-names, mountPath: /var/log/containers, readOnly: true}
+            - {name: pod-names, mountPath: /var/log/pods, readOnly: true}
+            - {name: textfiles, mountPath: /var/lib/prometheus/node-exporter}
+            - {name: state, mountPath: /var/lib/memtrace}
+      volumes:
+        - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}
+        - {name: container-names, hostPath: {path: /var/log/containers, type: DirectoryOrCreate}}
+        - {name: pod-names, hostPath: {path: /var/log/pods, type: DirectoryOrCreate}}
+        - {name: textfiles, hostPath: {path: /var/lib/prometheus/node-exporter, type: DirectoryOrCreate}}
+        - {name: state, hostPath: {path: /var/lib/memtrace, type: DirectoryOrCreate}}

@@ -1,0 +1,33 @@
+# Installing and packaging. Included by the Makefile.
+
+.PHONY: install deb static static-arm64
+
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+SHARE := $(DESTDIR)$(PREFIX)/share
+
+install: $(BUILD)/memtrace
+	install -D $< $(DESTDIR)$(PREFIX)/bin/memtrace
+	install -D -m 644 packaging/memtrace.8 $(SHARE)/man/man8/memtrace.8
+	install -D -m 644 packaging/completion.bash $(SHARE)/bash-completion/completions/memtrace
+	install -D -m 644 -t $(SHARE)/memtrace packaging/alerts.yml packaging/dashboard.json
+	sed 's|/usr/bin/memtrace|$(PREFIX)/bin/memtrace|; s|/etc/default/|$(SYSCONFDIR)/default/|' packaging/memtrace.service | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/memtrace.service
+	test -e $(DESTDIR)$(SYSCONFDIR)/default/memtrace || \
+		install -D -m 644 packaging/memtrace.default $(DESTDIR)$(SYSCONFDIR)/default/memtrace
+
+deb:
+	@scripts/deps build deb
+	@scripts/build-deb $(BUILD)
+
+static: $(BUILD)/memtrace-static
+
+$(BUILD)/memtrace-static: $(USER_OBJECTS)
+	@echo "  LINK  $@"
+	@$(CC) $(CFLAGS) -static $(LDFLAGS) $^ $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LIBS) -o $@
+
+# With Debian's arm64 libraries unpacked into a cache, since its cross gcc cannot be installed beside gcc -m32.
+static-arm64:
+	@scripts/deps build cross
+	@compiler=$$(scripts/arm64-compiler) && $(MAKE) $(JOBS) BUILD=$(BUILD)/arm64 CC="$$compiler" static
