@@ -37,6 +37,7 @@ struct process {
 	__u64 reclaim_ns;
 	__u64 managed_start; /* all of its managed memory lies between these */
 	__u64 managed_end;
+	__u64 refused_prefetch; /* its bytes, until one of a like size succeeds */
 	__u32 lost;
 	__u32 resume_level; /* below it, it is not switched to full detail again */
 	__u32 full_detail;

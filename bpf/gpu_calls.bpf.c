@@ -10,6 +10,7 @@
  */
 #include "bpf/gpu.h"
 
+#define UVM_MIGRATE_BYTES_AT 8
 #define RM_CLASS_PARAMETERS_AT 16
 #define RM_CLASS_BYTES_AT 64
 
@@ -55,11 +56,26 @@ static __always_inline __u32 read_parameter(__u64 parameters, __u64 offset)
 	return word;
 }
 
+static __always_inline bool begins_or_ends_shortage(__u64 parameters)
+{
+	struct process *process = find_process(current_host_pid());
+	__u32 status = read_parameter(parameters, UVM_MIGRATE_STATUS_AT);
+	__u64 bytes;
+
+	if (!process || (status != NV_ERR_NO_MEMORY && (status || !process->refused_prefetch)))
+		return false;
+	bpf_probe_read_user(&bytes, sizeof(bytes), (void *)(parameters + UVM_MIGRATE_BYTES_AT));
+	if (!status && bytes < process->refused_prefetch / 2)
+		return false;
+	process->refused_prefetch = status ? bytes : 0;
+	return true;
+}
+
 /* Programs prefetch, and make objects other than memory, at a high rate. Only a shortage there is news. */
 __noinline int is_about_gpu_memory(__u32 command, __u64 parameters)
 {
 	if (command == UVM_MIGRATE)
-		return read_parameter(parameters, UVM_MIGRATE_STATUS_AT) == NV_ERR_NO_MEMORY;
+		return begins_or_ends_shortage(parameters);
 	if ((__u16)command == RM_VID_HEAP_CONTROL)
 		return read_parameter(parameters, RM_HEAP_FUNCTION_AT) == RM_HEAP_ALLOCATE;
 	if ((__u16)command != RM_ALLOC || read_parameter(parameters, RM_CLASS_AT) == RM_CLASS_VIDEO_MEMORY)

@@ -14,15 +14,18 @@
 #define NULL_WRITE MMU_FAULT("0x0_00000000", "FAULT_PDE ACCESS_TYPE_VIRT_WRITE")
 #define XID "NVRM: Xid (PCI:0000:65:00): "
 #define OTHER_XID "NVRM: Xid (PCI:0000:66:00): "
+#define SXID "nvidia-nvswitch0: SXid (PCI:0000:07:00.0): "
+#define RESET_ASKED "154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)"
 #define AMD "amdgpu 0000:03:00.0: amdgpu: "
 
 static struct fold *episodes;
 static struct gpu_log gpu_log;
 static uint64_t now;
+static const char *owners_exe;
 
 static void on_event(const struct gpu_event *event, void *context)
 {
-	struct finding finding = {0};
+	struct finding finding = {.process.exe = owners_exe};
 
 	diagnose_gpu_event(event, &finding);
 
@@ -38,6 +41,7 @@ static void begin(void)
 	gpu_log_release(&gpu_log);
 	gpu_log = (struct gpu_log){.handle = on_event, .patience_ns = SECOND};
 	now = SECOND;
+	owners_exe = NULL;
 }
 
 printf_like(1, 2) static void logs(const char *format, ...)
@@ -191,7 +195,7 @@ TEST(a_follow_on_joins_only_what_can_have_caused_it)
 	logs(XID "45, pid=8, name=b, Ch 00000009");
 	logs(OTHER_XID "43, pid=7, name=a, Ch 00000009");
 	now += 40 * SECOND;
-	logs(XID "154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)");
+	logs(XID RESET_ASKED);
 	assert_int_equal(episode_count(), 4);
 	assert_int_equal(episodes->finding.severity, SEVERITY_WARNING);
 }
@@ -238,6 +242,21 @@ TEST(a_card_is_suspect_when_unrelated_programs_fault_on_it_alone)
 	assert_false(is_suspect_after(XID, "game"));
 }
 
+TEST(the_workers_of_one_program_do_not_make_a_card_suspect)
+{
+	begin();
+	assert_false(is_suspect_after(XID, "worker-9") || is_suspect_after(XID, "worker-10") ||
+		     is_suspect_after(XID, "worker-11"));
+	begin();
+	owners_exe = "/opt/trainer";
+	assert_false(is_suspect_after(XID, "loader") || is_suspect_after(XID, "forward") ||
+		     is_suspect_after(XID, "backward"));
+	owners_exe = "/usr/bin/ffmpeg";
+	assert_false(is_suspect_after(XID, "loader"));
+	owners_exe = "/usr/bin/blender";
+	assert_true(is_suspect_after(XID, "loader"));
+}
+
 static bool dies_of_it(struct gpu_user user, uint64_t after_ns)
 {
 	return gpu_episode_behind(episodes, &gpu_log.cards, &user, now + after_ns);
@@ -256,6 +275,60 @@ TEST(a_death_is_tied_to_an_error_by_owner_kin_or_card)
 	gpu_cards_need(&gpu_log.cards, "0000:65:00")->minor = 3;
 	assert_true(dies_of_it((struct gpu_user){8, 1, 0, 1 << 3}, SECOND));
 	assert_false(dies_of_it((struct gpu_user){8, 1, 0, 1 << 2 | WIRE_GPU_CONTROL}, SECOND));
+}
+
+TEST(a_process_that_starts_later_dies_only_of_an_error_that_goes_on)
+{
+	struct gpu_user heir = {7, 1, 2 * SECOND, WIRE_GPU_UVM};
+
+	finding_of(XID "31, pid=7, name=a, " NULL_WRITE);
+	assert_false(dies_of_it(heir, 2 * SECOND));
+	finding_of(XID "48, pid=6, name=a, Ch 00000008");
+	assert_false(dies_of_it(heir, 2 * SECOND));
+	now += 2 * SECOND;
+	logs(XID "48, pid=7, name=b, Ch 00000009");
+	assert_true(dies_of_it(heir, 0));
+}
+
+TEST(the_line_that_names_a_channel_names_the_owner)
+{
+	struct gpu_user other = {8, 1, 0, WIRE_GPU_UVM};
+
+	finding_of(XID "31, " NULL_WRITE);
+	assert_true(dies_of_it(other, 0));
+	logs(XID "43, pid=7, name=a, Ch 00000008");
+	assert_int_equal(only()->process.host_pid, 7);
+	assert_false(dies_of_it(other, 0));
+	assert_true(dies_of_it((struct gpu_user){.host_pid = 7}, 0));
+
+	finding_of(XID "31, " NULL_WRITE);
+	now += 20 * SECOND;
+	logs(XID "43, pid=7, name=a, Ch 00000008");
+	assert_int_equal(only()->process.host_pid, 0);
+
+	begin();
+	logs(XID "94, pid=8, name=nvidia-smi, Contained: CE User Channel (0x9). RST: No, D-RST: No");
+	logs(XID "94, pid=7, name=a, Ch 00000008");
+	assert_true(only()->process.host_pid == 7 && only()->count == 2);
+	assert_false(dies_of_it(other, 0));
+}
+
+TEST(a_request_for_recovery_follows_from_the_card_and_not_from_a_program)
+{
+	finding_of(XID "48, pid=6, name=a, Ch 00000008");
+	logs(XID "109, pid=7, name=b, Ch 00000009, CTX SWITCH TIMEOUT");
+	logs(XID "31, pid=8, name=c, " NULL_WRITE);
+	logs(XID RESET_ASKED);
+	assert_int_equal(episode_count(), 3);
+	assert_true(episodes->next->next->followers && episodes->next->next->followers->finding.certain);
+
+	finding_of(XID "109, pid=7, name=b, Ch 00000009, CTX SWITCH TIMEOUT");
+	logs(XID RESET_ASKED);
+	assert_contains(episodes->followers->finding.words.reading, "likely follows");
+
+	finding_of(XID "31, pid=8, name=c, " NULL_WRITE);
+	logs(XID RESET_ASKED);
+	assert_true(episode_count() == 2 && episodes->finding.severity == SEVERITY_WARNING);
 }
 
 TEST(a_card_off_the_bus_is_one_error_in_any_wording)
@@ -280,6 +353,53 @@ TEST(an_sxid_takes_three_lines)
 	logs("nvidia-nvswitch0: SXid (PCI:0000:07:00.0): 20034, Severity 1 Engine instance 30");
 	logs("nvidia-nvswitch0: SXid (PCI:0000:07:00.0): 20034, Data {0x0, 0x0}");
 	assert_true(only()->count == 1 && only()->severity == SEVERITY_CRITICAL);
+}
+
+TEST(a_link_error_is_critical_only_if_it_is_fatal)
+{
+	static const struct {
+		const char *line;
+		enum severity severity;
+	} errors[] = {
+		{SXID "11012, Correctable, Link 3 Single bit ECC errors", SEVERITY_NOTICE},
+		{SXID "22013, Non-fatal, Link 44 Minion Link DLREQ interrupt", SEVERITY_NOTICE},
+		{SXID "12028, Severity 0 Engine instance 46 Sub-engine instance 00", SEVERITY_NOTICE},
+		{SXID "22013, Data {0x2b, 0x0}", SEVERITY_WARNING},
+		{SXID "10004, NVSWITCH Temperature 103C | TSENSE WARN Threshold 102C", SEVERITY_WARNING},
+		{SXID "10005, NVSWITCH Temperature 70C | TSENSE WARN Threshold 102C", SEVERITY_NOTICE},
+		{SXID "10006, text", SEVERITY_CRITICAL},
+		{SXID "10007, IO failure", SEVERITY_WARNING},
+		{XID "145, RLW_RXPIPE Nonfatal XC0 i0 Link 13 (0x0 0x8)", SEVERITY_WARNING},
+		{XID "149, NETIR Fatal XC0 i0 Link -1 (0x0 0x0)", SEVERITY_CRITICAL},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++) {
+		const struct finding *error = finding_of(errors[i].line);
+
+		assert_true(error->severity == errors[i].severity && error->count == 1);
+		if (error->severity != SEVERITY_CRITICAL)
+			assert_false(strstr(error->words.summary, "cannot") ||
+				     strstr(error->words.advice, "reset"));
+	}
+}
+
+TEST(the_later_lines_of_an_sxid_are_no_second_error)
+{
+	finding_of(SXID "20034, Fatal, Link 30 LTSSM Fault Up");
+	logs(SXID "20034, Severity 1 Engine instance 30");
+	assert_true(only()->count == 1 && only()->severity == SEVERITY_CRITICAL);
+	finding_of(SXID "22013, Data {0x2b, 0x0}");
+	logs(SXID "22013, Non-fatal, Link 44 Minion Link DLREQ interrupt");
+	assert_true(only()->count == 1 && only()->severity == SEVERITY_NOTICE);
+}
+
+TEST(a_follow_on_that_names_its_cause_has_the_advice_for_that)
+{
+	const struct finding *cleared =
+		finding_of(XID "45, pid=7, name=a, Ch 00000001 caused by previous Xid 149");
+
+	assert_contains(cleared->words.reading, "Xid 149");
+	assert_contains(cleared->words.advice, "link");
 }
 
 TEST(amdgpu_faults_of_each_generation)
@@ -324,4 +444,11 @@ RUN_TESTS(CASE(a_name_may_hold_commas_and_spaces), CASE(a_line_cut_anywhere_neve
 	  CASE(a_card_is_suspect_when_unrelated_programs_fault_on_it_alone),
 	  CASE(a_death_is_tied_to_an_error_by_owner_kin_or_card),
 	  CASE(a_card_off_the_bus_is_one_error_in_any_wording), CASE(an_sxid_takes_three_lines),
+	  CASE(the_workers_of_one_program_do_not_make_a_card_suspect),
+	  CASE(a_process_that_starts_later_dies_only_of_an_error_that_goes_on),
+	  CASE(the_line_that_names_a_channel_names_the_owner),
+	  CASE(a_request_for_recovery_follows_from_the_card_and_not_from_a_program),
+	  CASE(a_link_error_is_critical_only_if_it_is_fatal),
+	  CASE(the_later_lines_of_an_sxid_are_no_second_error),
+	  CASE(a_follow_on_that_names_its_cause_has_the_advice_for_that),
 	  CASE(amdgpu_faults_of_each_generation), CASE(a_cards_description_gives_its_uuid_and_minor))

@@ -103,10 +103,10 @@ TEST(only_video_memory_has_a_size_and_host_memory_is_no_gpu_shortage)
 }
 
 static struct process process;
+static uint64_t now;
 
 static void calls(enum call call, uint64_t offset, uint64_t bytes)
 {
-	static uint64_t now;
 	struct origin *origin = origin_listed("", false, ++now);
 
 	gpu_ranges_apply(&process.gpu.ranges,
@@ -114,7 +114,8 @@ static void calls(enum call call, uint64_t offset, uint64_t bytes)
 	origin_unref(origin);
 }
 
-static enum cause cause_at(uint64_t offset)
+/* Only its plain fields are of use. */
+static struct finding fault_at(uint64_t offset, uint64_t noticed_ns)
 {
 	struct gpu_event event = {.xid = XID_MMU_FAULT,
 				  .has_address = true,
@@ -122,11 +123,17 @@ static enum cause cause_at(uint64_t offset)
 				  .fault_type = "FAULT_PTE"};
 	struct finding finding = {0};
 
-	process.space = process.space ?: space_new(false);
+	process.space = process.space ?: space_new(true);
 	diagnose_gpu_event(&event, &finding);
+	finding.gpu.noticed_ns = noticed_ns;
 	diagnose_gpu_address(&process, &finding);
 	finding_release(&finding);
-	return finding.cause;
+	return finding;
+}
+
+static enum cause cause_at(uint64_t offset)
+{
+	return fault_at(offset, 0).cause;
 }
 
 /* As PyTorch's expandable segments do. */
@@ -162,8 +169,49 @@ TEST(a_forgotten_free_is_never_called_wild)
 	assert_int_equal(cause_at(GPU_FREED_CAP * 4 * MIB), CAUSE_USE_AFTER_UNMAP);
 }
 
+TEST(a_fault_is_read_against_the_ranges_of_its_own_time)
+{
+	gpu_ranges_clear(&process.gpu.ranges);
+	calls(CALL_GPU_RESERVE, 0, 2 * MIB);
+
+	uint64_t fault_ns = ++now;
+
+	calls(CALL_GPU_FREE, 0, 0);
+	calls(CALL_GPU_RESERVE, GIB, 2 * MIB);
+	assert_int_equal(fault_at(0, fault_ns).cause, CAUSE_UNKNOWN);
+	assert_int_equal(fault_at(2 * MIB, fault_ns).cause, CAUSE_OUT_OF_BOUNDS);
+	assert_int_equal(fault_at(GIB + 2 * MIB, fault_ns).cause, CAUSE_WILD_POINTER);
+	assert_int_equal(fault_at(0, ++now).cause, CAUSE_USE_AFTER_UNMAP);
+}
+
+TEST(a_use_after_free_is_certain_only_with_no_live_range_in_reach)
+{
+	gpu_ranges_clear(&process.gpu.ranges);
+	calls(CALL_GPU_RESERVE, 0, 2 * MIB);
+	calls(CALL_GPU_RESERVE, 2 * MIB, 8 * MIB);
+	calls(CALL_GPU_FREE, 2 * MIB, 0);
+	assert_true(cause_at(2 * MIB + PAGE) == CAUSE_USE_AFTER_UNMAP &&
+		    !fault_at(2 * MIB + PAGE, 0).certain);
+	assert_true(fault_at(8 * MIB, 0).certain);
+}
+
+TEST(what_is_near_a_freed_range_or_may_be_in_an_unseen_one_is_unknown)
+{
+	gpu_ranges_clear(&process.gpu.ranges);
+	calls(CALL_GPU_RESERVE, 0, 2 * MIB);
+	assert_int_equal(cause_at(2 * MIB), CAUSE_OUT_OF_BOUNDS);
+	process.gpu.ranges.partial = true;
+	assert_int_equal(cause_at(2 * MIB), CAUSE_UNKNOWN);
+	process.gpu.ranges.partial = false;
+	calls(CALL_GPU_FREE, 0, 0);
+	assert_true(cause_at(2 * MIB) == CAUSE_UNKNOWN && fault_at(2 * MIB, 0).gpu.spot == GPU_NEAR_FREED);
+}
+
 RUN_TESTS(CASE(each_driver_has_its_status_read_where_it_keeps_it),
 	  CASE(an_unknown_driver_is_read_only_where_nothing_has_moved),
 	  CASE(only_video_memory_has_a_size_and_host_memory_is_no_gpu_shortage),
 	  CASE(pieces_of_one_reservation_are_mapped_and_unmapped),
-	  CASE(a_forgotten_free_is_never_called_wild))
+	  CASE(a_forgotten_free_is_never_called_wild),
+	  CASE(a_fault_is_read_against_the_ranges_of_its_own_time),
+	  CASE(a_use_after_free_is_certain_only_with_no_live_range_in_reach),
+	  CASE(what_is_near_a_freed_range_or_may_be_in_an_unseen_one_is_unknown))

@@ -24,6 +24,17 @@ TEST(xid_series_stop_at_their_cap_and_lose_no_count)
 	free(text);
 }
 
+TEST(a_hardware_xid_has_its_series_even_past_the_cap)
+{
+	static struct metrics metrics;
+
+	for (unsigned xid = 200; xid < 1000; xid++)
+		metrics_count_xid(&metrics, &(struct gpu_event){.xid = xid, .pci = "0000:01:00"}, 1, 0);
+	metrics_count_xid(&metrics, &(struct gpu_event){.xid = 79, .pci = "0000:01:00"}, 1, 0);
+	assert_int_equal(metrics.xid_count, XID_SERIES_CAP + 1);
+	assert_int_equal(metrics.xids[XID_SERIES_CAP].xid, 79);
+}
+
 TEST(a_folder_is_not_replaced)
 {
 	static const struct metrics metrics;
@@ -31,4 +42,5 @@ TEST(a_folder_is_not_replaced)
 	assert_int_equal(prometheus_write("/", &metrics), -EISDIR);
 }
 
-RUN_TESTS(CASE(xid_series_stop_at_their_cap_and_lose_no_count), CASE(a_folder_is_not_replaced))
+RUN_TESTS(CASE(xid_series_stop_at_their_cap_and_lose_no_count),
+	  CASE(a_hardware_xid_has_its_series_even_past_the_cap), CASE(a_folder_is_not_replaced))

@@ -151,6 +151,24 @@ static int host_pointer(void)
 	return fault(make_on_host());
 }
 
+static int host_memory_since(void)
+{
+	char *tensor = make_tensor(reserve(2 * MIB), 2 * MIB);
+
+	drop_tensor(tensor, 2 * MIB);
+	REQUIRE(mmap(tensor, 2 * MIB, RW, ANON | MAP_FIXED, -1, 0) == tensor);
+	return fault(tensor);
+}
+
+static int opened_again(void)
+{
+	char *tensor = make_tensor(reserve(2 * MIB), 2 * MIB);
+
+	REQUIRE(close_range(3, ~0U, 0) == 0);
+	open_uvm();
+	return fault(tensor);
+}
+
 /* Freeing after the error is only the clean-up. */
 static int freed_later(void)
 {
@@ -289,13 +307,24 @@ static int out_of_memory(void)
 	return (int)number_argument(0);
 }
 
+/* A prefetch of that many MiB succeeds, and the program fails for some other reason. */
+static int prefetch_after_shortage(void)
+{
+	char *managed = make_managed(16 * MIB);
+
+	fail_allocations(managed, ~0U);
+	REQUIRE(prefetch_batch(managed, 8 * MIB) == NV_ERR_NO_MEMORY);
+	REQUIRE(prefetch_batch(managed + 8 * MIB, number_argument(0) * MIB) == 0);
+	return 2;
+}
+
 static int cpu_fault_without_memory(void)
 {
 	char *managed = make_managed(2 * MIB);
 
 	fail_allocations(managed, 40);
 	poke(managed);
-	return 0;
+	return 2;
 }
 
 static int fatal_fault(void)
@@ -304,6 +333,23 @@ static int fatal_fault(void)
 
 	tell("/proc/raise_uvm", "%d %lx %d", uvm, (uintptr_t)managed, (int)number_argument(0));
 	return scenario_arguments[1] ? fault(managed) : 0;
+}
+
+static int fatal_fault_then_free(void)
+{
+	char *tensor = make_tensor(reserve(2 * MIB), 2 * MIB), *address = tensor + number_argument(0) * MIB;
+
+	tell("/proc/raise_uvm", "%d %lx 1", uvm, (uintptr_t)address);
+	drop_tensor(tensor, 2 * MIB);
+	return scenario_arguments[1] ? fault(address) : 0;
+}
+
+/* As with NVreg_RmLogonRC=0. */
+static int unlogged_fault(void)
+{
+	tell("/proc/raise_xid", "31|-|Ch 00000008, intr 00000000. MMU Fault: ENGINE CE0 HUBCLIENT_CE0 "
+				"faulted @ 0x0_00002000. Fault is of type " UNMAPPED_WRITE);
+	return 0;
 }
 
 /* Each block's first touch is one fault. Those of the last four are taken by another process. */
@@ -333,6 +379,8 @@ int main(int argc, char **argv)
 		SCENARIO(read_only),
 		SCENARIO(wild),
 		SCENARIO(host_pointer),
+		SCENARIO(host_memory_since),
+		SCENARIO(opened_again),
 		SCENARIO(freed_later),
 		SCENARIO(made_again),
 		SCENARIO(refused_calls),
@@ -341,8 +389,11 @@ int main(int argc, char **argv)
 		SCENARIO(profiler),
 		SCENARIO(free_and_exit),
 		SCENARIO(out_of_memory),
+		SCENARIO(prefetch_after_shortage),
 		SCENARIO(cpu_fault_without_memory),
 		SCENARIO(fatal_fault),
+		SCENARIO(fatal_fault_then_free),
+		SCENARIO(unlogged_fault),
 		SCENARIO(managed_faults),
 		{0},
 	};

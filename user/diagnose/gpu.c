@@ -51,21 +51,6 @@ static void diagnose_page_fault(struct finding *finding)
 	finding->certain = finding->cause != CAUSE_UNKNOWN;
 }
 
-static struct xid_meaning meaning_of(const struct gpu_event *event)
-{
-	if (event->source == GPU_SXID && event->nonfatal)
-		return (struct xid_meaning){
-			CAUSE_HARDWARE, SEVERITY_NOTICE, true, "an error that it recovered from",
-			"Nothing is lost; have the link checked if this repeats or jobs slow down."};
-	if (event->source == GPU_SXID)
-		return (struct xid_meaning){
-			CAUSE_HARDWARE, SEVERITY_CRITICAL, true, "an error that it cannot recover from",
-			"Stop the jobs, reset every GPU and NVSwitch, and restart Fabric Manager."};
-	if (event->source == GPU_OFF_THE_BUS)
-		return xid_meaning_of(XID_OFF_THE_BUS);
-	return xid_meaning_of(event->source == GPU_XID ? event->xid : XID_MMU_FAULT);
-}
-
 static void name_process(const struct gpu_event *event, struct identity *process)
 {
 	if (!process->host_pid) {
@@ -77,7 +62,7 @@ static void name_process(const struct gpu_event *event, struct identity *process
 
 void diagnose_gpu_event(const struct gpu_event *event, struct finding *finding)
 {
-	struct xid_meaning is = meaning_of(event);
+	struct xid_meaning is = gpu_event_meaning(event);
 
 	finding->kind = KIND_GPU_ERROR;
 	finding->cause = is.cause;

@@ -7,8 +7,7 @@
 /* Thousands of threads overrun together, and the fault that is reported need not be the nearest. */
 #define OVERRUN_REACH (2 * MIB)
 
-/* For an underrun, and where an unknown range may lie beside the known one. */
-#define SHORT_REACH (64 * KIB)
+#define UNDERRUN_REACH (64 * KIB)
 
 static void set_range(struct finding *finding, enum gpu_spot spot, const struct region *range)
 {
@@ -30,44 +29,109 @@ static const struct region *ending_within(const struct regions *set, uint64_t ad
 	return nearest;
 }
 
-static bool find_overrun(const struct regions *set, uint64_t reach, struct finding *finding)
+/* A program cleans up after a fault, and that can come before the fault's report is complete. */
+static bool came_after_fault(const struct origin *call, const struct finding *finding)
 {
-	uint64_t address = finding->gpu.event.address;
-	const struct region *below = ending_within(set, address, reach), *above = regions_from(set, address);
-
-	if (above && (above->start - address > SHORT_REACH ||
-		      (below && address - below->end < above->start - address)))
-		above = NULL;
-	if (!above && !below)
-		return false;
-	set_range(finding, above ? GPU_BEFORE_RANGE : GPU_PAST_RANGE, above ?: below);
-	finding->cause = CAUSE_OUT_OF_BOUNDS;
-	return true;
+	return finding->gpu.noticed_ns && call->time_ns > finding->gpu.noticed_ns;
 }
 
-static void blame_free(const struct gpu_ranges *ranges, const struct region *freed, struct finding *finding)
+static uint64_t distance_to(const struct region *range, uint64_t address)
+{
+	return address < range->start ? range->start - address : address - range->end;
+}
+
+/* The nearer of `found` and the ranges of `set` that an overrun could have come from. */
+static const struct region *find_beside(const struct regions *set, bool freed_later,
+					const struct region *found, const struct finding *finding)
 {
 	uint64_t address = finding->gpu.event.address;
+
+	for_each_region(range, set, subtract_capped(address, OVERRUN_REACH),
+			add_capped(address, UNDERRUN_REACH + 1)) {
+		if (came_after_fault(range->made_by, finding) ||
+		    (freed_later && !came_after_fault(range->changed_by, finding)))
+			continue;
+		if ((address < range->start || address >= range->end) &&
+		    (!found || distance_to(range, address) < distance_to(found, address)))
+			found = range;
+	}
+	return found;
+}
+
+static const struct region *find_live_beside(const struct gpu_ranges *ranges, const struct finding *finding)
+{
+	return find_beside(&ranges->freed, true, find_beside(&ranges->reserved, false, NULL, finding),
+			   finding);
+}
+
+/* libcuda reserves far more of the CPU's addresses than it uses, so only what can be read is host memory. */
+static const struct region *host_memory_at(const struct space *space, uint64_t address)
+{
+	const struct region *region = regions_at(&space->mapped, address);
+
+	if (!region || !(region->flags & VM_READ) ||
+	    (region->made_by && starts_with(region->made_by->name, "nvidia")))
+		return NULL;
+	return region;
+}
+
+static void blame_free(const struct process *holder, const struct region *freed, struct finding *finding)
+{
+	const struct gpu_ranges *ranges = &holder->gpu.ranges;
+	struct gpu_evidence *gpu = &finding->gpu;
+	uint64_t address = gpu->event.address;
+	const struct region *host = host_memory_at(holder->space, address),
+			    *live = find_live_beside(ranges, finding);
 
 	set_range(finding, GPU_IN_FREED, freed);
 	origin_replace(&finding->freed, freed->changed_by);
 	finding->cause = CAUSE_USE_AFTER_UNMAP;
-	finding->gpu.beside_live = ending_within(&ranges->reserved, address, WIRE_PAGE) ||
-				   ending_within(&ranges->backed, address, WIRE_PAGE);
-	finding->certain = !finding->gpu.beside_live && !finding->gpu.lost_calls;
+	gpu->beside_live = live || ending_within(&ranges->backed, address, OVERRUN_REACH);
+	/* Host memory from before the free had been registered with CUDA, and is what was released. */
+	gpu->host_memory_since =
+		host && (!host->made_by || host->made_by->time_ns >= freed->changed_by->time_ns);
+	finding->certain =
+		!gpu->beside_live && !gpu->host_memory_since && !gpu->lost_calls && holder->space->tracked;
 }
 
-/* libcuda reserves far more of the CPU's addresses than it uses, so only what can be read is host memory. */
-static bool find_host_memory(const struct space *space, struct finding *finding)
+static void place_in_reservation(const struct gpu_ranges *ranges, const struct region *range,
+				 struct finding *finding)
 {
-	const struct region *region = regions_at(&space->mapped, finding->gpu.event.address);
+	const struct region *piece =
+		ending_within(&ranges->backed, finding->gpu.event.address, OVERRUN_REACH);
 
-	if (!region || !(region->flags & VM_READ) ||
-	    (region->made_by && starts_with(region->made_by->name, "nvidia")))
-		return false;
-	set_range(finding, GPU_IN_HOST_MEMORY, region);
-	finding->gpu.managed = false;
-	return true;
+	set_range(finding, GPU_IN_RESERVATION, range);
+	if (piece && piece->start >= range->start && !came_after_fault(piece->made_by, finding)) {
+		set_range(finding, GPU_PAST_RANGE, piece);
+		finding->cause = CAUSE_OUT_OF_BOUNDS;
+	}
+}
+
+/* While some ranges are unknown, the address may be in one of those, whatever lies beside it. */
+static void place_outside_ranges(const struct process *holder, struct finding *finding)
+{
+	const struct gpu_ranges *ranges = &holder->gpu.ranges;
+	uint64_t address = finding->gpu.event.address;
+	const struct region *host = host_memory_at(holder->space, address),
+			    *live = find_live_beside(ranges, finding);
+	const struct region *freed = find_beside(&ranges->freed, false, NULL, finding);
+
+	if (host && !ranges->partial) {
+		set_range(finding, GPU_IN_HOST_MEMORY, host);
+		finding->gpu.managed = false;
+		finding->cause = CAUSE_WILD_POINTER;
+	} else if (live) {
+		set_range(finding, address < live->start ? GPU_BEFORE_RANGE : GPU_PAST_RANGE, live);
+		finding->cause = ranges->partial ? CAUSE_UNKNOWN : CAUSE_OUT_OF_BOUNDS;
+	} else if (ranges->partial) {
+		finding->gpu.spot = GPU_RANGES_PARTIAL;
+	} else if (freed) {
+		set_range(finding, GPU_NEAR_FREED, freed);
+		origin_replace(&finding->freed, freed->changed_by);
+	} else {
+		finding->gpu.spot = GPU_IN_NO_RANGE;
+		finding->cause = CAUSE_WILD_POINTER;
+	}
 }
 
 static void place_unmapped(const struct process *holder, struct finding *finding)
@@ -77,22 +141,16 @@ static void place_unmapped(const struct process *holder, struct finding *finding
 	const struct region *range = regions_at(&ranges->reserved, address);
 	const struct region *freed = regions_at(&ranges->freed, address);
 
-	if (freed && (!range || freed->changed_by->time_ns > range->made_by->time_ns)) {
-		blame_free(ranges, freed, finding);
-	} else if (range) {
-		const struct region *piece = ending_within(&ranges->backed, address, OVERRUN_REACH);
-
-		set_range(finding, GPU_IN_RESERVATION, range);
-		if (piece && piece->start >= range->start) {
-			set_range(finding, GPU_PAST_RANGE, piece);
-			finding->cause = CAUSE_OUT_OF_BOUNDS;
-		}
-	} else if (!ranges->partial && find_host_memory(holder->space, finding)) {
-		finding->cause = CAUSE_WILD_POINTER;
-	} else if (!find_overrun(&ranges->reserved, ranges->partial ? SHORT_REACH : OVERRUN_REACH, finding)) {
-		finding->gpu.spot = ranges->partial ? GPU_RANGES_PARTIAL : GPU_IN_NO_RANGE;
-		finding->cause = ranges->partial ? CAUSE_UNKNOWN : CAUSE_WILD_POINTER;
-	}
+	if (range && came_after_fault(range->made_by, finding))
+		range = NULL;
+	if (freed && came_after_fault(freed->changed_by, finding))
+		set_range(finding, GPU_IN_FREED_LATER, freed);
+	else if (freed && (!range || freed->changed_by->time_ns > range->made_by->time_ns))
+		blame_free(holder, freed, finding);
+	else if (range)
+		place_in_reservation(ranges, range, finding);
+	else
+		place_outside_ranges(holder, finding);
 }
 
 void diagnose_gpu_address(const struct process *holder, struct finding *finding)
@@ -112,4 +170,7 @@ void diagnose_gpu_address(const struct process *holder, struct finding *finding)
 		set_range(finding, GPU_IN_LIVE, range ?: backed);
 	else if (gpu->refusal == GPU_UNMAPPED)
 		place_unmapped(holder, finding);
+	if ((gpu->spot == GPU_IN_LIVE || gpu->spot == GPU_IN_RESERVATION) &&
+	    finding->mapped->time_ns < ranges->opened_ns)
+		gpu->spot = GPU_IN_EARLIER_SPACE;
 }

@@ -3,6 +3,7 @@
 
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/diagnose/xids.h"
 
 #define SANITIZER "compute-sanitizer"
 
@@ -136,6 +137,18 @@ static void read_unexplained(struct finding *finding)
 	} else if (gpu->spot == GPU_IN_RESERVATION) {
 		add_text(words->reading,
 			 "The address is in a live range, but no memory was seen to be mapped at it. ");
+	} else if (gpu->spot == GPU_IN_FREED_LATER) {
+		add_text(words->reading,
+			 "The range there was freed only after the fault, so that is not the cause. ");
+	} else if (gpu->spot == GPU_NEAR_FREED) {
+		add_text(words->reading, "The address is in no range, but near one that was freed: perhaps "
+					 "an overrun from a stale pointer. ");
+	} else if (gpu->spot == GPU_IN_EARLIER_SPACE) {
+		add_text(words->reading, "The process has opened UVM again since it made the range there. If "
+					 "it closed the first descriptor, the range went with it. ");
+	} else if (gpu->spot == GPU_PAST_RANGE || gpu->spot == GPU_BEFORE_RANGE) {
+		add_text(words->reading, "It may be an overrun of the range beside it. ");
+		finding->gaps |= GAP_OLDER_GPU_RANGES;
 	} else if (gpu->spot == GPU_RANGES_PARTIAL) {
 		finding->gaps |= GAP_OLDER_GPU_RANGES;
 	} else if (gpu->spot == GPU_NO_RANGES) {
@@ -167,7 +180,10 @@ static void describe_fault(struct finding *finding)
 			 DURATION(subtract_capped(finding->time_ns, finding->freed->time_ns)));
 		if (gpu->beside_live)
 			add_text(words->reading,
-				 "A live range ends just there, so an overrun of that would look the same. ");
+				 "A live range is close by, so an overrun of that would look the same. ");
+		if (gpu->host_memory_since)
+			add_text(words->reading, "The address has since become host memory, so a pointer to "
+						 "that would look the same. ");
 		set_text(words->advice, "Keep the memory until all work that uses it has finished; " SANITIZER
 					" names the kernel.");
 		break;
@@ -224,10 +240,15 @@ static void describe_error(struct finding *finding)
 			add_text(words->headline, " (%s)", event->detail);
 	}
 	if (finding->caused_by) {
-		add_text(words->reading, "This follows from the %s before it. ",
+		add_text(words->reading, "This %sfollows from the %s before it. ",
+			 finding->certain ? "" : "likely ",
 			 gpu_error_name(&finding->caused_by->gpu.event).text);
 		if (!gpu_asks_for_recovery(event))
 			set_text(words->advice, "%s", finding->caused_by->gpu.action);
+	} else if (event->previous_xid) {
+		add_text(words->reading,
+			 "The driver puts it down to an Xid %u, whose line was not seen: %s. ",
+			 event->previous_xid, xid_meaning_of(event->previous_xid).meaning);
 	}
 }
 
@@ -300,14 +321,15 @@ void describe_gpu_behind_death(struct finding *finding)
 	add_text(words->headline, "%s on %s", gpu_error_name(event).text, gpu_name(event).text);
 	if (!own_fault)
 		words->reading[0] = '\0';
-	if (event->host_pid && event->host_pid != finding->process.host_pid && !error->gpu.whole_card)
+	if (event->host_pid && event->host_pid != finding->process.host_pid && !error->gpu.whole_card &&
+	    !error->gpu.bystander)
 		add_text(words->reading,
 			 "The error was on a channel of its %s, and it had the GPU open too%s. ",
 			 error->gpu.owner_parent_host_pid == finding->process.host_pid ? "child" : "parent",
 			 error->gpu.owner_parent_host_pid == finding->process.host_pid
 				 ? ""
 				 : ", as under a profiler");
-	else if (event->host_pid != finding->process.host_pid)
+	else if (event->host_pid != finding->process.host_pid || error->gpu.bystander)
 		add_text(words->reading, "It had the GPU open. ");
 	add_text(words->reading,
 		 "A program hears of a GPU error only at its next call to the driver, so where it "

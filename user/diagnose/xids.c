@@ -9,6 +9,8 @@
 #define REBOOT "Reboot the machine, and check the card's power, cooling and seating."
 #define RELINK "Drain and reset the GPUs on that link, and have it checked if this returns."
 #define WATCH "Nothing is lost yet; have the GPU checked if this repeats."
+#define WATCH_LINK "Have the link checked if this repeats, or if jobs fail or slow down."
+#define RESET_FABRIC "Stop the jobs, reset every GPU and NVSwitch, and restart Fabric Manager."
 #define REPORT "Nothing need be done unless programs fail; then update the driver."
 #define CHECK_PEERS                                                                                          \
 	"Check that the program keeps its peers' memory mapped, and look for an Xid on the other GPU."
@@ -19,7 +21,12 @@
 #define FIRMWARE CAUSE_DRIVER, SEVERITY_CRITICAL, true
 #define CARD CAUSE_HARDWARE, SEVERITY_CRITICAL, true
 #define CARD_WARNING CAUSE_HARDWARE, SEVERITY_WARNING, true
+#define CARD_NOTICE CAUSE_HARDWARE, SEVERITY_NOTICE, true
 #define FOLLOW_ON CAUSE_FOLLOW_ON, SEVERITY_NOTICE, false
+
+#define SXID_SLOWDOWN_START 10004
+#define SXID_SLOWDOWN_END 10005
+#define SXID_THERMAL_SHUTDOWN 10006
 
 static const struct {
 	uint8_t xids[20]; /* 0 ends the list, unless it is full */
@@ -95,4 +102,47 @@ struct xid_meaning xid_meaning_of(unsigned xid)
 	return (struct xid_meaning){CAUSE_UNKNOWN, SEVERITY_WARNING, false,
 				    "an error that memtrace has no description of",
 				    "Look the number up in NVIDIA's Xid catalogue."};
+}
+
+static struct xid_meaning sxid_meaning(const struct gpu_event *event)
+{
+	if (event->xid == SXID_THERMAL_SHUTDOWN)
+		return (struct xid_meaning){CARD, "it overheated and shut down",
+					    "Check the machine's cooling, and then reboot it."};
+	if (event->grade == GPU_FATAL)
+		return (struct xid_meaning){CARD, "an error that it cannot recover from", RESET_FABRIC};
+	if (event->xid == SXID_SLOWDOWN_START)
+		return (struct xid_meaning){CARD_WARNING, "it is hot, and has slowed its links",
+					    "Check the machine's cooling."};
+	if (event->xid == SXID_SLOWDOWN_END)
+		return (struct xid_meaning){CARD_NOTICE, "it has cooled down again",
+					    "Check the machine's cooling if this repeats."};
+	if (event->grade == GPU_NONFATAL)
+		return (struct xid_meaning){
+			CARD_NOTICE, "an error that it recovered from",
+			"Nothing is lost; have the link checked if this repeats or jobs slow down."};
+	if (event->is_fragment)
+		return (struct xid_meaning){
+			CARD_WARNING, "an error whose first line is missing",
+			"Find the earlier line with this SXid, which says whether it was fatal."};
+	return (struct xid_meaning){
+		CARD_WARNING, "an error that the driver does not call fatal",
+		"Look the number up in NVIDIA's Fabric Manager guide, and see whether jobs still run."};
+}
+
+struct xid_meaning gpu_event_meaning(const struct gpu_event *event)
+{
+	if (event->source == GPU_SXID)
+		return sxid_meaning(event);
+	if (event->source != GPU_XID)
+		return xid_meaning_of(event->source == GPU_OFF_THE_BUS ? XID_OFF_THE_BUS : XID_MMU_FAULT);
+
+	struct xid_meaning is = xid_meaning_of(event->xid), previous = xid_meaning_of(event->previous_xid);
+
+	if (is.cause == CAUSE_HARDWARE && event->grade == GPU_NONFATAL)
+		return (struct xid_meaning){
+			CARD_WARNING, "an NVLink connection had an error that is not fatal", WATCH_LINK};
+	if (is.cause == CAUSE_FOLLOW_ON && event->previous_xid)
+		is.action = previous.action;
+	return is;
 }

@@ -1,4 +1,4 @@
-/* What each of NVIDIA's Xids means. */
+/* What each of NVIDIA's Xids and SXids means. */
 #pragma once
 
 #include "user/model/finding.h"
@@ -13,3 +13,6 @@ struct xid_meaning {
 
 /* A number that is not known has the cause `unknown`. */
 struct xid_meaning xid_meaning_of(unsigned xid);
+
+/* By its number and by what its line says. */
+struct xid_meaning gpu_event_meaning(const struct gpu_event *event);

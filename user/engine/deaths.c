@@ -94,6 +94,9 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 		parent->child_signal = WTERMSIG(status);
 		parent->child_death_ns = record->header.time_ns;
 	}
+	/* A GPU fault is read against the host's mappings too, which are about to go. */
+	if (process->gpu.devices)
+		engine_read_log(engine, record->header.time_ns + LOG_CLOCK_ERROR);
 	engine_count_storms(engine, process);
 	if (find_death(engine, process, record, &finding))
 		tell_death(engine, process, &finding);

@@ -90,8 +90,11 @@ static struct finding diagnose(struct engine *engine, const struct gpu_event *ev
 		finding.process.tid = event->host_tid;
 	}
 	finding.gpu.owner_parent_host_pid = owner ? owner->parent_host_pid : 0;
-	if (!holder)
+	if (owner && event->source == GPU_XID && !event->names_channel && !owner->gpu.devices)
+		finding.gpu.bystander = true;
+	if (!holder || finding.gpu.bystander)
 		return finding;
+	finding.gpu.noticed_ns = owner && event->uvm_reason ? owner->gpu.fatal_fault_ns : 0;
 	diagnose_gpu_address(holder, &finding);
 	finding.gpu.after_shortage = process_gpu_shortage(holder, finding.time_ns);
 	if (holder != owner && finding.gpu.spot) {
@@ -101,14 +104,25 @@ static struct finding diagnose(struct engine *engine, const struct gpu_event *ev
 	return finding;
 }
 
+static bool may_be_a_targets(const struct engine *engine, const struct finding *finding)
+{
+	if (finding->gpu.event.host_pid || finding->cause == CAUSE_FOLLOW_ON)
+		return false;
+	for (const struct process *user = engine->gpu.users; user; user = user->gpu.next)
+		if ((!user->exited_ns || user->exited_ns + LOG_CLOCK_ERROR >= finding->time_ns) &&
+		    gpu_card_is_open(&engine->gpu.log.cards, &finding->gpu.event, user->gpu.devices))
+			return true;
+	return false;
+}
+
 /* Another program's fault is kept untold: it may yet explain the death of a traced one. */
 void engine_on_gpu_event(const struct gpu_event *event, void *context)
 {
 	struct engine *engine = context;
 	const struct process *owner = find_owner(engine, event->host_pid, event->place.time_ns);
 	struct finding finding = diagnose(engine, event, owner);
-	bool wanted =
-		owner || engine->config.probes.scope == SCOPE_ALL || gpu_error_concerns_everyone(&finding);
+	bool wanted = owner || engine->config.probes.scope == SCOPE_ALL ||
+		      gpu_error_concerns_everyone(&finding) || may_be_a_targets(engine, &finding);
 	struct gpu_placement placed =
 		gpu_episodes_add(&engine->gpu.episodes, &engine->gpu.log.cards, &finding);
 	struct fold *fold = placed.fold;

@@ -19,11 +19,11 @@ void engine_follow_driver(struct engine *engine)
 	card_survey_collect(&gpu->survey, &gpu->log.cards);
 }
 
-static void enlist(struct engine *engine, struct process *process, uint64_t device)
+void engine_enlist_gpu_user(struct engine *engine, struct process *process, uint64_t devices)
 {
 	if (!process->gpu.prev)
 		DL_APPEND2(engine->gpu.users, process, gpu.prev, gpu.next);
-	process->gpu.devices |= device;
+	process->gpu.devices |= devices;
 }
 
 void engine_forget_gpu_user(struct engine *engine, struct process *process)
@@ -79,7 +79,9 @@ void engine_on_gpu_call(struct engine *engine, struct process *process, const st
 	/* A CUDA program loads the driver itself, and may be the first to. */
 	if (record->command == UVM_INITIALIZE || !use->devices)
 		engine_follow_driver(engine);
-	enlist(engine, process, WIRE_GPU_CONTROL);
+	engine_enlist_gpu_user(engine, process, WIRE_GPU_CONTROL);
+	if (record->command == UVM_INITIALIZE)
+		use->ranges.opened_ns = record->header.time_ns;
 	if (!nvidia_call_decode(&engine->gpu.layout, record, &call))
 		return;
 	if (engine->config.events)
@@ -102,11 +104,24 @@ void engine_on_gpu_call(struct engine *engine, struct process *process, const st
 void engine_on_gpu_mapping(struct engine *engine, struct process *process,
 			   const struct wire_gpu_mapping *record, struct origin *origin)
 {
-	enlist(engine, process, WIRE_GPU_UVM);
+	engine_enlist_gpu_user(engine, process, WIRE_GPU_UVM);
 	origin->call = record->call == CALL_MMAP ? CALL_MMAP : CALL_MUNMAP;
 	gpu_ranges_unmap_managed(&process->gpu.ranges, record->start, record->end, origin);
 	if (record->managed)
 		gpu_ranges_map_managed(&process->gpu.ranges, record->start, record->end, origin);
+}
+
+/* The kernel repeats the CPU's access until there is memory, so the program never hears of it. */
+static void on_fault_shortage(struct engine *engine, struct process *process,
+			      const struct wire_gpu_fault *record)
+{
+	if (record->by_cpu && process_gpu_shortage(process, record->header.time_ns)) {
+		engine_count_repeats(engine, process->gpu.shortage, 1, record->header.time_ns);
+		return;
+	}
+	on_shortage(engine, process, &(struct gpu_call){.call = CALL_GPU_PAGE_FAULT, .bytes = WIRE_PAGE},
+		    finding_about(process, &record->header));
+	process->gpu.recovered = record->by_cpu;
 }
 
 void engine_on_gpu_fault(struct engine *engine, struct process *process, const struct wire_gpu_fault *record)
@@ -124,12 +139,15 @@ void engine_on_gpu_fault(struct engine *engine, struct process *process, const s
 			record->reason && record->reason < UVM_REASONS ? record->reason : UVM_INTERNAL_ERROR,
 	};
 
-	if (event.uvm_reason == UVM_OUT_OF_MEMORY)
-		on_shortage(engine, process,
-			    &(struct gpu_call){.call = CALL_GPU_PAGE_FAULT, .bytes = WIRE_PAGE},
-			    finding_about(process, &record->header));
-	/* The CPU tries again after a shortage. The GPU's work is cancelled, and an Xid 31 usually follows.
-	 */
-	if (!event.by_cpu || event.uvm_reason != UVM_OUT_OF_MEMORY)
-		gpu_log_add(&engine->gpu.log, GPU_PART_FIRST, &event);
+	if (event.uvm_reason == UVM_OUT_OF_MEMORY) {
+		on_fault_shortage(engine, process, record);
+		if (event.by_cpu)
+			return;
+	}
+	/* The report waits for the Xid 31 that usually follows, and the ranges can change meanwhile. */
+	gpu_log_settle(&engine->gpu.log, record->header.time_ns);
+	if (!gpu_log_names(&engine->gpu.log, process->host_pid))
+		process->gpu.fatal_fault_ns = 0;
+	process->gpu.fatal_fault_ns = process->gpu.fatal_fault_ns ?: record->header.time_ns;
+	gpu_log_add(&engine->gpu.log, GPU_PART_FIRST, &event);
 }

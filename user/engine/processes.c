@@ -188,6 +188,8 @@ static void start_from_present(struct engine *engine, struct process *process,
 	process->found_running = process->space->partial_history = true;
 	process->gpu.ranges.partial =
 		record->gpu_devices & (WIRE_GPU_UVM | WIRE_GPU_UNSURE) || record->arrival == ARRIVAL_UPDATE;
+	if (record->gpu_devices)
+		engine_enlist_gpu_user(engine, process, record->gpu_devices);
 	if (engine->config.textfile && process->proc_id)
 		(void)proc_read_faults(process->proc_id, &process->faults_counted);
 	for (size_t i = 0; i < engine->config.pid_count; i++)

@@ -181,6 +181,7 @@ void engine_on_gpu_call(struct engine *engine, struct process *process, const st
 void engine_on_gpu_mapping(struct engine *engine, struct process *process,
 			   const struct wire_gpu_mapping *record, struct origin *origin);
 void engine_on_gpu_fault(struct engine *engine, struct process *process, const struct wire_gpu_fault *record);
+void engine_enlist_gpu_user(struct engine *engine, struct process *process, uint64_t devices);
 void engine_forget_gpu_user(struct engine *engine, struct process *process);
 
 /* publish.c: the way out. */

@@ -113,6 +113,9 @@ enum gpu_spot {
 	GPU_IN_NO_RANGE,
 	GPU_IN_HOST_MEMORY,
 	GPU_IN_FREED,
+	GPU_IN_FREED_LATER,
+	GPU_NEAR_FREED,
+	GPU_IN_EARLIER_SPACE, /* its range is from before UVM was opened again */
 	GPU_IN_RESERVATION,
 	GPU_IN_LIVE,
 	GPU_PAST_RANGE,
@@ -126,6 +129,7 @@ struct gpu_evidence {
 	char uuid[UUID_SIZE];
 	enum gpu_refusal refusal;
 	enum gpu_spot spot;
+	uint64_t noticed_ns; /* when UVM met the fault, if that was before it was reported; else 0 */
 	uint64_t range_start;
 	uint64_t range_end; /* 0 for no range */
 	char holder[NAME_SIZE + 32]; /* whose range it is, if not the owner's */
@@ -137,6 +141,7 @@ struct gpu_evidence {
 	bool crowd; /* stands for many processes */
 	bool managed;
 	bool beside_live; /* an overrun of a live range is not ruled out */
+	bool host_memory_since; /* nor is a pointer to that */
 	bool after_shortage;
 	bool lost_calls;
 };

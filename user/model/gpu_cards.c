@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "user/base/memory.h"
+#include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 
@@ -30,10 +31,24 @@ struct gpu_card *gpu_cards_need(struct gpu_cards *cards, const char *pci)
 	return card;
 }
 
+/* Workers are numbered, and so are versions. */
+static bool differ_only_in_digits(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, DIGITS);
+		b += strspn(b, DIGITS);
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
+}
+
 static bool are_related(const struct gpu_faulter *a, const struct gpu_faulter *b)
 {
-	return strcmp(a->name, b->name) == 0 || a->host_pid == b->host_pid ||
-	       a->host_pid == b->parent_host_pid || a->parent_host_pid == b->host_pid;
+	bool alike = a->program[0] && b->program[0] ? differ_only_in_digits(a->program, b->program)
+						    : differ_only_in_digits(a->name, b->name);
+
+	return alike || a->host_pid == b->host_pid || a->host_pid == b->parent_host_pid ||
+	       a->parent_host_pid == b->host_pid;
 }
 
 static struct gpu_faulter *find_relative(const struct gpu_card *card, const struct gpu_faulter *faulter)

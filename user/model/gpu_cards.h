@@ -8,7 +8,8 @@
 #define UUID_SIZE 48
 
 struct gpu_faulter {
-	char name[NAME_SIZE];
+	char program[NAME_SIZE]; /* the name of its executable; empty if unknown */
+	char name[NAME_SIZE]; /* a thread's */
 	uint32_t host_pid;
 	uint32_t parent_host_pid;
 	uint64_t time_ns;

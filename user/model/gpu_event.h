@@ -13,6 +13,7 @@
 #define XID_CHANNEL_STOPPED 43
 #define XID_CHANNEL_REMOVED 45
 #define XID_OFF_THE_BUS 79
+#define XID_CONTAINED 94
 #define XID_RECOVERY_ACTION 154
 
 enum gpu_source {
@@ -21,6 +22,13 @@ enum gpu_source {
 	GPU_OFF_THE_BUS, /* said without an Xid */
 	GPU_UVM, /* a page fault that NVIDIA's UVM could not service */
 	GPU_AMD,
+};
+
+/* What an NVSwitch's or an NVLink's line calls the error. */
+enum gpu_grade {
+	GPU_UNGRADED,
+	GPU_NONFATAL,
+	GPU_FATAL,
 };
 
 /* UvmEventFatalReason. */
@@ -47,9 +55,10 @@ struct gpu_event {
 	char name[NAME_SIZE]; /* NVIDIA's is that of the thread that opened the GPU */
 	char thread[NAME_SIZE];
 	bool names_channel; /* without one, the pid may be that of whoever was calling the driver */
-	bool nonfatal; /* an SXid that says so */
+	bool is_fragment; /* an SXid's later lines without its first; they are no report of their own */
 	bool by_cpu;
 	bool has_address;
+	enum gpu_grade grade;
 	unsigned previous_xid;
 	enum uvm_reason uvm_reason;
 	uint64_t address;
@@ -77,6 +86,12 @@ static inline bool gpu_event_has_number(const struct gpu_event *event)
 static inline bool gpu_event_is_xid(const struct gpu_event *event, unsigned xid)
 {
 	return event->source == GPU_XID && event->xid == xid;
+}
+
+/* These describe the error first, and only then name the channel and its owner. */
+static inline bool gpu_event_takes_lines(const struct gpu_event *event)
+{
+	return gpu_event_is_xid(event, XID_EXCEPTION) || gpu_event_is_xid(event, XID_CONTAINED);
 }
 
 static inline bool gpu_asks_for_recovery(const struct gpu_event *event)

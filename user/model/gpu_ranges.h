@@ -16,6 +16,8 @@ struct gpu_ranges {
 	struct regions reserved;
 	struct regions backed;
 	struct regions freed; /* the latest release of each address; `changed_by` is the release */
+	uint64_t
+		opened_ns; /* UVM was last opened; older ranges ended unseen if their descriptor was closed */
 	uint32_t frees;
 	bool used; /* it has had a range */
 	bool partial; /* some are unknown: from before the trace, lost under load, or past a cap */

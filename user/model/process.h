@@ -21,11 +21,12 @@ struct storm {
 struct gpu_use {
 	struct gpu_ranges ranges;
 	uint64_t devices; /* WIRE_GPU_* */
+	uint64_t fatal_fault_ns; /* the first of UVM's latest burst */
 	struct fold *shortage; /* among its folds, once the driver has had no memory for it */
 	uint64_t shortage_ns;
 	uint64_t shortage_bytes;
-	bool recovered; /* a call of a like size has succeeded since */
-	struct process *prev, *next; /* among those that have called the driver */
+	bool recovered; /* a call of a like size has succeeded since, or the kernel tries again */
+	struct process *prev, *next; /* among those that have the driver open */
 };
 
 struct process {

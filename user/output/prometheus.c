@@ -11,6 +11,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/base/version.h"
+#include "user/diagnose/xids.h"
 #include "user/model/calls.h"
 
 void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
@@ -18,21 +19,32 @@ void metrics_count_finding(struct metrics *metrics, const struct finding *findin
 	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
 }
 
+/* NULL if it is new and there are `room` series already. */
+static struct xid_series *need_xid_series(struct metrics *metrics, const char *pci, unsigned xid, size_t room)
+{
+	struct xid_series *series = metrics->xids;
+
+	for (; series < metrics->xids + metrics->xid_count; series++)
+		if (series->xid == xid && strcmp(series->pci, pci) == 0)
+			return series;
+	if (metrics->xid_count >= room)
+		return NULL;
+	metrics->xid_count++;
+	set_text(series->pci, "%s", pci);
+	series->xid = xid;
+	return series;
+}
+
 void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
 		       uint64_t time_ns)
 {
-	struct xid_series *series = metrics->xids, *end = series + metrics->xid_count;
+	struct xid_meaning is = gpu_event_meaning(event);
+	bool grave = is.severity > SEVERITY_NOTICE && (is.cause == CAUSE_HARDWARE || is.whole_card);
+	size_t room = XID_SERIES_CAP - 1 + (grave ? XID_SERIES_RESERVE : 0);
+	struct xid_series *series =
+		need_xid_series(metrics, event->pci, event->xid, room)
+			?: need_xid_series(metrics, "other", 0, ARRAY_SIZE(metrics->xids));
 
-	while (series < end && (series->xid != event->xid || strcmp(series->pci, event->pci) != 0))
-		series++;
-	if (series == end && metrics->xid_count == XID_SERIES_CAP) {
-		series--;
-	} else if (series == end) {
-		bool last = ++metrics->xid_count == XID_SERIES_CAP;
-
-		set_text(series->pci, "%s", last ? "other" : event->pci);
-		series->xid = last ? 0 : event->xid;
-	}
 	series->count += times;
 	series->last_ns = wall_ns(time_ns);
 }

@@ -6,6 +6,9 @@
 /* Pairs of GPU and Xid. Past it, new pairs are counted under pci="other". */
 #define XID_SERIES_CAP 256
 
+/* Further room for errors of the hardware and firmware, which alerts are set on. */
+#define XID_SERIES_RESERVE 256
+
 struct xid_series {
 	char pci[PCI_SIZE];
 	unsigned xid;
@@ -18,7 +21,7 @@ struct metrics {
 	struct deaths deaths;
 	struct nearest nearest;
 	const struct gpu_cards *cards; /* may be NULL */
-	struct xid_series xids[XID_SERIES_CAP];
+	struct xid_series xids[XID_SERIES_CAP + XID_SERIES_RESERVE];
 	size_t xid_count;
 	struct wire_counters counters;
 	struct fault_counts faults;

@@ -170,7 +170,7 @@ static void finish_line(struct gpu_log *log, struct gpu_report *report, enum gpu
 	if (event->source == GPU_SXID || gpu_event_is_xid(event, XID_OFF_THE_BUS)) {
 		if (kind == GPU_PART_FIRST)
 			hand_over(log, report);
-	} else if (event->source == GPU_XID ? event->xid != XID_EXCEPTION || event->names_channel
+	} else if (event->source == GPU_XID ? !gpu_event_takes_lines(event) || event->names_channel
 					    : event->source == GPU_AMD && kind == GPU_PART_LAST) {
 		close_report(log, report);
 	}

@@ -30,8 +30,11 @@ static void parse_text(const char *text, struct gpu_event *event)
 {
 	uint64_t previous;
 
-	event->names_channel =
-		starts_with(text, "Ch ") || strcasestr(text, "channel") || strstr(text, "ChID");
+	/* "CE User Channel" is a unit of the card. */
+	event->names_channel = starts_with(text, "Ch ") || strcasestr(text, "ChID") ||
+			       (strcasestr(text, "channel") && !strstr(text, "User Channel"));
+	if (strstr(text, " Nonfatal "))
+		event->grade = GPU_NONFATAL;
 	if (decimal_after(text, "caused by previous Xid", &previous))
 		event->previous_xid = previous;
 	if (event->xid == XID_MMU_FAULT)
@@ -95,7 +98,7 @@ static const char *parse_number_of(const char *cursor, struct gpu_event *event)
 
 enum gpu_part xid_part_of(const struct gpu_event *event)
 {
-	if (event->xid != XID_EXCEPTION)
+	if (!gpu_event_takes_lines(event))
 		return GPU_PART_FIRST;
 	return event->names_channel ? GPU_PART_LAST : GPU_PART_MORE;
 }
@@ -148,10 +151,16 @@ enum gpu_part nvswitch_line_parse(const char *message, struct gpu_event *part)
 
 	if (!text)
 		return GPU_PART_NONE;
-	if (starts_with(text, "Severity ") || starts_with(text, "Data {"))
+	if (starts_with(text, "Severity ") || starts_with(text, "Data {")) {
+		part->is_fragment = true;
+		part->reports = 0;
+		part->grade = starts_with(text, "Severity 0 ") ? GPU_NONFATAL : GPU_UNGRADED;
 		return GPU_PART_MORE;
-	part->nonfatal = scan_literal(&text, "Non-fatal, ");
-	(void)scan_literal(&text, "Fatal, ");
+	}
+	if (scan_literal(&text, "Non-fatal, ") || scan_literal(&text, "Correctable, "))
+		part->grade = GPU_NONFATAL;
+	else if (scan_literal(&text, "Fatal, "))
+		part->grade = GPU_FATAL;
 	copy_until(part->detail, sizeof(part->detail), text, "\"");
 	return GPU_PART_FIRST;
 }

@@ -8,19 +8,24 @@ setup_file() {
 	local scenario commands
 	commands=$(
 		for scenario in null_write after_free after_managed_free overrun read_only wild host_pointer freed_later \
-			made_again refused_calls no_cuda profiler cpu_fault_without_memory managed_faults; do
+			made_again refused_calls no_cuda profiler cpu_fault_without_memory managed_faults \
+			host_memory_since opened_again; do
 			echo "$scenario \$W/gpu $scenario"
 		done
 		cat <<-'EOF'
 			gives_up $W/gpu out_of_memory 1
 			copes $W/gpu out_of_memory 0
+			recovers $W/gpu prefetch_after_shortage 4
+			only_a_little $W/gpu prefetch_after_shortage 1
+			fatal_then_free $W/gpu fatal_fault_then_free 0
+			overrun_then_free $W/gpu fatal_fault_then_free 2 xid
 			fatal_then_xid $W/gpu fatal_fault 2 xid
 			fatal_shortage $W/gpu fatal_fault 4 xid
 			fatal_alone $W/gpu fatal_fault 3
 		EOF
 	)
 	mkdir kprobes fallback
-	BATS_FILE_TMPDIR=$PWD/kprobes record <<<"$commands"
+	BATS_FILE_TMPDIR=$PWD/kprobes record <<<"$commands"$'\nunlogged $W/gpu unlogged_fault'
 	cd ..
 	BATS_FILE_TMPDIR=$PWD/fallback record MEMTRACE_NO_KPROBES=1 <<<"$commands"
 }
@@ -72,6 +77,18 @@ both_ways() {
 @test "a range that was live at the Xid is no use after free" {
 	both_ways freed_later 0 'fault | .cause == "unknown" and .evidence.freed == null and .evidence.mapped'
 	both_ways made_again 0 'fault | .cause == "unknown" and .evidence.freed == null and .evidence.mapped'
+	by kprobes fatal_then_free 0 'fault | .cause == "unknown" and .evidence.freed == null and .evidence.mapped'
+	by kprobes overrun_then_free 0 'fault | .cause == "out_of_bounds" and .evidence.xid == 31'
+}
+
+@test "an address that may have changed hands is read with doubt" {
+	both_ways host_memory_since 0 'fault | .cause == "use_after_unmap" and .confidence == "likely"'
+	both_ways opened_again 0 'fault | .cause == "unknown" and (.reading | contains("opened UVM again"))'
+}
+
+@test "a fault that names nobody is shown if a target has the GPU open" {
+	expect 'findings("gpu_fault") | map(select(.process == null)) | one | .evidence.address == "0x2000"' \
+		"$BATS_FILE_TMPDIR/kprobes/all.json"
 }
 
 @test "an ioctl that the driver refused, or that went to another device, changes nothing" {
@@ -92,13 +109,15 @@ both_ways() {
 	both_ways copes 0 'failure("gpu_memory") as $failure | (alarms | length == 0) and total($failure.id) == 3
 		and ($failure | through("prefetch_batch") and held_by("make_managed") and .evidence.requested_bytes == 2097152)'
 	both_ways gives_up 1 'death.cause == "gave_up" and death.confidence == "likely" and behind_death.cause == "gpu_memory"'
+	both_ways recovers 2 'failure("gpu_memory") and (alarms | length == 0)'
+	both_ways only_a_little 2 'behind_death.cause == "gpu_memory"'
 }
 
 @test "UVM's fatal fault joins its Xid, or else stands alone" {
 	by kprobes fatal_then_xid 0 'fault | .cause == "protection" and .evidence.xid == 31 and .evidence.uvm_reason == "invalid_permissions"'
 	by kprobes fatal_shortage 0 '(fault | .cause == "unknown" and .evidence.uvm_reason == "out_of_memory") and failure("gpu_memory")'
 	by kprobes fatal_alone 0 'fault | .evidence.xid == null and .evidence.uvm_reason == "invalid_fault_type"'
-	by kprobes cpu_fault_without_memory 0 'failure("gpu_memory").evidence.call == "gpu_page_fault" and (alarms | length == 0)'
+	by kprobes cpu_fault_without_memory 2 'failure("gpu_memory").evidence.call == "gpu_page_fault" and (alarms | length == 0)'
 }
 
 @test "faults in managed memory are counted for its owner, whichever task takes them" {

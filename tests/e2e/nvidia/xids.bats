@@ -73,6 +73,8 @@ check_gpu_story() {
 		xid '5*45' 'pid=90001, name=trainer, ' 'Ch 00000009'
 		xid 31 'pid=90002, name=ffmpeg, ' "$null_write"
 		xid 31 'pid=90003, name=blender, ' "$null_write"
+		# It has no GPU open, and only happens to be named.
+		ends_with 1 sh -c 'echo $$ >caller.pid; echo "94|pid=$$, name=sh, |Contained: SM (0x1)" >/proc/raise_xid; exit 1'
 		xid 999 "pid=$$, name=app, " 'something new'
 
 		forged='NVRM: Xid (PCI:0000:66:00): 79, GPU has fallen off the bus.'
@@ -97,6 +99,7 @@ check_gpu_story() {
 			== [[43, "notice", true, 1], [45, "notice", true, 5]])'
 	expect '[findings[] | select(.evidence.card_suspect) | .process.comm] == ["blender"]'
 	expect 'findings("gpu_error"; "unknown") | one | .evidence.xid == 999'
+	expect "findings | map(select(.process.pid == $(cat caller.pid))) | one | .evidence | .xid == 94 and .bystander"
 	expect 'all(findings[]; .evidence.pci != "0000:66:00")'
 	expect "findings | map(select(.evidence.vendor == \"amd\")) | one | .kind == \"gpu_fault\" and .cause == \"null_pointer\"
 		and .process.pid == $(cat shell.pid) and .process.exe and .evidence.access_type == \"WRITE\""
