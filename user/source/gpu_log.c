@@ -188,6 +188,7 @@ void gpu_log_add(struct gpu_log *log, enum gpu_part kind, const struct gpu_event
 		return;
 	}
 	gpu_log_settle(log, part->place.time_ns);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the second report for the first */
 	LL_FOREACH_SAFE(log->open, open, next) {
 		if (!has_same_subject(&open->event, part))
 			continue;
