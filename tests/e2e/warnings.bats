@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --detail auto, and when near_limit does and does not fire.
+# bats file_tags=any_kernel
 load helpers
 
 setup_file() {
