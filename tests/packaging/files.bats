@@ -15,7 +15,7 @@ options() {
 
 @test "the alert's Xids are those that memtrace calls critical for the hardware, whatever their text" {
 	for xid in {1..255}; do
-		printf '[%d.0] NVRM: Xid (PCI:0000:%02x:00): %d, Nonfatal\n' $((xid * 100)) "$xid" "$xid"
+		printf '[%d.0] NVRM: Xid (PCI:0000:%02x:00): %d, UNIT Nonfatal XC0\n' $((xid * 100)) "$xid" "$xid"
 	done >log
 	listed=$("$MEMTRACE" explain --json log |
 		jq -rs 'map(select(.cause == "hardware" and .severity == "critical").evidence.xid) | sort | join("|")')
