@@ -95,7 +95,7 @@ test:
 
 test-fleet:
 	@scripts/deps build demo test deb cross fleet
-	@$(MAKE) $(JOBS) all static $(addprefix $(W)/,leak32 pressure use_after_unmap)
+	@$(MAKE) $(JOBS) all static $(addprefix $(W)/,portable pressure growth)
 	@$(MAKE) --no-print-directory static-arm64
 	@BUILD=$(BUILD) tests/run fleet
 

@@ -6,7 +6,7 @@ setup_file() {
 	mkdir "$BATS_FILE_TMPDIR/root"
 	cd "$BATS_FILE_TMPDIR/root" || return
 	read -ra compiler < <("$E2E/../../scripts/arm64-compiler")
-	for name in growth pressure arm64; do
+	for name in growth pressure portable; do
 		"${compiler[@]}" -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls \
 			-mbranch-protection=standard -static "$E2E/../workloads/$name.c" -o "$name"
 	done
@@ -19,7 +19,7 @@ setup_file() {
 		while [ ! -s out.json ] && kill -0 $!; do sleep 0.2; done
 		/growth steady
 		for scenario in unchecked unmapped read_only null_call overflow handled; do
-			cp /arm64 /$scenario && /$scenario $scenario
+			cp /portable /$scenario && /$scenario $scenario
 		done
 		sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs && exec /pressure creep 100 20'
 		sleep 2

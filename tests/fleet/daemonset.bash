@@ -37,7 +37,7 @@ run_image() {
 # Its files exist only in its own mount namespace, and it runs as nobody.
 in_container() {
 	in_cgroup "$app" unshare --mount --pid --fork --cgroup bash -c "mount -t tmpfs app /app
-		cp $BUILD/workloads/{use_after_unmap,libvendor.so,pressure} /app
+		cp $BUILD/workloads/{portable,pressure} /app
 		exec sh -c 'setpriv --reuid 65534 /app/$*; true'"
 }
 
@@ -49,7 +49,7 @@ tracer=$!
 until_true eval "grep -q ready out.json || ! kill -0 $tracer"
 kill -0 $tracer
 mkdir /app
-in_container use_after_unmap || true
+in_container portable unchecked || true
 in_container pressure creep 100 30 || true
 until_true grep -q oom_kill out.json
 stop_watching

@@ -15,12 +15,12 @@ setup() {
 }
 
 @test "a crash in another container has its names and its stacks" {
-	expect "findings(\"crash\") | one | .cause == \"use_after_unmap\" and (.evidence.freed.stack | any(.file))
-		and (.process | .container_id == \"$ID\" and .ns_pid < 10 and .exe == \"/app/use_after_unmap\"
+	expect "findings(\"crash\") | one | .cause == \"map_failed_used\" and held_by(\"leak\") and through(\"unchecked\")
+		and (.process | .container_id == \"$ID\" and .ns_pid < 10 and .exe == \"/app/portable\"
 			and .container_name == \"api\" and .pod_name == \"web-1\" and .pod_namespace == \"shop\")"
 }
 
 @test "a container near its limit is warned of, and its death counted" {
-	expect 'findings("near_limit") | one | .cause == "cgroup_memory" and held_by("fill_pool")'
+	expect 'findings("near_limit"; "cgroup_memory") | one | held_by("fill_pool")'
 	says 'memtrace_deaths_total{kind="oom_kill",cause="cgroup",workload="shop/web-1/api"} 1' memtrace.prom
 }

@@ -7,20 +7,19 @@ setup_file() {
 	git clone -q "$E2E/../.." clone
 	env -u BUILD -u MAKEFLAGS make -C clone deb >build.log 2>&1 || { tail -n 30 build.log && false; }
 	mkdir out
-	cp clone/build/memtrace_*.deb "$BUILD"/workloads/{use_after_unmap,libvendor.so,pressure} out
+	cp clone/build/memtrace_*.deb "$BUILD"/workloads/{portable,pressure} out
 	cat >out/script <<-'EOF'
-		set -ex
+		set -e
 		cd /out
-		cp use_after_unmap libvendor.so pressure /tmp
+		cp portable pressure /tmp
 		journal() { journalctl -u memtrace -o cat "$@"; }
 		await() { for _ in $(seq 120); do "$@" && return; sleep 0.5; done; false; }
 		logged() { [ "$(journal | grep -c "$2")" -ge "$1" ]; }
-		crash() { systemd-run -q --wait -u "$1" -p User=nobody -p PrivateTmp=no /tmp/use_after_unmap || true; }
 		trap 'journal >journal; journal -p crit >critical' EXIT
 
 		dpkg -i memtrace_*.deb
 		systemctl is-active memtrace >active
-		crash viewer
+		systemd-run -q --wait -u viewer -p User=nobody /tmp/portable unchecked || true
 		await logged 1 crashed
 		kill -9 "$(systemctl show -P MainPID memtrace)"
 		await logged 2 'Started'
@@ -31,7 +30,7 @@ setup_file() {
 		systemctl show memtrace -p NRestarts -p WatchdogTimestampMonotonic >state
 		systemd-analyze security memtrace | tail -n 1 >exposure
 		dpkg -P memtrace
-		! systemctl is-active memtrace
+		[ "$(systemctl is-active memtrace)" != active ]
 	EOF
 	root=$("$E2E/../lab/debian-root")
 	OUT=$PWD/out GUEST_S=600 GUEST_APPEND=systemd_root=$root "$E2E/../lab/guest" 6.1 'bash /out/script' ||
@@ -55,9 +54,9 @@ setup() {
 }
 
 @test "another user's crash is in the journal as critical, with its unit and its stacks" {
-	grep 'crashed.*after' critical
+	grep 'crashed.*address' critical
 	says viewer.service journal
-	says 'use_after_unmap.c:' journal
+	says 'leak (portable.c:' journal
 }
 
 @test "after kill -9 it comes back, survives a reload, and explains an OOM kill" {

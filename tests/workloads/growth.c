@@ -98,6 +98,19 @@ static int stay_near(void)
 	return (int)sleep(100);
 }
 
+/* Past halfway and back; then 5,000 calls at once, and 50,000 after that many seconds. */
+static int relent(void)
+{
+	start_at(10);
+	visit(500);
+	for (int i = 0; i < 2500; i++)
+		visit(1);
+	sleep(number_argument(0));
+	for (int i = 0; i < 25000; i++)
+		visit(1);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -106,6 +119,7 @@ int main(int argc, char **argv)
 		SCENARIO(twice),
 		SCENARIO(crowd),
 		SCENARIO(stay_near),
+		SCENARIO(relent),
 
 		{0},
 	};

@@ -1,6 +1,10 @@
 /* The numbers are those of the open driver's nverror.h, and of NVIDIA's Xid catalogue. */
 #include "user/diagnose/xids.h"
 
+/* These say in their text whether they are fatal. */
+#define XID_FIRST_NVLINK5 144
+#define XID_LAST_NVLINK5 150
+
 #define DEBUG "Run the program under compute-sanitizer to find the kernel at fault."
 #define RESTART "Restart the program; if other programs hit this too, update the driver."
 #define RESET "Drain the GPU and reset it (nvidia-smi --gpu-reset), and have it checked if this returns."
@@ -139,7 +143,7 @@ struct xid_meaning gpu_event_meaning(const struct gpu_event *event)
 
 	struct xid_meaning is = xid_meaning_of(event->xid), previous = xid_meaning_of(event->previous_xid);
 
-	if (is.cause == CAUSE_HARDWARE && event->grade == GPU_NONFATAL)
+	if (event->xid >= XID_FIRST_NVLINK5 && event->xid <= XID_LAST_NVLINK5 && event->grade == GPU_NONFATAL)
 		return (struct xid_meaning){
 			CARD_WARNING, "an NVLink connection had an error that is not fatal", WATCH_LINK};
 	if (is.cause == CAUSE_FOLLOW_ON && event->previous_xid)

@@ -83,6 +83,21 @@ static void add_vdso(struct engine *engine, struct process *process, uint64_t st
 	add_code(process, (struct code_range){start, end, 0, vdso});
 }
 
+static void add_listed_code(struct engine *engine, struct process *process,
+			    const struct proc_mapping *mapping)
+{
+	struct code_range range = {mapping->listed.start, mapping->listed.end, mapping->file_offset, NULL};
+	const struct code_range *known = code_map_find(process->space->code, range.start);
+
+	/* The probes name the same file more exactly, and earlier stacks need it kept open. */
+	if (known && known->binary->id.inode == mapping->id.inode &&
+	    known->start - known->file_offset == range.start - range.file_offset)
+		range.binary = binary_ref(known->binary);
+	else
+		range.binary = binary_intern(&engine->binaries, &mapping->id, mapping->path);
+	add_code(process, range);
+}
+
 static void on_listed(const struct proc_mapping *mapping, void *context)
 {
 	struct listing *listing = context;
@@ -95,9 +110,7 @@ static void on_listed(const struct proc_mapping *mapping, void *context)
 	if (strcmp(mapping->path, "[vdso]") == 0)
 		add_vdso(listing->engine, process, listed->start, listed->end);
 	else if (listed->flags & VM_EXEC && listed->flags & REGION_FILE)
-		add_code(process, (struct code_range){listed->start, listed->end, mapping->file_offset,
-						      binary_intern(&listing->engine->binaries, &mapping->id,
-								    mapping->path)});
+		add_listed_code(listing->engine, process, mapping);
 }
 
 void engine_list_mappings(struct engine *engine, struct process *process)

@@ -153,7 +153,8 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 	}
 	if (!state->attached)
 		set_problem(state, hook,
-			    errno != ENOENT   ? strerror(errno)
+			    errno == EACCES   ? "kernel.perf_event_paranoid here asks for CAP_SYS_ADMIN"
+			    : errno != ENOENT ? strerror(errno)
 			    : module_of(hook) ? "this driver does not have it"
 					      : "this kernel does not have it");
 }

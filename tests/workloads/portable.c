@@ -1,4 +1,4 @@
-/* Deaths that need no x86 instruction, for the arm64 guest. */
+/* Deaths that need no x86 instruction, and no library but the C library. */
 #include "scenario.h"
 
 NAMED char *leak(void)
