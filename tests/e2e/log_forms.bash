@@ -1,7 +1,8 @@
 # Filters that write a log as dmesg prints it again in each form that people bring.
 # shellcheck disable=SC2034
 LOG_FORMS=(kmsg syslog french japanese rfc3339 journal_short journal_iso journal_unix journal_json journal_pretty
-	grep mail wrapped ticket colour crlf utf8_mark utf16 utf16_big gzip reversed no_stamps)
+	grep mail wrapped ticket colour crlf utf8_mark utf16 utf16_big gzip reversed no_stamps
+	grep_context grep_no_stamps levels wrapped_prefix)
 
 # restamp FORMAT: for printf, with the hour, minute and second of the uptime, and then the message.
 # A record's later lines have no stamp, and are indented.
@@ -28,13 +29,17 @@ as_journal_iso() { restamp '2024-02-28T%02d:%02d:%02d+0100 gpu-7 kernel: %s'; }
 as_journal_unix() { sed -E 's/^\[ *([0-9]+)\./[0000\1./; s/^\[0*([0-9]{5})\.([0-9]+)\]/17090\1.\2 gpu-7 kernel:/'; }
 
 as_journal_json() {
-	join_records $'\x01' | jq -Rc "$@" 'capture("^\\[ *(?<seconds>[0-9]+)\\.(?<fraction>[0-9]+)\\] (?<text>.*)")
+	join_records $'\x01' | jq -Rc 'capture("^\\[ *(?<seconds>[0-9]+)\\.(?<fraction>[0-9]+)\\] (?<text>.*)")
 		| {MESSAGE: (.text | gsub("\u0001"; "\n")), _TRANSPORT: "kernel", SYSLOG_FACILITY: "0", _HOSTNAME: "gpu-7",
 			__REALTIME_TIMESTAMP: "\(1709078400 + (.seconds | tonumber))\(.fraction)"}'
 }
 as_journal_pretty() { as_journal_json | jq --tab .; }
 
 as_grep() { as_syslog | grep -n '' | sed 's|^|/var/log/kern.log.1:|'; }
+as_grep_context() { as_syslog | grep -H --label=/var/log/messages-20240303 -n -C 999 -E 'oom|Kill|Xid|fault'; }
+as_grep_no_stamps() { as_no_stamps | sed 's/^/dmesg.txt:/'; }
+as_levels() { as_syslog | sed 's/ kernel: / <kern.err> kernel: /'; }
+as_wrapped_prefix() { as_syslog | sed 's/ kernel: / kernel:\n/'; }
 as_mail() {
 	printf 'On Monday, a colleague wrote:\n> > It died again:\n> >\n'
 	sed 's/^/> > /'

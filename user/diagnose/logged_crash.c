@@ -1,5 +1,7 @@
 #include "user/diagnose/logged_crash.h"
 
+#include <signal.h>
+
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/diagnose/crash.h"
@@ -13,6 +15,10 @@
 #define FIXED_64_BIT_START 0x400000
 #define FIXED_32_BIT_START 0x8048000
 #define FIXED_REACH (64 * MIB)
+
+/* Where user space ends on x86, with four levels of page tables and with the usual split. */
+#define USER_END_64_BIT 0x7ffffffff000
+#define USER_END_32_BIT 0xc0000000
 
 #define ARM64_CLASS(syndrome) ((syndrome) >> 26 & 0x3f)
 #define ARM64_INSTRUCTION_ABORT 0x20
@@ -28,7 +34,7 @@ static bool is_fixed_program(const struct crash_line *line)
 static void locate(const struct crash_line *line, struct finding *finding)
 {
 	bool inside = line->has_ip && line->ip - line->mapping_start < line->mapping_bytes;
-	/* Before 6.9 the kernel names the next mapping up when there is none at ip. */
+	/* Before 6.10 the kernel names the next mapping up when there is none at ip. */
 	bool named = line->module[0] && (inside || line->has_file_offset || !line->has_ip);
 	struct frame frame = {.address = line->ip, .interrupted = true, .jumped_to = !named};
 
@@ -47,17 +53,30 @@ static void locate(const struct crash_line *line, struct finding *finding)
 		finding->stack = stack_of_one(&frame, named ? line->module : NULL);
 }
 
+static bool is_kernel_address(const struct crash_line *line)
+{
+	uint64_t user_end = line->of_32_bit_kernel ? USER_END_32_BIT : USER_END_64_BIT;
+
+	/* A stack above the usual end shows that this kernel's is elsewhere. */
+	return line->has_address && (line->address > INT64_MAX ||
+				     (!line->syndrome && line->address >= user_end && line->sp < user_end));
+}
+
 static void read_access(const struct crash_line *line, struct crash_evidence *crash)
 {
+	if (line->trap[0])
+		return;
+	crash->logged.kernel_address = is_kernel_address(line);
 	if (line->syndrome) {
 		crash->access = ARM64_CLASS(line->syndrome) == ARM64_INSTRUCTION_ABORT ? ACCESS_EXECUTE
 				: line->syndrome & ARM64_WRITE			       ? ACCESS_WRITE
 										       : ACCESS_READ;
 		crash->logged.present = ARM64_IS_PERMISSION_FAULT(line->syndrome);
-	} else if (line->has_error_code && !line->trap[0]) {
+	} else if (line->has_error_code) {
 		crash->access = access_of_error_code(line->error_code);
 		/* For an address of its own, the kernel claims a page whether there is one or not. */
-		crash->logged.present = line->error_code & PAGE_FAULT_PRESENT && line->address <= INT64_MAX;
+		crash->logged.present =
+			line->error_code & PAGE_FAULT_PRESENT && !crash->logged.kernel_address;
 	}
 }
 
@@ -65,6 +84,8 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 {
 	uint64_t address = line->address, top = line->sp && line->sp <= UINT32_MAX ? UINT32_MAX : UINT64_MAX;
 
+	if (line->trap[0] || line->signal != SIGSEGV)
+		return CAUSE_UNKNOWN;
 	if (line->has_address && address == top)
 		return CAUSE_MAP_FAILED_USED;
 	if (line->has_address && (address < NULL_PAGES_END || (address > top - WIRE_PAGE && address < top)))
@@ -72,9 +93,10 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 	if (line->has_address && line->sp && crash->access != ACCESS_EXECUTE && !crash->logged.present &&
 	    (line->sp - address <= RED_ZONE || address / WIRE_PAGE == line->sp / WIRE_PAGE))
 		return CAUSE_STACK_OVERFLOW;
-	if (crash->logged.present)
+	/* Without the address, the page may be one that the kernel only claims. */
+	if (crash->logged.present && (line->has_address || line->syndrome))
 		return CAUSE_PROTECTION;
-	return line->has_address && address > INT64_MAX ? CAUSE_WILD_POINTER : CAUSE_UNKNOWN;
+	return crash->logged.kernel_address ? CAUSE_WILD_POINTER : CAUSE_UNKNOWN;
 }
 
 void diagnose_logged_crash(const struct crash_line *line, struct finding *finding)

@@ -40,14 +40,26 @@ void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *m
 	}
 }
 
+/* Before Linux 5.0 a shortage on some nodes is worded like one of the whole machine. */
+static enum cause logged_cause(const struct oom_report *report)
+{
+	if (!report->has_constraint || report->extras.by_request ||
+	    (report->extras.much_free && !report->constraint_stated))
+		return CAUSE_UNKNOWN;
+	return causes[report->constraint];
+}
+
 void diagnose_logged_oom_kill(const struct oom_report *report, struct finding *finding)
 {
+	const struct oom_report_extras *extras = &report->extras;
+
 	*finding = (struct finding){
 		.kind = KIND_OOM_KILL,
-		.cause = report->has_constraint && !report->extras.by_request ? causes[report->constraint]
-									      : CAUSE_UNKNOWN,
+		.cause = logged_cause(report),
 		.severity = SEVERITY_CRITICAL,
-		.certain = report->constraint_stated || report->limit,
+		.certain = !extras->much_free &&
+			   (report->constraint_stated ||
+			    (report->has_constraint && report->limit && report->usage.known)),
 		.count = 1,
 		.time_ns = report->place.time_ns,
 		.place = report->place,
@@ -61,7 +73,8 @@ void diagnose_logged_oom_kill(const struct oom_report *report, struct finding *f
 		.trigger = report->trigger,
 		.whole_group = report->whole_group,
 		.bystander = report->bystander,
-		.cut_short = !report->killed && !report->extras.nobody_killable,
+		.cut_short = !report->killed && !extras->nobody_killable && !extras->already_exiting &&
+			     !extras->panicked,
 		.usage = report->usage,
 		.extras = report->extras,
 	};

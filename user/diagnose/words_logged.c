@@ -2,6 +2,8 @@
  * finding. */
 #include "user/diagnose/words.h"
 
+#include <signal.h>
+
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
@@ -38,7 +40,7 @@ static void describe_error_code(const struct crash_evidence *crash, struct words
 		 crash->error_code & PAGE_FAULT_KEY	       ? "that a protection key forbids"
 		 : crash->error_code & PAGE_FAULT_SHADOW_STACK ? "of the shadow stack"
 		 : crash->logged.present		       ? "that the page there does not allow"
-		 : crash->address > INT64_MAX		       ? "at an address of the kernel's"
+		 : crash->logged.kernel_address		       ? "at an address of the kernel's"
 							       : "where there is no page");
 }
 
@@ -55,6 +57,10 @@ static void describe_trap(const char *trap, struct words *words)
 		 "That is a deliberate trap, as for a failed check; or code built for a newer processor. "},
 		{"int3", "a breakpoint instruction",
 		 "Chromium, V8 and GLib stop themselves this way after a failed check or allocation. "},
+		{"alignment fault", "a misaligned access",
+		 "Atomic operations and device memory need an aligned address. "},
+		{"SP/PC alignment exception", "a misaligned stack pointer or jump",
+		 "A return address, a function pointer or the stack pointer was probably overwritten. "},
 		{"divide error", "an integer division by zero, or one that overflowed",
 		 "This is no memory problem. "},
 	};
@@ -90,6 +96,11 @@ static void describe_page_fault(const struct finding *finding, struct words *wor
 			 crash->access == ACCESS_EXECUTE ? "a jump into memory that is not code"
 			 : crash->access == ACCESS_WRITE ? "a write to read-only memory"
 							 : "a read of protected memory");
+	} else if (crash->signal == SIGBUS) {
+		add_text(words->headline, "a bus error on a %s", noun);
+		add_text(words->reading,
+			 "The address was mapped, but its page could not be had: as past the end "
+			 "of a file, or on a full tmpfs or disk. ");
 	} else if ((crash->address & ~(WIRE_PAGE - 1)) == VSYSCALL_PAGE) {
 		add_text(words->headline, "a call into the vsyscall page, which this kernel does not offer");
 		add_text(words->reading, "glibc before 2.14 uses it, as in CentOS 6 images; vsyscall=emulate "

@@ -10,6 +10,9 @@
 #define RAISE_CGROUP_LIMIT "raise that cgroup's memory.max (the container's memory limit)"
 #define ADD_MEMORY "give the machine more, or the largest services a memory limit"
 
+/* The least share of a limit that can be said to have filled it. */
+#define CULPRIT_PERCENT 33
+
 static void advise_using_less(struct finding *finding, const char *otherwise)
 {
 	const struct site *toucher = dominant_site(&finding->sites, false);
@@ -29,6 +32,10 @@ static void blame_the_rest(const struct oom_evidence *oom, struct words *words)
 		 shmem = subtract_capped(usage->shmem, oom->shmem);
 	uint64_t most = larger(larger(others, shmem), larger(usage->kernel, usage->file));
 
+	/* What is in swap may be the victim's too. */
+	if (most <= oom->anon + oom->shmem + oom->extras.swapped ||
+	    percent(most, oom->limit) < CULPRIT_PERCENT)
+		return;
 	add_text(words->reading, "It held only %s itself. ", BYTES(oom->anon + oom->shmem));
 	if (most == shmem) {
 		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
@@ -55,7 +62,7 @@ static void blame_the_machine(const struct oom_evidence *oom, struct words *word
 	uint64_t most = larger(larger(usage->shmem, usage->kernel),
 			       larger(oom->extras.huge_pages, oom->extras.unaccounted));
 
-	if (most <= usage->anon)
+	if (most <= usage->anon || !oom->extras.ram || percent(most, oom->extras.ram) < CULPRIT_PERCENT)
 		return;
 	if (most == usage->shmem) {
 		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
@@ -84,63 +91,105 @@ static void read_logged_kill(struct finding *finding)
 	if (oom->extras.by_request) {
 		add_text(words->headline, ", on request (SysRq f)");
 		set_text(words->advice, "Find out who asked for it; memory need not have been short.");
+	} else if (oom->extras.much_free) {
+		add_text(words->headline, ", though %s of RAM was free", BYTES(oom->extras.free));
+		add_text(words->reading,
+			 "The request could use only a part of the memory: some NUMA nodes, a low "
+			 "zone as on a 32-bit kernel, or pages that lie together. ");
+		set_text(words->advice, "See in the report's lines for each node and zone which one ran out; "
+					"more RAM may not help.");
+	} else if (finding->cause == CAUSE_UNKNOWN) {
+		set_text(words->advice, "Find the whole report in the kernel log: it says whether a cgroup "
+					"or the machine ran out.");
 	}
+	if (oom->extras.panicked)
+		add_text(words->reading, oom->extras.nobody_killable
+						 ? "The kernel then panicked. "
+						 : "vm.panic_on_oom is set, so it stopped the machine and "
+						   "killed no process. ");
 	if (finding->process.pid && !oom->bystander && biggest->pid && biggest->pid != finding->process.pid &&
 	    oom->extras.has_sizes && biggest->resident / 2 > oom->anon + oom->file + oom->shmem)
 		add_text(words->reading, "%s[%u] held more, %s, and was spared. ", biggest->comm,
 			 biggest->pid, BYTES(biggest->resident));
-	if (finding->cause == CAUSE_GLOBAL && oom->usage.known)
+	if (finding->cause == CAUSE_GLOBAL && oom->usage.known && !oom->extras.much_free)
 		blame_the_machine(oom, words);
 }
 
 static void describe_victim(struct finding *finding)
 {
+	const struct oom_evidence *oom = &finding->oom;
 	struct words *words = &finding->words;
 
 	words->impersonal = !finding->process.host_pid;
 	if (words->impersonal) {
-		set_text(words->headline, finding->oom.extras.nobody_killable
-						  ? "The OOM killer found no process that it may kill"
-						  : "The OOM killer was invoked");
+		set_text(words->headline,
+			 oom->extras.nobody_killable ? "The OOM killer found no process that it may kill"
+			 : oom->extras.panicked	     ? "The kernel panicked in place of an OOM kill"
+						     : "The OOM killer was invoked");
+	} else if (oom->cut_short || oom->extras.already_exiting) {
+		set_text(words->headline, "was chosen by the OOM killer");
+		if (oom->extras.already_exiting)
+			set_text(words->reading, "It was already exiting, so the kernel did not kill it. ");
+	} else {
+		set_text(words->headline, "was killed by the OOM killer");
+		set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory. ");
+	}
+}
+
+static void describe_cgroup_limit(struct finding *finding)
+{
+	static const char *const counters[CGROUP_COUNTERS] = {"memory", "memory and swap", "kernel memory"};
+	const struct oom_evidence *oom = &finding->oom;
+	const char *own_cgroup = finding->process.cgroup;
+	struct words *words = &finding->words;
+	bool has_sizes = !finding_is_from_log(finding) || oom->extras.has_sizes;
+	bool ancestor = own_cgroup && oom->limit_cgroup[0] && strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
+			starts_with(own_cgroup, oom->limit_cgroup);
+
+	add_text(words->headline, " at %s %s limit",
+		 ancestor	     ? "a parent cgroup's"
+		 : words->impersonal ? "a cgroup's"
+				     : "its cgroup's",
+		 counters[oom->extras.counter]);
+	if (oom->limit)
+		add_text(words->headline, " of %s", BYTES(oom->limit));
+	if (oom->extras.counter == COUNTER_KERNEL_MEMORY) {
+		set_text(words->advice, "Raise or lift that cgroup's memory.kmem.limit_in_bytes.");
 		return;
 	}
-	set_text(words->headline, "was %s by the OOM killer", finding->oom.cut_short ? "chosen" : "killed");
-	set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory. ");
+	advise_using_less(finding, RAISE_CGROUP_LIMIT);
+	if (oom->usage.known && has_sizes && oom->anon + oom->shmem < oom->limit / 2)
+		blame_the_rest(oom, words);
+	if (oom->extras.counter == COUNTER_MEMORY_AND_SWAP) {
+		if (oom->extras.swapped)
+			add_text(words->reading, "%s of the cgroup's memory was in swap. ",
+				 BYTES(oom->extras.swapped));
+		advise_using_less(finding, "raise that cgroup's memory.memsw.limit_in_bytes");
+	}
 }
 
 void describe_oom_kill(struct finding *finding)
 {
 	const struct oom_evidence *oom = &finding->oom;
-	const char *own_cgroup = finding->process.cgroup;
 	struct words *words = &finding->words;
 
 	describe_victim(finding);
 	if (finding->cause == CAUSE_CGROUP) {
-		bool has_sizes = !finding_is_from_log(finding) || oom->extras.has_sizes;
-		bool ancestor = own_cgroup && oom->limit_cgroup[0] &&
-				strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
-				starts_with(own_cgroup, oom->limit_cgroup);
-
-		add_text(words->headline, " at %s memory limit",
-			 ancestor	     ? "a parent cgroup's"
-			 : words->impersonal ? "a cgroup's"
-					     : "its cgroup's");
-		if (oom->limit)
-			add_text(words->headline, " of %s", BYTES(oom->limit));
-		advise_using_less(finding, RAISE_CGROUP_LIMIT);
-		if (oom->usage.known && has_sizes && oom->anon + oom->shmem < oom->limit / 2)
-			blame_the_rest(oom, words);
+		describe_cgroup_limit(finding);
 	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
 		add_text(words->headline, ": the NUMA nodes that its %s allows ran out of memory",
 			 finding->cause == CAUSE_CPUSET ? "cpuset" : "memory policy");
-		add_text(words->reading,
-			 "Other nodes may have had plenty, though the kernel log says global_oom. ");
+		add_text(words->reading, "Other nodes may have had plenty%s. ",
+			 finding_is_from_log(finding) && !finding->certain
+				 ? ""
+				 : ", though the kernel log says global_oom");
 		advise_using_less(
 			finding,
 			"allow more nodes (cpuset.mems, or numactl --preferred in place of --membind)");
 	} else {
-		add_text(words->headline,
-			 finding->cause == CAUSE_GLOBAL ? ": the whole machine ran out of memory" : "");
+		add_text(words->headline, finding->cause == CAUSE_GLOBAL && !oom->extras.much_free
+						  ? ": the whole machine ran out of memory"
+						  : "");
 		advise_using_less(finding, ADD_MEMORY);
 	}
 	if (finding_is_from_log(finding))

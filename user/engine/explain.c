@@ -23,6 +23,9 @@
 /* Syslog's clock ticks once a second. */
 #define LINE_PATIENCE (2 * SECOND)
 
+/* A GPU's line that syslog has folded is read again for each repeat, up to this many times. */
+#define REPEATS_CAP 10000
+
 /* Of one kind, process and GPU, text shows this many in full. */
 #define FULL_REPORTS 3
 
@@ -127,11 +130,12 @@ static void on_oom_report(const struct oom_report *report, void *context)
 }
 
 /* The line has a thread's id and an Xid a process's, so only a main thread can be matched. */
-static void on_crash(struct host *host, const struct crash_line *line)
+static void on_crash(struct host *host, const struct crash_line *line, uint32_t count)
 {
 	struct finding finding;
 
 	diagnose_logged_crash(line, &finding);
+	finding.count = count;
 	if (gpu_log_names(&host->gpu_log, line->tid))
 		gpu_log_flush(&host->gpu_log);
 
@@ -208,11 +212,11 @@ static void on_line(const struct log_line *line, void *context)
 		oom_log_read(&host->oom_log, line);
 	} else if (subject == LOG_CRASH) {
 		if (crash_line_parse(line, &crash))
-			on_crash(host, &crash);
+			on_crash(host, &crash, line->repeats ?: 1);
 	} else {
 		enum gpu_part kind = gpu_line_parse(line, &part);
 
-		if (kind)
+		for (size_t i = 0; kind && i < smaller(line->repeats ?: 1, REPEATS_CAP); i++)
 			gpu_log_add(&host->gpu_log, kind, &part);
 	}
 }

@@ -31,6 +31,7 @@ struct limit_evidence {
 struct logged_crash {
 	char trap[48];
 	bool present; /* there was a page, which did not allow the access */
+	bool kernel_address;
 	bool near_stack;
 	bool has_ip;
 	bool has_mapping_offset;

@@ -20,6 +20,8 @@ struct log_place {
 struct log_line {
 	const char *message; /* untrusted */
 	bool exact; /* it begins where the kernel's text does, with no prefix of unknown form before it */
+	bool order_unknown; /* nothing shows whether the log is oldest or newest first */
+	uint32_t repeats; /* that syslog folded into this line; 0 for a plain line */
 	struct log_place place;
 };
 

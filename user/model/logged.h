@@ -12,18 +12,33 @@ struct oom_task {
 	char comm[NAME_SIZE];
 };
 
+/* A v1 cgroup has three limits. */
+enum cgroup_counter {
+	COUNTER_MEMORY,
+	COUNTER_MEMORY_AND_SWAP,
+	COUNTER_KERNEL_MEMORY,
+	CGROUP_COUNTERS,
+};
+
 /* The parts that only the kernel's report has. */
 struct oom_report_extras {
 	char cgroup[WIRE_PATH_SIZE]; /* the victim's */
+	enum cgroup_counter counter; /* the one that is full */
 	uint64_t used; /* of the limit */
+	uint64_t swapped; /* of that */
 	uint64_t virtual;
-	uint64_t huge_pages; /* of the machine, like the next */
+	uint64_t ram; /* of the machine, like the next three */
+	uint64_t free;
+	uint64_t huge_pages;
 	uint64_t unaccounted;
 	struct oom_task biggest[OOM_BIGGEST_TASKS];
 	size_t task_count; /* of all that were listed */
 	bool has_sizes; /* the victim's */
 	bool by_request; /* SysRq */
+	bool much_free;
 	bool nobody_killable;
+	bool already_exiting;
+	bool panicked;
 };
 
 struct oom_report {
@@ -56,6 +71,7 @@ struct crash_line {
 	bool has_ip;
 	bool has_error_code;
 	bool has_file_offset;
+	bool of_32_bit_kernel;
 	uint64_t address;
 	uint64_t ip;
 	uint64_t sp;

@@ -177,11 +177,13 @@ static void put_oom_kill(json_object *object, const struct finding *finding)
 	put_identity(object, "trigger", &oom->trigger);
 	put_flag(object, "oom_group", oom->whole_group);
 	put_flag(object, "cut_short", oom->cut_short);
+	put_flag(object, "panic", oom->extras.panicked);
 
 	json_object *usage = put_usage(
 		object, finding->cause == CAUSE_CGROUP ? "cgroup_usage" : "machine_usage", &oom->usage);
 
 	if (usage) {
+		put_nonzero(usage, "free", oom->extras.free);
 		put_nonzero(usage, "huge_pages", oom->extras.huge_pages);
 		put_nonzero(usage, "unaccounted", oom->extras.unaccounted);
 	}

@@ -4,3 +4,6 @@
 #include "user/model/logged.h"
 
 bool crash_line_parse(const struct log_line *line, struct crash_line *crash);
+
+/* Two processors can print at once. Where a second crash begins in the same line, or NULL. */
+const char *crash_line_second(const struct log_line *line);

@@ -25,34 +25,56 @@ struct held_line {
 struct seen_line {
 	uint64_t line;
 	uint64_t source;
+	uint32_t host; /* 0 for none */
+	bool has_uptime;
 };
 
+/* Of the first line, without spaces: logs differ in how they keep the rest. */
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-	for (; *text; text++)
-		hash = hash_mix(hash, (unsigned char)*text);
+	for (; *text && *text != '\n'; text++)
+		hash = *text == ' ' ? hash : hash_mix(hash, (unsigned char)*text);
 	return hash;
 }
 
-static bool is_in_another_file(struct log_order *order, const struct prefixed_line *line)
+/* A line that its own source repeats is a real repeat. */
+static bool seen_elsewhere(struct log_order *order, const struct seen_line *line, bool by_clock)
 {
-	const struct log_place *place = &line->line.place;
-
-	if (!line->clock_ns && !line->uptime_ns)
-		return false;
-
-	uint64_t when = line->uptime_ns ?: line->clock_ns;
-	struct seen_line seen = {hash_text(hash_text(when, place->host), line->line.message),
-				 hash_mix(line->source, (uintptr_t)place->file)};
-
 	order->seen = order->seen ?: must_calloc(SEEN_LINES, sizeof(*order->seen));
 
-	struct seen_line *slot = &order->seen[seen.line % SEEN_LINES];
+	struct seen_line *slot = &order->seen[line->line % SEEN_LINES];
 
-	if (slot->line == seen.line && slot->source != seen.source)
+	if (slot->line == line->line && slot->source != line->source &&
+	    (slot->host == line->host || !slot->host || !line->host) &&
+	    !(by_clock && slot->has_uptime && line->has_uptime))
 		return true;
-	*slot = seen;
+	*slot = *line;
 	return false;
+}
+
+/* One copy may have only the uptime, and another only the clock. */
+static bool is_a_copy(struct log_order *order, const struct prefixed_line *line)
+{
+	const struct log_place *place = &line->line.place;
+	unsigned form = (line->clock_ns ? 1 : 0) + (line->uptime_ns ? 2 : 0);
+	uint64_t message = hash_text(0, line->line.message);
+	struct seen_line seen = {
+		.source = hash_mix(hash_mix(hash_mix(line->source, (uintptr_t)place->file), order->section),
+				   form),
+		.host = hash_text(0, place->host),
+		.has_uptime = line->uptime_ns,
+	};
+	bool copy = false;
+
+	if (line->uptime_ns) {
+		seen.line = hash_mix(message, line->uptime_ns);
+		copy = seen_elsewhere(order, &seen, false);
+	}
+	if (line->clock_ns) {
+		seen.line = hash_mix(hash_mix(message, seen.host), line->clock_ns);
+		copy |= seen_elsewhere(order, &seen, true);
+	}
+	return copy;
 }
 
 static int compare(uint64_t earlier, uint64_t later)
@@ -80,23 +102,29 @@ static void set_time(struct log_order *order, struct prefixed_line *line)
 
 	if (!line->clock_ns && !line->uptime_ns) {
 		place->time_ns = before->time_ns + (place->line - before->line) * UNTIMED_LINE_NS;
+		/* A heading, such as "/var/log/kern.log:". */
+		order->section +=
+			!line->has_prefix &&
+			(line->line.message[0] ? ends_with(line->line.message, ":") : line->source != 0);
 		return;
 	}
 	place->time_ns = line->clock_ns ?: line->uptime_ns;
-	if (strcmp(place->host, before->host) == 0 && line->source == previous->source)
-		order->forwardness += compare(previous->uptime_ns, line->uptime_ns)
-					      ?: compare(previous->clock_ns, line->clock_ns);
+	if (strcmp(place->host, before->host) == 0 && line->source == previous->source) {
+		int step = compare(previous->uptime_ns, line->uptime_ns);
+
+		order->section += step < 0;
+		order->forwardness += step ?: compare(previous->clock_ns, line->clock_ns);
+	}
 	order->previous = *line;
 }
 
-/* With no times to go by: whether a report's last line comes before its first. */
-static bool reads_backwards(const struct log_order *order)
+/* With no times to go by: 1 if a report's first line comes before its last, -1 if after it, or else 0. */
+static int direction_of_reports(const struct log_order *order)
 {
 	static const char *const ends[][2] = {
-		{" invoked oom-killer", "Killed process "},
-		{"oom-kill:", "Killed process "},
-		{"Kill process ", "Killed process "},
-		{"page fault (", "in page starting at "},
+		{" invoked oom-killer", "Killed process "}, {"oom-kill:", "Killed process "},
+		{"Kill process ", "Killed process "},	    {"page fault (", "in page starting at "},
+		{"GPU fault detected", "VM fault ("},	    {"NVRM: GPU at ", "NVRM: Xid "},
 	};
 
 	for (size_t kind = 0; kind < ARRAY_SIZE(ends); kind++) {
@@ -108,19 +136,23 @@ static bool reads_backwards(const struct log_order *order)
 			first = first < 0 ? last : first;
 		}
 		if (first != last)
-			return first > last;
+			return last - first;
 	}
-	return false;
+	return 0;
 }
 
 static void hand_on(struct log_order *order, size_t count)
 {
 	if (!count)
 		return;
-	order->backwards = order->forwardness ? order->forwardness < 0 : reads_backwards(order);
+
+	int64_t direction = order->forwardness ?: direction_of_reports(order);
+
+	order->backwards = direction < 0;
 	for (size_t i = 0; i < count; i++) {
 		struct held_line *held = order->held[order->backwards ? count - 1 - i : i];
 
+		held->line.order_unknown = !direction;
 		order->handle(&held->line, order->context);
 		order->held_bytes -= sizeof(*held) + strlen(held->message);
 		free(held);
@@ -145,7 +177,7 @@ void log_order_add(struct log_order *order, struct prefixed_line *line)
 
 	set_host(order, line);
 	set_time(order, line);
-	if (is_in_another_file(order, line))
+	if (is_a_copy(order, line))
 		return;
 
 	struct held_line *held = must_resize(NULL, sizeof(*held) + length + 1, 1);

@@ -1,6 +1,7 @@
 /*
  * Hands a saved log's lines on oldest first, and each only once. A log can be newest first, as from
- * journalctl -r, and two files can hold the same lines, as kern.log and syslog do.
+ * journalctl -r, and two files can hold the same lines, as kern.log and syslog do. So can two
+ * parts of one file, as in a bug report.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct log_order {
 	size_t held_count;
 	size_t held_bytes;
 	int64_t forwardness; /* of this file: steps forward in time, less steps back */
+	uint64_t section; /* counts the places where another log may begin inside a file */
 	bool backwards; /* the lines that were last handed on */
 	struct prefixed_line previous; /* the latest line with a time; its message is gone */
 	char host[HOST_SIZE]; /* of the latest line */

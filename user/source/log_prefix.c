@@ -6,7 +6,9 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
+#include "user/base/memory.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
@@ -23,6 +25,13 @@
 #define EARLIEST_UNIX_NS (1000000000 * SECOND)
 
 #define HOST_LETTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-_"
+
+/* The furthest that a clock can be from the start of its date. */
+#define LONGEST_DATE 32
+
+/* Where one begins with another, the longer comes first. */
+static const char *const levels[] = {"emerg",	"alert", "crit",   "error", "err",
+				     "warning", "warn",	 "notice", "info",  "debug"};
 
 struct splitter {
 	const char *at;
@@ -99,8 +108,6 @@ static bool take_priority(struct splitter *split)
 /* "kern  :warn  : " of dmesg -x, and Talos's "kern: warning: ". */
 static bool take_facility(struct splitter *split)
 {
-	static const char *const levels[] = {"emerg", "alert",	"crit", "err",	"warning",
-					     "warn",  "notice", "info", "debug"};
 	const char *at = split->at + strspn(split->at, "abcdefghijklmnopqrstuvwxyz01234567");
 	bool kernel = starts_with(split->at, "kern");
 
@@ -108,7 +115,7 @@ static bool take_facility(struct splitter *split)
 	if (!scan_literal(&at, ":"))
 		return false;
 	scan_spaces(&at);
-	for (size_t i = 0; i < sizeof(levels) / sizeof(*levels); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
 		if (!scan_literal(&at, levels[i]))
 			continue;
 		scan_spaces(&at);
@@ -157,7 +164,22 @@ static bool take_bracket(struct splitter *split)
 	return advance(split, close + 1 + (close[1] == ':'), true);
 }
 
-/* "host kernel: ", with or without the host, or with OpenWrt's "kern.info" for it. */
+/* "ERR", "user.err" or "<kern.err>", which some syslogs put beside the host. */
+static bool is_level(const char *word)
+{
+	word += *word == '<';
+	(void)(scan_literal(&word, "kern.") || scan_literal(&word, "user.") ||
+	       scan_literal(&word, "daemon."));
+
+	size_t length = strspn(word, HOST_LETTERS);
+
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
+		if (length == strlen(levels[i]) && strncasecmp(word, levels[i], length) == 0)
+			return true;
+	return false;
+}
+
+/* "host kernel: ", with or without the host and a level. */
 static bool take_kernel_tag(struct splitter *split)
 {
 	const char *at = split->at, *host = NULL;
@@ -169,13 +191,46 @@ static bool take_kernel_tag(struct splitter *split)
 				set_host(split->out, host);
 			return split->has_kernel_tag = advance(split, at, true);
 		}
-		host = starts_with(at, "kern.") ? host : at;
-		at += strspn(at, HOST_LETTERS);
+
+		bool level = is_level(at) || starts_with(at, "kern.");
+
+		host = level ? host : at;
+		at += strspn(at, level ? HOST_LETTERS "<>" : HOST_LETTERS);
 		if (*at != ' ' && *at != '\t')
 			return false;
 		scan_spaces(&at);
 	}
 	return false;
+}
+
+/* "host [  12.345678] " after a clock, as from netconsole. */
+static bool take_untagged_host(struct splitter *split)
+{
+	const char *host = split->at, *open = host + strspn(host, HOST_LETTERS), *inside = open;
+	struct prefixed_line *out = split->out;
+	uint64_t uptime_ns;
+
+	if (!out->clock_ns || out->line.exact || out->line.place.host[0] || !scan_literal(&inside, " [") ||
+	    is_level(host) || starts_with(host, "kernel "))
+		return false;
+	scan_spaces(&inside);
+	if (!scan_seconds(&inside, &uptime_ns) || !advance(split, open, false))
+		return false;
+	set_host(out, host);
+	return true;
+}
+
+/* rsyslog's "message repeated 5 times: [ ". */
+static bool take_repeats(struct splitter *split)
+{
+	const char *at = split->at;
+	uint64_t repeats;
+
+	if (!scan_literal(&at, "message repeated ") || !scan_decimal(&at, &repeats) ||
+	    !scan_literal(&at, " times: [") || !advance(split, at, split->out->line.exact))
+		return false;
+	split->out->line.repeats = smaller(repeats, UINT32_MAX);
+	return true;
 }
 
 /* "host gpud[123]: " after a clock. Such a program can quote the kernel, or be made to. */
@@ -195,6 +250,40 @@ static bool take_program_tag(struct splitter *split)
 	return true;
 }
 
+/* Without the numbers at its end: one of them may be a line's, in a line of context. */
+static void set_source(struct prefixed_line *out, const char *name, const char *end)
+{
+	while (end > name && strchr(DIGITS "-", end[-1]))
+		end--;
+	for (; name < end; name++)
+		out->source = hash_mix(out->source, (unsigned char)*name);
+}
+
+/* "file-" and "file-12-" of grep -A, -B and -C. A name can hold dashes, so a stamp must follow. */
+static bool take_context_origin(struct splitter *split)
+{
+	const char *name = split->at, *end = name + strcspn(name, ": \t[<"),
+		   *dash = memrchr(name, '-', end - name);
+
+	if (split->out->has_prefix || !dash || end >= split->limit)
+		return false;
+
+	const char *clock = log_find_clock(dash, split->limit), *date = dash + 1;
+
+	if (clock && clock < end + 2 && clock - name > (ptrdiff_t)strlen("0000-00-00T"))
+		date = clock - strlen("0000-00-00T");
+	else if (date == end && (*end == '[' || *end == '<'))
+		date = end + strcspn(end, "]>") < split->limit ? end : NULL;
+	else if (!clock || clock - date > LONGEST_DATE || *end != ' ' ||
+		 (date < end && date + strspn(date, DIGITS) == end))
+		date = NULL;
+	if (!date || date[-1] != '-')
+		return false;
+	set_source(split->out, name, date);
+	split->at = date + strspn(date, " ");
+	return true;
+}
+
 /* "file:" and "file:12:" of grep, and "host: " of pdsh and clush. */
 static bool take_origin(struct splitter *split)
 {
@@ -208,16 +297,16 @@ static bool take_origin(struct splitter *split)
 	const char *rest = colon + 1 + strspn(colon + 1, " ");
 	bool has_stamp = *rest == '[' || *rest == '<' || log_find_clock(rest, split->limit);
 	bool like_a_file = name + strcspn(name, "./") < colon || name + strspn(name, DIGITS) == colon;
+	bool surely_a_file = memmem(name, colon - name, ".log", 4) || memmem(name, colon - name, ".txt", 4) ||
+			     *name == '/' || starts_with(name, "./");
 
-	if (colon[1] == ' ' && name + strspn(name, DIGITS) != colon) {
+	if (colon[1] == ' ' && name + strspn(name, DIGITS) != colon && !surely_a_file) {
 		if (!has_stamp &&
 		    (rest != split->limit || starts_with(name, "traps") || starts_with(name, "nvidia-")))
 			return false;
 		set_host(split->out, name);
 	} else if (has_stamp || (like_a_file && !starts_with(name, "kworker/")) || rest == split->limit) {
-		for (const char *letter = name; letter < colon && name + strspn(name, DIGITS) != colon;
-		     letter++)
-			split->out->source = hash_mix(split->out->source, (unsigned char)*letter);
+		set_source(split->out, name, colon);
 	} else {
 		return false;
 	}
@@ -274,7 +363,7 @@ static bool take_date(struct splitter *split)
 /* kubectl's tables name the node in a column of its own. */
 static void find_node(struct splitter *split)
 {
-	const char *node = text_after(split->at, " node/") ?: text_after(split->at, "kernel-monitor, ");
+	const char *node = text_after(split->at, " node/") ?: text_after(split->at, "kernel-monitor, ") ?: text_after(split->at, "kubelet, ");
 
 	if (node && node < split->limit && !split->out->line.exact)
 		set_host(split->out, node);
@@ -298,8 +387,9 @@ void log_prefix_split(const char *text, struct prefixed_line *out)
 	split.limit = log_marker_first(split.at).at ?: split.at + strnlen(split.at, LONGEST_PREFIX);
 	while (split.at < split.limit &&
 	       (take_priority(&split) || take_facility(&split) || take_bracket(&split) ||
-		take_unix_time(&split) || take_kernel_tag(&split) || take_program_tag(&split) ||
-		take_origin(&split) || take_date(&split)))
+		take_unix_time(&split) || take_kernel_tag(&split) || take_repeats(&split) ||
+		take_untagged_host(&split) || take_program_tag(&split) || take_origin(&split) ||
+		take_context_origin(&split) || take_date(&split)))
 		continue;
 	find_node(&split);
 	out->line.message = split.at;

@@ -25,6 +25,11 @@ enum oom_counter {
 	OOM_COUNTERS,
 };
 
+struct counter_reading {
+	uint64_t used;
+	uint64_t limit; /* 0 for none */
+};
+
 struct oom_draft {
 	struct oom_report report;
 	struct oom_report finished;
@@ -36,7 +41,9 @@ struct oom_draft {
 	unsigned task_columns; /* numbers in a row after the pid; 0 if the heading is missing */
 	uint64_t pages[OOM_COUNTERS];
 	uint64_t swap_bytes;
-	uint64_t kernel_bytes; /* of a v1 cgroup */
+	struct counter_reading counters[CGROUP_COUNTERS];
+	char nodemask[32]; /* of the request, before Linux 5.0 */
+	bool bound_by_policy;
 	struct oom_task tasks[OOM_BIGGEST_TASKS]; /* in pages, biggest first */
 	uint64_t task_virtual[OOM_BIGGEST_TASKS];
 	struct cgroup_usage old_usage; /* before Linux 5.3, summed over the sub-groups */
@@ -45,6 +52,9 @@ struct oom_draft {
 
 /* Reads a line of figures, if it is one. */
 bool oom_read_figures(struct oom_draft *draft, const char *message);
+
+/* Whether what has been read so far is about a cgroup's limit. */
+bool oom_is_of_cgroup(const struct oom_draft *draft);
 
 /* Fills in `finished` from the report and the figures. */
 void oom_finish(struct oom_draft *draft);

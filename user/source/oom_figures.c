@@ -18,6 +18,12 @@
 /* Larger than any real figure, and small enough to be multiplied. */
 #define LARGEST_FIGURE (1ULL << 44)
 
+/* The kernel keeps back a few percent of RAM, even when it is out of memory. */
+#define MUCH_FREE_PERCENT 25
+
+/* A charge can be as large as a huge page, and others uncharge while the report is printed. */
+#define FULL_PERCENT 90
+
 struct task_row {
 	uint64_t pid;
 	uint64_t columns[MOST_COLUMNS];
@@ -174,25 +180,49 @@ static void read_cgroup_heading(struct oom_draft *draft, const char *path)
 	usage->file += subtract_capped(cache, shmem) * KIB;
 }
 
+static bool read_cgroup_counter(struct oom_draft *draft, const char *message)
+{
+	static const char *const headings[CGROUP_COUNTERS] = {"memory: usage ", "memory+swap: usage ",
+							      "kmem: usage "};
+
+	for (size_t i = 0; i < CGROUP_COUNTERS; i++) {
+		if (!starts_with(message, headings[i]))
+			continue;
+		draft->counters[i].used = figure_after(message, "usage") * KIB;
+		draft->counters[i].limit =
+			strstr(message, "failcnt") ? figure_after(message, "limit") * KIB : 0;
+		return true;
+	}
+	return false;
+}
+
+/* With no memory policy the request's mask is "(null)" or the cpuset's own, depending on the kernel. */
+static void read_cpuset(struct oom_draft *draft, const char *allowed)
+{
+	draft->bound_by_policy = draft->nodemask[0] && strcmp(draft->nodemask, allowed) != 0;
+}
+
 bool oom_read_figures(struct oom_draft *draft, const char *message)
 {
 	struct task_row row;
 
 	if (scan_literal(&message, "Memory cgroup stats for ")) {
 		read_cgroup_heading(draft, message);
-	} else if (starts_with(message, "memory: usage ")) {
-		draft->report.extras.used = figure_after(message, "usage") * KIB;
-		draft->report.limit = strstr(message, "failcnt") ? figure_after(message, "limit") * KIB : 0;
-	} else if (starts_with(message, "kmem: usage ")) {
-		draft->kernel_bytes = figure_after(message, "usage") * KIB;
+	} else if (starts_with(message, "Mem-Info:")) {
+		/* A failed allocation can print its own meanwhile. */
+		memset(draft->pages, 0, sizeof(draft->pages));
+		draft->report.extras.huge_pages = 0;
 	} else if (message[0] == '[' && strstr(message, " tgid total_vm")) {
 		draft->task_columns = count_columns(text_after(message, "]"));
 	} else if (parse_task(message, draft->task_columns, &row)) {
 		add_task(draft, &row);
 	} else if (is_statistic(message)) {
 		add_text(draft->statistics, "\n%s", message);
+	} else if (strstr(message, " mems_allowed=")) {
+		read_cpuset(draft, text_after(message, " mems_allowed="));
 	} else {
-		return read_machine_totals(draft, message) || read_machine_counters(draft, message);
+		return read_cgroup_counter(draft, message) || read_machine_totals(draft, message) ||
+		       read_machine_counters(draft, message);
 	}
 	return true;
 }
@@ -222,15 +252,71 @@ static void finish_machine(const struct oom_draft *draft, uint64_t page, struct 
 		.shmem = pages[PAGES_SHMEM] * page,
 		.kernel = pages[PAGES_KERNEL] * page,
 	};
-	/* On some of the nodes only, the machine's total is not the limit. */
-	if (!ram || !pages[PAGES_RESERVED] || report->constraint != OOM_GLOBAL)
+	struct oom_report_extras *extras = &report->extras;
+	uint64_t accounted = report->usage.anon + report->usage.file + report->usage.shmem +
+			     report->usage.kernel + extras->huge_pages;
+
+	extras->free = pages[PAGES_FREE] * page;
+	extras->ram = pages[PAGES_RESERVED] ? ram : 0;
+	if (report->constraint != OOM_GLOBAL)
+		return;
+	extras->much_free = ram ? percent(extras->free, ram) >= MUCH_FREE_PERCENT
+				: report->usage.known && extras->free > accounted;
+	/* Where only some nodes or zones ran out, the machine's total is not the limit. */
+	if (!extras->ram || extras->much_free)
 		return;
 	report->limit = ram + draft->swap_bytes;
 	if (report->usage.known)
-		report->extras.unaccounted =
-			subtract_capped(ram, report->usage.anon + report->usage.file + report->usage.shmem +
-						     report->usage.kernel + report->extras.huge_pages +
-						     pages[PAGES_FREE] * page);
+		extras->unaccounted = subtract_capped(ram, accounted + extras->free);
+}
+
+static bool is_full(const struct counter_reading *counter)
+{
+	return counter->limit && percent(counter->used, counter->limit) >= FULL_PERCENT;
+}
+
+static enum cgroup_counter full_counter(const struct counter_reading *counters)
+{
+	enum cgroup_counter fullest = COUNTER_MEMORY;
+
+	for (enum cgroup_counter i = fullest + 1; i < CGROUP_COUNTERS; i++)
+		if (is_full(&counters[i]) &&
+		    (!is_full(&counters[fullest]) ||
+		     percent(counters[i].used, counters[i].limit) >
+			     percent(counters[fullest].used, counters[fullest].limit) + 1))
+			fullest = i;
+	return fullest;
+}
+
+static void finish_cgroup(const struct oom_draft *draft, struct oom_report *report)
+{
+	enum cgroup_counter full = full_counter(draft->counters);
+
+	report->extras.counter = full;
+	report->extras.used = draft->counters[full].used;
+	report->limit = draft->counters[full].limit;
+	if (full == COUNTER_MEMORY_AND_SWAP && draft->counters[COUNTER_MEMORY].used)
+		report->extras.swapped =
+			subtract_capped(report->extras.used, draft->counters[COUNTER_MEMORY].used);
+
+	struct cgroup_usage *usage = &report->usage;
+	bool summed = !cgroup_parse_usage(draft->statistics, usage);
+
+	if (summed)
+		*usage = draft->old_usage;
+	usage->kernel = usage->kernel ?: draft->counters[COUNTER_KERNEL_MEMORY].used;
+	/* The lines of some sub-groups were left out or cut. */
+	if (summed && usage->anon + usage->file + usage->shmem + usage->kernel <
+			      draft->counters[COUNTER_MEMORY].used / 2)
+		usage->known = false;
+}
+
+bool oom_is_of_cgroup(const struct oom_draft *draft)
+{
+	if (draft->report.has_constraint)
+		return draft->report.constraint == OOM_CGROUP;
+	return draft->counters[COUNTER_MEMORY].used || draft->counters[COUNTER_MEMORY].limit ||
+	       draft->report.limit_cgroup[0];
 }
 
 void oom_finish(struct oom_draft *draft)
@@ -244,15 +330,15 @@ void oom_finish(struct oom_draft *draft)
 		report->extras.biggest[i] = draft->tasks[i];
 		report->extras.biggest[i].resident *= page;
 	}
-	if (!report->has_constraint && (report->limit || report->limit_cgroup[0])) {
+	if (oom_is_of_cgroup(draft)) {
 		report->has_constraint = report->constraint_stated = true;
 		report->constraint = OOM_CGROUP;
-	}
-	if (report->constraint != OOM_CGROUP) {
-		finish_machine(draft, page, report);
+		finish_cgroup(draft, report);
 		return;
 	}
-	if (!cgroup_parse_usage(draft->statistics, &report->usage))
-		report->usage = draft->old_usage;
-	report->usage.kernel = report->usage.kernel ?: draft->kernel_bytes;
+	if (draft->bound_by_policy && !report->constraint_stated) {
+		report->has_constraint = true;
+		report->constraint = OOM_MEMPOLICY;
+	}
+	finish_machine(draft, page, report);
 }

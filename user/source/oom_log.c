@@ -31,7 +31,8 @@ static void hand_over(struct oom_log *log)
 
 	/* Figures alone are no report: the kernel prints Mem-Info for other reasons too. */
 	if (report && !log->draft->repeats_victim &&
-	    (report->victim.pid || report->trigger.comm[0] || report->has_constraint))
+	    (report->victim.pid || report->trigger.comm[0] || report->has_constraint ||
+	     report->extras.panicked || report->extras.nobody_killable))
 		log->handle(report, log->context);
 }
 
@@ -116,7 +117,8 @@ static bool parse_victim(const char *cursor, struct oom_report *into)
 {
 	uint64_t pid;
 
-	if (!scan_decimal(&cursor, &pid) || !pid || pid > INT32_MAX || (*cursor != ' ' && *cursor != ','))
+	if (!scan_decimal(&cursor, &pid) || !pid || pid > INT32_MAX ||
+	    (!starts_with(cursor, " (") && !starts_with(cursor, ", UID")))
 		return false;
 
 	const char *name = text_after(cursor, "(");
@@ -141,8 +143,35 @@ static void read_wording(struct oom_report *report, const char *message)
 {
 	if (starts_with(message, "Memory cgroup out of memory"))
 		set_constraint(report, OOM_CGROUP, true);
-	else if (starts_with(message, "Out of memory") && !report->limit && !report->limit_cgroup[0])
+	else if (starts_with(message, "Out of memory"))
 		set_constraint(report, OOM_GLOBAL, false);
+}
+
+/*
+ * The rate limit holds back all of a report but its last lines, so these can follow the start of another.
+ * Every kernel words them differently for a cgroup, except for the bare "Killed process" before 5.1.
+ */
+static void end_if_of_other_kind(struct oom_log *log, const char *message)
+{
+	const struct oom_draft *draft = log->draft;
+
+	if (!draft)
+		return;
+	if (oom_is_of_cgroup(draft) ? starts_with(message, "Out of memory")
+				    : (draft->report.has_constraint || draft->pages[PAGES_RAM]) &&
+					      starts_with(message, "Memory cgroup out of memory"))
+		oom_log_flush(log);
+}
+
+/* A summary names its victim for good, though the kill can name another of its threads. */
+static bool summary_names_another(const struct oom_draft *draft, const struct identity *victim,
+				  uint64_t time_ns)
+{
+	const struct identity *named = &draft->report.victim;
+
+	return draft->stage == OOM_SUMMARY && named->pid && named->pid != victim->pid &&
+	       (strcmp(named->comm, victim->comm) != 0 ||
+		!is_within(draft->latest_ns, time_ns, GROUP_PATIENCE));
 }
 
 /* memory.oom.group goes on to kill the rest, and the first victim once more. */
@@ -151,7 +180,8 @@ static struct oom_report *next_of_group(struct oom_log *log, const struct log_li
 	struct oom_draft *draft = log->draft;
 
 	hand_over(log);
-	draft->report.bystander = true;
+	draft->report.bystander = !line->order_unknown;
+	draft->report.extras.already_exiting = false;
 	draft->report.place = line->place;
 	draft->repeats_victim = false;
 	draft->latest_ns = line->place.time_ns;
@@ -162,21 +192,19 @@ static struct oom_report *next_of_group(struct oom_log *log, const struct log_li
 static void read_kill(struct oom_log *log, const struct log_line *line, const char *message)
 {
 	const char *text = text_after(message, "Killed process "), *sizes = last_of(message, "total-vm:");
-	struct oom_draft *draft = log->draft;
 	struct oom_report parsed, *report;
 
 	if (!parse_victim(text, &parsed))
 		return;
+	end_if_of_other_kind(log, message);
 
+	struct oom_draft *draft = log->draft;
 	uint32_t pid = parsed.victim.pid;
 	bool after_kill = draft && draft->stage == OOM_KILLED;
 
 	if (after_kill && (pid == draft->first_victim || pid == draft->report.victim.pid))
 		return;
-	/* A report's summary names its victim for good; only the older "Kill process" can give way to a
-	 * child. */
-	if (draft && draft->stage == OOM_SUMMARY && draft->report.victim.pid &&
-	    draft->report.victim.pid != pid && strcmp(draft->report.victim.comm, parsed.victim.comm) != 0)
+	if (draft && summary_names_another(draft, &parsed.victim, line->place.time_ns))
 		oom_log_flush(log);
 	report = after_kill && draft->report.whole_group ? next_of_group(log, line)
 							 : reach(log, OOM_KILLED, line);
@@ -213,59 +241,108 @@ static void read_group(struct oom_log *log, const struct log_line *line, const c
 		set_text(log->draft->report.extras.cgroup, "%s", log->draft->group);
 }
 
-static void read_invocation(struct oom_report *report, const struct log_line *line, const char *marker)
+static void read_invocation(struct oom_log *log, const struct log_line *line, const char *marker)
 {
+	struct oom_report *report = reach(log, OOM_INVOKED, line);
+	const char *mask = text_after(marker, " nodemask="), *end = mask ? strstr(mask, ", ") : NULL;
+
 	log_name_before(line, marker, report->trigger.comm);
 	set_text(report->trigger.thread, "%s", report->trigger.comm);
 	report->extras.by_request = strstr(marker, " order=-1");
+	if (end && strspn(mask, DIGITS) && (size_t)(end - mask) < sizeof(log->draft->nodemask))
+		set_text(log->draft->nodemask, "%.*s", (int)(end - mask), mask);
 }
 
-/* The kubelet's own words: "System OOM encountered, victim process: java, pid: 1234". */
-static void read_kubelet(struct oom_log *log, const struct log_line *line, const char *name)
+/* "System OOM encountered, victim process: java, pid: 1234". An old kubelet names no victim. */
+static void read_kubelet(struct oom_log *log, const struct log_line *line, const char *text)
 {
-	const char *end = last_of(name, ", pid: ");
-	uint64_t pid;
+	const char *end = last_of(text, ", pid: ");
+	uint64_t pid = 0;
 
-	if (!decimal_after(end, ":", &pid) || pid > INT32_MAX || pid == log->last_victim)
+	if (*text && (!scan_literal(&text, ", victim process: ") || end < text ||
+		      !decimal_after(end, ":", &pid) || pid > INT32_MAX || pid == log->last_victim))
+		return;
+	/* With no victim it adds nothing to a kill that is known. */
+	if (!pid && log->draft && log->draft->report.victim.pid)
 		return;
 	oom_log_flush(log);
 
 	struct oom_report *report = reach(log, OOM_KILLED, line);
 
-	set_victim(report, pid, name, end - name);
+	if (pid)
+		set_victim(report, pid, text, end - text);
 	set_constraint(report, OOM_GLOBAL, false);
 	report->killed = true;
 	log->last_victim = pid;
 }
 
+/* "Kill process 10 (a) score 9 or sacrifice child", or "OOM victim 10 (a) is already exiting". */
+static void read_choice(struct oom_log *log, const struct log_line *line, const char *text)
+{
+	const char *exiting = text_after(text, ": OOM victim ");
+	struct oom_report parsed, *report;
+
+	if (!parse_victim(exiting ?: text_after(text, ": Kill process "), &parsed))
+		return;
+	end_if_of_other_kind(log, text);
+	/* A member of a group that has died meanwhile is no new victim. */
+	if (exiting && log->draft && log->draft->report.whole_group)
+		return;
+	report = reach(log, exiting ? OOM_KILLED : OOM_CHOSEN, line);
+	report->victim = parsed.victim;
+	report->extras.already_exiting = exiting;
+	read_wording(report, text);
+}
+
+/* These two are worded alike for a cgroup and for the machine. */
+static void read_dead_end(struct oom_log *log, const struct log_line *line, const char *text)
+{
+	struct oom_report *report = reach(log, OOM_CHOSEN, line);
+
+	report->extras.nobody_killable = starts_with(text, "Out of memory and no killable");
+	report->extras.panicked = !report->extras.nobody_killable || strstr(line->message, "Kernel panic");
+	if (strstr(text, "system-wide") && !oom_is_of_cgroup(log->draft))
+		set_constraint(report, OOM_GLOBAL, true);
+}
+
+/* Each of these lines comes once in a report, so a second one is the next report's. */
+static struct oom_report *reach_figures(struct oom_log *log, const struct log_line *line, bool seen)
+{
+	if (seen)
+		oom_log_flush(log);
+	return reach(log, OOM_FIGURES, line);
+}
+
 static void read_marked(struct oom_log *log, const struct log_line *line, const char *text)
 {
 	const char *limit = strstr(text, " killed as a result of limit of ");
-	struct oom_report parsed, *report;
+	bool has_usage = log->draft && log->draft->counters[COUNTER_MEMORY].used;
+	struct oom_report *report;
 
 	if (starts_with(text, " invoked oom-killer")) {
-		read_invocation(reach(log, OOM_INVOKED, line), line, text);
+		read_invocation(log, line, text);
 	} else if (scan_literal(&text, "oom-kill:constraint=CONSTRAINT_")) {
 		read_summary(reach(log, OOM_SUMMARY, line), text);
 	} else if (scan_literal(&text, "Tasks in ")) {
 		read_group(log, line, text);
 	} else if (limit && scan_literal(&text, "Task in ")) {
-		report = reach(log, OOM_FIGURES, line);
+		report = reach_figures(log, line,
+				       has_usage || (log->draft && log->draft->report.extras.cgroup[0]));
 		copy_between(report->extras.cgroup, text, limit);
 		copy_between(report->limit_cgroup, text_after(limit, "limit of "), limit + strlen(limit));
 	} else if (starts_with(text, "Memory cgroup stats for ") || starts_with(text, "memory: usage ")) {
-		(void)reach(log, OOM_FIGURES, line);
+		(void)reach_figures(log, line, has_usage && starts_with(text, "memory: usage "));
 		(void)oom_read_figures(log->draft, text);
-	} else if (scan_literal(&text, "System OOM encountered, victim process: ")) {
+	} else if (scan_literal(&text, "System OOM encountered")) {
 		read_kubelet(log, line, text);
-	} else if (starts_with(text, "Out of memory and no killable")) {
-		reach(log, OOM_CHOSEN, line)->extras.nobody_killable = true;
+	} else if (starts_with(text, "Out of memory and no killable") ||
+		   starts_with(text, "Out of memory: system-wide panic_on_oom") ||
+		   starts_with(text, "Out of memory: compulsory panic_on_oom")) {
+		read_dead_end(log, line, text);
 	} else if (strstr(text, "Killed process ")) {
 		read_kill(log, line, text);
-	} else if (parse_victim(text_after(text, ": Kill process "), &parsed)) {
-		report = reach(log, OOM_CHOSEN, line);
-		report->victim = parsed.victim;
-		read_wording(report, text);
+	} else {
+		read_choice(log, line, text);
 	}
 }
 
@@ -281,6 +358,9 @@ void oom_log_read(struct oom_log *log, const struct log_line *line)
 		oom_log_flush(log);
 	if (marker.subject == LOG_OOM) {
 		read_marked(log, line, marker.at);
+	} else if (log->draft && log->draft->report.extras.nobody_killable &&
+		   starts_with(message, "Kernel panic - not syncing: System is deadlocked")) {
+		log->draft->report.extras.panicked = true;
 	} else if (marker.subject || (log->draft && log->draft->stage > OOM_FIGURES)) {
 		return;
 	} else if (log->draft && log->draft->stage == OOM_INVOKED && starts_with(message, "CPU: ")) {

@@ -5,13 +5,14 @@
  */
 #include "user/source/saved_log.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/source/crash_line.h"
 #include "user/source/log_marker.h"
+#include "user/source/log_wrap.h"
 #include "user/source/oom_log.h"
 
 /* What people paste is short, and can have been mangled in any way. */
@@ -55,6 +56,8 @@ static void follow_reports(struct saved_log *log, const char *message, enum log_
 	} else if (subject == LOG_OOM || (!subject && oom_log_is_detail(message))) {
 		log->open_reports += !!strstr(message, " invoked oom-killer");
 		look_further(log, LINES_IN_REPORT);
+	} else if (subject == LOG_CRASH && log_wrap_awaits_module(message)) {
+		look_further(log, 1);
 	}
 }
 
@@ -72,58 +75,95 @@ static void replace_all(char *text, const char *old, char new)
 		*out = '\0';
 }
 
+/* As copied from the source of a web page. */
+static void unescape_html(char *text)
+{
+	if (!strchr(text, '&'))
+		return;
+	replace_all(text, "&lt;", '<');
+	replace_all(text, "&gt;", '>');
+	replace_all(text, "&quot;", '"');
+	replace_all(text, "&#39;", '\'');
+	replace_all(text, "&#x27;", '\'');
+	replace_all(text, "&amp;", '&');
+}
+
+/* Gives `line` what it lacks of the prefix of `from`. */
+static void inherit_prefix(struct prefixed_line *line, const struct prefixed_line *from)
+{
+	struct prefixed_line own = *line;
+
+	*line = *from;
+	line->line.message = own.line.message;
+	line->line.exact = own.line.exact || (from->line.exact && !own.has_prefix);
+	line->from_user = own.from_user;
+	line->uptime_ns = own.uptime_ns ?: from->uptime_ns;
+	if (own.line.place.host[0])
+		set_text(line->line.place.host, "%s", own.line.place.host);
+	if (own.clock_ns || (own.uptime_ns && !from->clock_ns)) {
+		line->clock_ns = own.clock_ns;
+		line->line.place.wall_ns = own.line.place.wall_ns;
+		set_text(line->line.place.stamp, "%s", own.line.place.stamp);
+	}
+}
+
 static void hand_on_waiting(struct saved_log *log)
 {
 	if (!log->has_waiting)
 		return;
+
+	struct prefixed_line line = log->waiting;
+	char *text = log->waiting_text;
+
 	log->has_waiting = false;
-	log->waiting.line.message = log->waiting_text;
-	log_order_add(&log->order, &log->waiting);
-}
+	if (line.line.repeats && ends_with(text, "]"))
+		text[strlen(text) - 1] = '\0';
+	unescape_html(text);
+	line.line.message = text;
+	for (const char *second; !line.from_user && (second = crash_line_second(&line.line));) {
+		char first_letter = *second;
 
-static bool lacks_its_end(const char *text, enum log_subject subject)
-{
-	if (subject == LOG_NVIDIA)
-		return strstr(text, "): 31,") && !strstr(text, "ACCESS_TYPE_") && !strstr(text, "engmask");
-	if (subject == LOG_CRASH)
-		return !strstr(text, " error") && !strstr(text, "]: unhandled");
-	return subject == LOG_OOM && !strstr(text, "file-rss:") && !strstr(text, "sacrifice child");
-}
-
-/* Whether `next`, which has neither a prefix nor a marker, is the rest of a line that was wrapped. */
-static bool is_wrapped(const struct saved_log *log, const char *next)
-{
-	const char *text = log->waiting_text;
-	enum log_subject subject = log_marker_first(text).subject;
-	char seam[128];
-
-	if (!text[0] || !next[0])
-		return false;
-	if (!subject) {
-		set_text(seam, "%s %.60s", text + subtract_capped(strlen(text), 60), next);
-		return log_marker_first(seam).at;
+		text[second - text] = '\0';
+		log_order_add(&log->order, &line);
+		text[second - text] = first_letter;
+		log_prefix_split(second, &line);
+		inherit_prefix(&line, &log->waiting);
 	}
-	if (subject == LOG_OOM && !strstr(text, "Kill") && !strstr(text, "ut of memory:"))
-		return false;
-	/* The prose around a quotation begins with a capital. */
-	return strchr(",:@", text[strlen(text) - 1]) || lacks_its_end(text, subject) ||
-	       (log->waiting.has_prefix &&
-		(islower((unsigned char)*next) || isdigit((unsigned char)*next) || *next == '('));
+	if (!line.from_user)
+		log_order_add(&log->order, &line);
+}
+
+/* What joins `line` to the one that waits, if it is the rest of that. */
+static const char *seam_before(const struct saved_log *log, const struct prefixed_line *line, bool has_marker)
+{
+	const char *text = log->waiting_text, *message = line->line.message;
+
+	/* The kernel prints a crash's module apart, and it can become a record of its own. */
+	if (starts_with(message, "in ") && ends_with(message, "]") && !has_marker && !line->from_user &&
+	    strcmp(line->line.place.host, log->waiting.line.place.host) == 0 && log_wrap_awaits_module(text))
+		return " ";
+	/* A kill's line has two markers, and can be wrapped between them. */
+	if (line->has_prefix || (has_marker && !ends_with(text, "of memory:")))
+		return NULL;
+	return log_wrap_seam(text, log->waiting.has_prefix, message);
 }
 
 static void on_message(struct saved_log *log, struct prefixed_line *line)
 {
 	const char *message = line->line.message;
 	struct log_marker marker = log_marker_first(message);
-	/* A kill's line has two markers, and can be wrapped between them. */
-	bool stands_alone = line->has_prefix || (marker.at && !ends_with(log->waiting_text, "of memory:"));
+	bool adjacent = log->has_waiting && log->waiting_line + 1 == log->line;
+	const char *seam = adjacent ? seam_before(log, line, marker.at) : NULL;
 
-	if (!stands_alone && log->has_waiting && log->waiting_line + 1 == log->line &&
-	    is_wrapped(log, message)) {
-		add_text(log->waiting_text, " %s", message);
+	if (seam) {
+		add_text(log->waiting_text, "%s%s", seam, message);
 		log->waiting_line = log->line;
 		return;
 	}
+	/* Wrapped right after its prefix. */
+	if (adjacent && !log->waiting_text[0] && log->waiting.has_prefix && message[0] && !line->clock_ns &&
+	    !line->line.place.host[0] && !(line->uptime_ns && log->waiting.uptime_ns))
+		inherit_prefix(line, &log->waiting);
 	hand_on_waiting(log);
 	if (line->from_user) {
 		log->quoted_events += !!marker.at;
