@@ -212,11 +212,11 @@ static void on_line(const struct log_line *line, void *context)
 		oom_log_read(&host->oom_log, line);
 	} else if (subject == LOG_CRASH) {
 		if (crash_line_parse(line, &crash))
-			on_crash(host, &crash, line->repeats ?: 1);
+			on_crash(host, &crash, line->place.repeats ?: 1);
 	} else {
 		enum gpu_part kind = gpu_line_parse(line, &part);
 
-		for (size_t i = 0; kind && i < smaller(line->repeats ?: 1, REPEATS_CAP); i++)
+		for (size_t i = 0; kind && i < smaller(line->place.repeats ?: 1, REPEATS_CAP); i++)
 			gpu_log_add(&host->gpu_log, kind, &part);
 	}
 }
@@ -286,11 +286,12 @@ void explainer_free(struct explainer **freed)
 {
 	struct explainer *explainer = *freed;
 	struct queued *entry, *next;
+	struct host *host, *next_host;
 
 	if (!explainer)
 		return;
-	while (explainer->hosts)
-		remove_host(explainer, explainer->hosts);
+	HASH_ITER(hh, explainer->hosts, host, next_host)
+		remove_host(explainer, host);
 	DL_FOREACH_SAFE(explainer->queue, entry, next) {
 		fold_free(entry->fold);
 		free(entry);

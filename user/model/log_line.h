@@ -15,13 +15,13 @@ struct log_place {
 	uint64_t wall_ns; /* 0 unless the log states it without ambiguity */
 	char stamp[64]; /* as the log has it */
 	char host[HOST_SIZE];
+	uint32_t repeats; /* that syslog folded into this line; 0 for a plain line */
+	bool order_unknown; /* nothing shows whether the log is oldest or newest first */
 };
 
 struct log_line {
 	const char *message; /* untrusted */
 	bool exact; /* it begins where the kernel's text does, with no prefix of unknown form before it */
-	bool order_unknown; /* nothing shows whether the log is oldest or newest first */
-	uint32_t repeats; /* that syslog folded into this line; 0 for a plain line */
 	struct log_place place;
 };
 

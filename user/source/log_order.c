@@ -152,7 +152,7 @@ static void hand_on(struct log_order *order, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		struct held_line *held = order->held[order->backwards ? count - 1 - i : i];
 
-		held->line.order_unknown = !direction;
+		held->line.place.order_unknown = !direction;
 		order->handle(&held->line, order->context);
 		order->held_bytes -= sizeof(*held) + strlen(held->message);
 		free(held);

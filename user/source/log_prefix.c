@@ -229,7 +229,7 @@ static bool take_repeats(struct splitter *split)
 	if (!scan_literal(&at, "message repeated ") || !scan_decimal(&at, &repeats) ||
 	    !scan_literal(&at, " times: [") || !advance(split, at, split->out->line.exact))
 		return false;
-	split->out->line.repeats = smaller(repeats, UINT32_MAX);
+	split->out->line.place.repeats = smaller(repeats, UINT32_MAX);
 	return true;
 }
 

@@ -126,6 +126,11 @@ static bool read_machine_counters(struct oom_draft *draft, const char *message)
 
 	if (strstr(message, "kB") || !strchr(message, ':'))
 		return false;
+	/* A failed allocation can print a Mem-Info of its own meanwhile. */
+	if (starts_with(message, "active_anon:") && draft->pages[PAGES_ANON]) {
+		memset(draft->pages, 0, sizeof(draft->pages));
+		draft->report.extras.huge_pages = 0;
+	}
 	for (const char *word = message; *word; word += strcspn(word, " \n"), word += strspn(word, " \n")) {
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 			if (!starts_with(word, words[i].word))
@@ -208,10 +213,6 @@ bool oom_read_figures(struct oom_draft *draft, const char *message)
 
 	if (scan_literal(&message, "Memory cgroup stats for ")) {
 		read_cgroup_heading(draft, message);
-	} else if (starts_with(message, "Mem-Info:")) {
-		/* A failed allocation can print its own meanwhile. */
-		memset(draft->pages, 0, sizeof(draft->pages));
-		draft->report.extras.huge_pages = 0;
 	} else if (message[0] == '[' && strstr(message, " tgid total_vm")) {
 		draft->task_columns = count_columns(text_after(message, "]"));
 	} else if (parse_task(message, draft->task_columns, &row)) {

@@ -180,7 +180,7 @@ static struct oom_report *next_of_group(struct oom_log *log, const struct log_li
 	struct oom_draft *draft = log->draft;
 
 	hand_over(log);
-	draft->report.bystander = !line->order_unknown;
+	draft->report.bystander = !line->place.order_unknown;
 	draft->report.extras.already_exiting = false;
 	draft->report.place = line->place;
 	draft->repeats_victim = false;

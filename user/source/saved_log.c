@@ -116,7 +116,7 @@ static void hand_on_waiting(struct saved_log *log)
 	char *text = log->waiting_text;
 
 	log->has_waiting = false;
-	if (line.line.repeats && ends_with(text, "]"))
+	if (line.line.place.repeats && ends_with(text, "]"))
 		text[strlen(text) - 1] = '\0';
 	unescape_html(text);
 	line.line.message = text;
