@@ -36,17 +36,21 @@ setup() {
 # agree FILTER: gives the same for the live findings as for the explained ones.
 agree() {
 	local filter="include \"checks\"; findings | $1"
-	diff <(jq -s -L "$E2E" "$filter" out.json) <(jq -s -L "$E2E" "$filter" explained.json)
+	jq -s -L "$E2E" "$filter" out.json >live
+	jq -s -L "$E2E" "$filter" explained.json >explained
+	diff live explained
 }
 
 @test "explain and live tracing agree on each crash" {
 	expect '[findings[].cause] == ["null_pointer", "null_pointer", "stack_overflow", "protection", "cgroup"]' explained.json
 	agree 'map(select(.kind == "crash") | [.cause, .process.tid, .process.thread,
-		(.evidence | .signal, .address, .access, .ip, .error_code, (.module | split("/") | last))])'
+		(.evidence | .signal, .address, .access, .ip, .error_code, (.module // "" | split("/") | last))])'
 	if [ "$GUEST" = 6.12 ]; then
 		agree 'map(select(.kind == "crash") | .stack[0].offset)'
 	else
-		expect 'all(findings("crash")[]; .stack[0].offset == null and .evidence.mapping_offset)' explained.json
+		# The jump lands in no file.
+		expect 'findings("crash") | all(.[]; .stack[0].offset == null)
+			and map(.evidence.mapping_offset != null) == [true, true, true, false]' explained.json
 	fi
 }
 
