@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: test test-gpu test-programs lint bench bench-explain
+.PHONY: test test-fleet test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -8,7 +8,7 @@ WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-siblin
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
-	pressure gpu split_debug DyingJvm.class \
+	pressure growth gpu split_debug DyingJvm.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py healthy_arena.py)
 
@@ -92,6 +92,12 @@ test:
 	@scripts/deps build demo test
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-fleet:
+	@scripts/deps build demo test deb cross fleet
+	@$(MAKE) $(JOBS) all static $(addprefix $(W)/,leak32 pressure use_after_unmap)
+	@$(MAKE) --no-print-directory static-arm64
+	@BUILD=$(BUILD) tests/run fleet
 
 test-gpu: all
 	@BUILD=$(BUILD) tests/run gpu

@@ -36,6 +36,7 @@ enum {
 #define BPF_RB_AVAIL_DATA 0
 #define BPF_RB_PROD_POS 3
 
+#define E2BIG 7
 #define ENOMEM 12
 #define EAGAIN 11
 #define EPERM 1
@@ -48,7 +49,6 @@ enum {
 #define MAP_SHARED 0x1
 #define MAP_FIXED 0x10
 #define MAP_ANONYMOUS 0x20
-#define MAP_32BIT 0x40
 #define MAP_NORESERVE 0x4000
 #define MAP_FIXED_NOREPLACE 0x100000
 

@@ -37,7 +37,7 @@ static void ignore_record(const struct wire_header *record, void *context)
 
 int command_doctor(void)
 {
-	const struct probes_config config = {.scope = SCOPE_PIDS, .full_detail = true, .warn_percent = 100};
+	const struct probes_config config = {.scope = SCOPE_PIDS, .detail = DETAIL_FULL, .warn_percent = 100};
 	cleanup(probes_close) struct probes *probes = NULL;
 	cleanup(kernel_log_close) struct kernel_log log = {.fd = -1};
 	struct hook_state log_hook = kernel_log_open(&log);
@@ -51,6 +51,7 @@ int command_doctor(void)
 	bool fit = check("privilege", preflight_privilege(), "may load eBPF probes");
 
 	fit &= check("/proc", preflight_proc(), "mounted");
+	fit &= check("page size", preflight_page_size(), "4 KiB");
 	fit &= check("BTF", preflight_btf(), "the kernel describes its types");
 	fit &= check("lockdown", preflight_lockdown(), "does not forbid tracing");
 	if (fit && probes_open(&probes, &config, ignore_record, NULL, &why))

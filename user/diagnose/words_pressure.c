@@ -24,19 +24,18 @@ static void advise_using_less(struct finding *finding, const char *otherwise)
 		set_text(finding->words.advice, "Use less memory, or %s.", otherwise);
 }
 
-/* For a cgroup of which the victim held less than half. */
-static void blame_the_rest(const struct oom_evidence *oom, struct words *words)
+/* For a cgroup of which the process held less than half. */
+static void blame_the_rest(const struct cgroup_usage *usage, uint64_t whole, uint64_t own_anon,
+			   uint64_t own_shmem, uint64_t swapped, struct words *words)
 {
-	const struct cgroup_usage *usage = &oom->usage;
-	uint64_t others = subtract_capped(usage->anon, oom->anon),
-		 shmem = subtract_capped(usage->shmem, oom->shmem);
+	uint64_t others = subtract_capped(usage->anon, own_anon),
+		 shmem = subtract_capped(usage->shmem, own_shmem);
 	uint64_t most = larger(larger(others, shmem), larger(usage->kernel, usage->file));
 
-	/* What is in swap may be the victim's too. */
-	if (most <= oom->anon + oom->shmem + oom->extras.swapped ||
-	    percent(most, oom->limit) < CULPRIT_PERCENT)
+	/* What is in swap may be the process's too. */
+	if (most <= own_anon + own_shmem + swapped || percent(most, whole) < CULPRIT_PERCENT)
 		return;
-	add_text(words->reading, "It held only %s itself. ", BYTES(oom->anon + oom->shmem));
+	add_text(words->reading, "Only %s of it is its own. ", BYTES(own_anon + own_shmem));
 	if (most == shmem) {
 		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
 		add_text(words->reading,
@@ -159,7 +158,7 @@ static void describe_cgroup_limit(struct finding *finding)
 	}
 	advise_using_less(finding, RAISE_CGROUP_LIMIT);
 	if (oom->usage.known && has_sizes && oom->anon + oom->shmem < oom->limit / 2)
-		blame_the_rest(oom, words);
+		blame_the_rest(&oom->usage, oom->limit, oom->anon, oom->shmem, oom->extras.swapped, words);
 	if (oom->extras.counter == COUNTER_MEMORY_AND_SWAP) {
 		if (oom->extras.swapped)
 			add_text(words->reading, "%s of the cgroup's memory was in swap. ",
@@ -200,6 +199,21 @@ void describe_oom_kill(struct finding *finding)
 	else if (oom->whole_group)
 		add_text(words->reading,
 			 "memory.oom.group is set, so every process of the group is killed. ");
+}
+
+void describe_filling_cgroup(struct finding *finding)
+{
+	const struct limit_evidence *limit = &finding->limit;
+	struct words *words = &finding->words;
+
+	set_text(words->headline, "is in a cgroup that has used %u%% of its memory limit of %s",
+		 percent(limit->used, limit->limit), BYTES(limit->limit));
+	set_text(words->reading, "That counts only what the kernel cannot take back, and no page cache. At "
+				 "the limit the OOM killer steps in. ");
+	advise_using_less(finding, RAISE_CGROUP_LIMIT);
+	if (limit->cgroup_usage.known && limit->usage.resident < limit->used / 2)
+		blame_the_rest(&limit->cgroup_usage, limit->used, limit->usage.resident, 0, 0, words);
+	describe_time_left(limit, words);
 }
 
 void describe_killed(struct finding *finding)

@@ -20,6 +20,7 @@ static void tell_summary(struct engine *engine, struct process *process, struct 
 	if (!traces_named_processes(engine) || !(process->is_target || engine->output->shows_descendants))
 		return;
 	summary.process = process->identity;
+	summary.workload = engine_workload(engine, process->cgroup, false);
 	summary.death_told = process->death_told;
 	engine_find_sites(process, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary.sites);
 	engine->output->process(engine->output, &summary);
@@ -79,6 +80,7 @@ static void tell_death(struct engine *engine, struct process *process, struct fi
 			engine_tell_fold(engine, process, fold);
 	engine_tell_repeats(engine, process, death, true);
 	engine_publish(engine, process, death);
+	deaths_add(&engine->metrics.deaths, death, wall_ns(death->time_ns));
 	process->death_told = true;
 }
 
@@ -92,6 +94,9 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 		parent->child_signal = WTERMSIG(status);
 		parent->child_death_ns = record->header.time_ns;
 	}
+	/* A GPU fault is read against the host's mappings too, which are about to go. */
+	if (process->gpu.devices)
+		engine_read_log(engine, record->header.time_ns + LOG_CLOCK_ERROR);
 	engine_count_storms(engine, process);
 	if (find_death(engine, process, record, &finding))
 		tell_death(engine, process, &finding);

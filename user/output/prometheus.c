@@ -11,6 +11,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/base/version.h"
+#include "user/diagnose/xids.h"
 #include "user/model/calls.h"
 
 void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
@@ -18,21 +19,32 @@ void metrics_count_finding(struct metrics *metrics, const struct finding *findin
 	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
 }
 
+/* NULL if it is new and there are `room` series already. */
+static struct xid_series *need_xid_series(struct metrics *metrics, const char *pci, unsigned xid, size_t room)
+{
+	struct xid_series *series = metrics->xids;
+
+	for (; series < metrics->xids + metrics->xid_count; series++)
+		if (series->xid == xid && strcmp(series->pci, pci) == 0)
+			return series;
+	if (metrics->xid_count >= room)
+		return NULL;
+	metrics->xid_count++;
+	set_text(series->pci, "%s", pci);
+	series->xid = xid;
+	return series;
+}
+
 void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
 		       uint64_t time_ns)
 {
-	struct xid_series *series = metrics->xids, *end = series + metrics->xid_count;
+	struct xid_meaning is = gpu_event_meaning(event);
+	bool grave = is.severity > SEVERITY_NOTICE && (is.cause == CAUSE_HARDWARE || is.whole_card);
+	size_t room = XID_SERIES_CAP - 1 + (grave ? XID_SERIES_RESERVE : 0);
+	struct xid_series *series =
+		need_xid_series(metrics, event->pci, event->xid, room)
+			?: need_xid_series(metrics, "other", 0, ARRAY_SIZE(metrics->xids));
 
-	while (series < end && (series->xid != event->xid || strcmp(series->pci, event->pci) != 0))
-		series++;
-	if (series == end && metrics->xid_count == XID_SERIES_CAP) {
-		series--;
-	} else if (series == end) {
-		bool last = ++metrics->xid_count == XID_SERIES_CAP;
-
-		set_text(series->pci, "%s", last ? "other" : event->pci);
-		series->xid = last ? 0 : event->xid;
-	}
 	series->count += times;
 	series->last_ns = wall_ns(time_ns);
 }
@@ -57,6 +69,63 @@ static void print_findings(FILE *file, const struct metrics *metrics)
 						      kind_name(kind), cause_name(cause),
 						      severity_name(severity), count);
 			}
+}
+
+/* The text is clean, so these two are all that the format needs escaped. */
+static void print_label(FILE *file, const char *name, const char *clean)
+{
+	(void)fprintf(file, ",%s=\"", name);
+	for (; *clean; clean++)
+		(void)fprintf(file, *clean == '"' || *clean == '\\' ? "\\%c" : "%c", *clean);
+	(void)fputc('"', file);
+}
+
+static void print_death_labels(FILE *file, const char *metric, const struct death_series *series)
+{
+	(void)fprintf(file, "memtrace_%s{kind=\"%s\",cause=\"%s\"", metric, kind_name(series->kind),
+		      cause_name(series->cause));
+	print_label(file, "workload", series->workload);
+}
+
+static void print_deaths(FILE *file, const struct deaths *deaths)
+{
+	print_header(file, "deaths_total", "counter", "Processes that died of a memory problem.");
+	for (size_t i = 0; i < deaths->count; i++) {
+		print_death_labels(file, "deaths_total", &deaths->series[i]);
+		(void)fprintf(file, "} %" PRIu64 "\n", deaths->series[i].count);
+	}
+	print_header(file, "last_death_timestamp_seconds", "gauge", "When the latest of them died.");
+	for (size_t i = 0; i < deaths->count; i++) {
+		print_death_labels(file, "last_death_timestamp_seconds", &deaths->series[i]);
+		(void)fprintf(file, "} %.3f\n", (double)deaths->series[i].last_ns / SECOND);
+	}
+}
+
+static void print_nearest(FILE *file, const struct nearest *nearest)
+{
+	print_header(file, "limit_usage_ratio", "gauge",
+		     "The share of a limit in use, for those nearest to it.");
+	for (const struct nearest_to_limit *to = nearest->to; to < nearest->to + NEAREST_LIMITS; to++) {
+		for (const struct nearest_series *series = to->series; series < to->series + to->count;
+		     series++) {
+			(void)fprintf(file, "memtrace_limit_usage_ratio{limit=\"%s\"", cause_name(to->limit));
+			print_label(file, "comm", series->comm);
+			print_label(file, "workload", series->workload);
+			(void)fprintf(file, "} %.6f\n", (double)series->level / WIRE_WHOLE);
+		}
+	}
+}
+
+static void print_cards(FILE *file, const struct gpu_cards *cards)
+{
+	print_header(file, "gpu_unrelated_faulters", "gauge",
+		     "Unrelated programs that faulted on this GPU alone within a day.");
+	for (size_t i = 0; cards && i < cards->count; i++) {
+		(void)fprintf(file, "memtrace_gpu_unrelated_faulters{pci=\"%s\"", cards->card[i].pci);
+		print_label(file, "uuid", cards->card[i].uuid);
+		(void)fprintf(file, "} %u\n",
+			      gpu_card_unrelated_faulters(cards, &cards->card[i], monotonic_ns()));
+	}
 }
 
 /* A PCI address is made of hex digits, colons and a dot, so it needs no escaping. */
@@ -124,7 +193,10 @@ static void print_health(FILE *file, const struct metrics *metrics)
 void prometheus_print(FILE *file, const struct metrics *metrics)
 {
 	print_findings(file, metrics);
+	print_deaths(file, &metrics->deaths);
+	print_nearest(file, &metrics->nearest);
 	print_xids(file, metrics);
+	print_cards(file, metrics->cards);
 	print_managed_memory(file, metrics);
 	print_activity(file, metrics);
 	print_health(file, metrics);

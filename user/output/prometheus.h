@@ -1,10 +1,13 @@
 /* The textfile for node_exporter. Names and labels are a promise: add, but never rename. */
 #pragma once
 
-#include "user/model/finding.h"
+#include "user/output/series.h"
 
 /* Pairs of GPU and Xid. Past it, new pairs are counted under pci="other". */
 #define XID_SERIES_CAP 256
+
+/* Further room for errors of the hardware and firmware, which alerts are set on. */
+#define XID_SERIES_RESERVE 256
 
 struct xid_series {
 	char pci[PCI_SIZE];
@@ -15,7 +18,10 @@ struct xid_series {
 
 struct metrics {
 	uint64_t findings[KIND_COUNT][CAUSE_COUNT][SEVERITY_COUNT];
-	struct xid_series xids[XID_SERIES_CAP];
+	struct deaths deaths;
+	struct nearest nearest;
+	const struct gpu_cards *cards; /* may be NULL */
+	struct xid_series xids[XID_SERIES_CAP + XID_SERIES_RESERVE];
 	size_t xid_count;
 	struct wire_counters counters;
 	struct fault_counts faults;

@@ -23,13 +23,22 @@ static const struct named_value remap_flags[] = {
 static const struct named_value lock_flags[] = {
 	NAMED(MCL_CURRENT), NAMED(MCL_FUTURE), NAMED(MCL_ONFAULT), {0}};
 static const struct named_value map_flags[] = {
-	NAMED(MAP_SHARED),	    NAMED(MAP_PRIVATE),
-	NAMED(MAP_FIXED),	    NAMED(MAP_ANONYMOUS),
-	NAMED(MAP_32BIT),	    NAMED(MAP_GROWSDOWN),
-	NAMED(MAP_DENYWRITE),	    NAMED(MAP_LOCKED),
-	NAMED(MAP_NORESERVE),	    NAMED(MAP_POPULATE),
-	NAMED(MAP_STACK),	    NAMED(MAP_HUGETLB),
-	NAMED(MAP_FIXED_NOREPLACE), {0},
+#ifdef MAP_32BIT
+	NAMED(MAP_32BIT),
+#endif
+	NAMED(MAP_SHARED),
+	NAMED(MAP_PRIVATE),
+	NAMED(MAP_FIXED),
+	NAMED(MAP_ANONYMOUS),
+	NAMED(MAP_GROWSDOWN),
+	NAMED(MAP_DENYWRITE),
+	NAMED(MAP_LOCKED),
+	NAMED(MAP_NORESERVE),
+	NAMED(MAP_POPULATE),
+	NAMED(MAP_STACK),
+	NAMED(MAP_HUGETLB),
+	NAMED(MAP_FIXED_NOREPLACE),
+	{0},
 };
 static const struct named_value advice[] = {
 	NAMED(MADV_NORMAL),	NAMED(MADV_RANDOM),
@@ -126,6 +135,7 @@ void text_call(const struct output *output, const struct identity *process, cons
 
 	/* Not zeroed as a whole: there can be a million of these a second. */
 	page.output = output;
+	page.priority = 0;
 	set_text(page.text, "%s.%06u %s", clock_figure(time_ns).text,
 		 (unsigned)(wall_ns(time_ns) % SECOND / 1000), LABEL(process));
 	if (call->header.tid != process->pid)

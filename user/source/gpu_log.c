@@ -48,6 +48,14 @@ bool gpu_log_names(const struct gpu_log *log, uint32_t host_pid)
 	return report;
 }
 
+bool gpu_log_is_waiting(const struct gpu_log *log)
+{
+	struct gpu_report *report;
+
+	LL_SEARCH_SCALAR(log->open, report, handed_over, false);
+	return report;
+}
+
 void gpu_log_flush(struct gpu_log *log)
 {
 	while (log->open)
@@ -162,7 +170,7 @@ static void finish_line(struct gpu_log *log, struct gpu_report *report, enum gpu
 	if (event->source == GPU_SXID || gpu_event_is_xid(event, XID_OFF_THE_BUS)) {
 		if (kind == GPU_PART_FIRST)
 			hand_over(log, report);
-	} else if (event->source == GPU_XID ? event->xid != XID_EXCEPTION || event->names_channel
+	} else if (event->source == GPU_XID ? !gpu_event_takes_lines(event) || event->names_channel
 					    : event->source == GPU_AMD && kind == GPU_PART_LAST) {
 		close_report(log, report);
 	}
@@ -180,6 +188,7 @@ void gpu_log_add(struct gpu_log *log, enum gpu_part kind, const struct gpu_event
 		return;
 	}
 	gpu_log_settle(log, part->place.time_ns);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the second report for the first */
 	LL_FOREACH_SAFE(log->open, open, next) {
 		if (!has_same_subject(&open->event, part))
 			continue;

@@ -11,7 +11,7 @@
 enum need {
 	ALWAYS,
 	IF_POSSIBLE,
-	AT_FULL_DETAIL,
+	FOR_FULL_DETAIL,
 	WITH_NVIDIA,
 	WITH_UVM,
 };
@@ -34,6 +34,7 @@ static const struct hook {
 	{"on_fork", "sched_process_fork", ALWAYS, "descendants", NULL},
 	{"on_sys_exit", "sys_exit", ALWAYS, "mapping calls", NULL},
 	{"census", "task_iterator", ALWAYS, "processes that are already running", NULL},
+	{"sweep", "limit_iterator", ALWAYS, "how near each process is to its limits", NULL},
 	{"on_signal_deliver", "signal_deliver", IF_POSSIBLE, "faults and aborts",
 	 "crashes have no address or stack"},
 	{"on_signal_generate", "signal_generate", IF_POSSIBLE, "who sent a signal",
@@ -43,11 +44,13 @@ static const struct hook {
 	{"on_mark_victim", "mark_victim", IF_POSSIBLE, "OOM kills", "OOM kills are not seen"},
 	{"on_out_of_memory", "out_of_memory", IF_POSSIBLE, "which limit an OOM kill was for",
 	 "an OOM kill's limit is inferred from cgroup counters"},
-	{"on_page_fault", "page_fault_user", AT_FULL_DETAIL, "who touches memory",
+	{"on_page_fault", "page_fault_user", FOR_FULL_DETAIL, "who touches memory",
 	 "an OOM kill does not name the code that touched the memory"},
-	{"on_kernel_page_fault", "page_fault_kernel", AT_FULL_DETAIL,
+#if !ON_ARM64
+	{"on_kernel_page_fault", "page_fault_kernel", FOR_FULL_DETAIL,
 	 "who fills memory through a system call", "memory that read() fills is unattributed"},
-	{"on_resident_change", "rss_stat", AT_FULL_DETAIL, "who touches huge pages",
+#endif
+	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
 	{"on_cgroup_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
 	 "thrashing in a cgroup is not seen"},
@@ -105,17 +108,17 @@ static struct hook_state state_before_attaching(const struct hook *hook, struct 
 	if (!wanted && module_of(hook))
 		set_text(state.problem, "the module %s is not loaded", module_of(hook));
 	else if (!wanted)
-		set_text(state.problem, "used only at --detail full");
+		set_text(state.problem, "not used at --detail light");
 	else if (is_impossible(program_of(hook, object)))
 		set_problem(&state, hook, "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)");
 	return state;
 }
 
-void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_detail)
+void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_full)
 {
 	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
 		struct bpf_program *program = program_of(hook, object);
-		bool needed = hook->need != AT_FULL_DETAIL || full_detail;
+		bool needed = hook->need != FOR_FULL_DETAIL || may_use_full;
 
 		/* A module's hooks are loaded now, in case it comes later. */
 		hooks->state[hook - table] = state_before_attaching(hook, object, needed && !module_of(hook));
@@ -123,24 +126,31 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_deta
 	}
 }
 
+/* With its module's name, or the kernel refuses a function that any other module has too. */
+static struct bpf_link *attach_in_module(const struct hook *hook, const struct bpf_program *program)
+{
+	char symbol[64];
+
+	set_text(symbol, "%s:%s", module_of(hook), hook->name);
+	return bpf_program__attach_kprobe(
+		program, strcmp(bpf_program__section_name(program), "kretprobe") == 0, symbol);
+}
+
 static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 {
 	const struct hook *hook = &table[index];
 	struct bpf_program *program = program_of(hook, object);
 	struct hook_state *state = &hooks->state[index];
-	char symbol[64];
 
 	if (state->attached || state->problem[0])
 		return;
-	/* With its module, or the kernel refuses a name that any other module has too. */
-	set_text(symbol, "%s:%s", module_of(hook) ?: "", hook->name);
-	hooks->links[index] =
-		module_of(hook)
-			? bpf_program__attach_kprobe(
-				  program, strcmp(bpf_program__section_name(program), "kretprobe") == 0,
-				  symbol)
-			: bpf_program__attach(program);
-	state->attached = hooks->links[index];
+	if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
+		state->attached = fault_events_attach(&hooks->fault_events, program);
+	} else {
+		hooks->links[index] =
+			module_of(hook) ? attach_in_module(hook, program) : bpf_program__attach(program);
+		state->attached = hooks->links[index];
+	}
 	if (!state->attached)
 		set_problem(state, hook,
 			    errno != ENOENT   ? strerror(errno)
@@ -201,15 +211,16 @@ const struct hook_state *hooks_untried(void)
 
 void hooks_detach(struct hooks *hooks)
 {
+	fault_events_detach(&hooks->fault_events);
 	for (size_t i = HOOK_COUNT; i--;)
 		detach(hooks, i);
 	hooks->detached = true;
 }
 
-struct bpf_link *hooks_census(const struct hooks *hooks)
+struct bpf_link *hooks_link(const struct hooks *hooks, const char *program)
 {
 	for (size_t i = 0; i < HOOK_COUNT; i++)
-		if (strcmp(table[i].program, "census") == 0)
+		if (strcmp(table[i].program, program) == 0)
 			return hooks->links[i];
 	return NULL;
 }

@@ -3,19 +3,22 @@
 
 #include <bpf/libbpf.h>
 
+#include "user/base/machine.h"
 #include "user/model/event.h"
+#include "user/source/fault_events.h"
 
-#define HOOK_COUNT 24
+#define HOOK_COUNT (ON_ARM64 ? 24 : 25)
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
 	struct bpf_link *links[HOOK_COUNT];
+	struct fault_events fault_events;
 	uint64_t module_instance[HOOK_COUNT];
 	bool detached;
 };
 
 /* Before loading: leaves out the programs whose hook is missing or not needed. */
-void hooks_select(struct hooks *hooks, struct bpf_object *object, bool full_detail);
+void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_full);
 
 /* Attaches what is selected and not yet attached. Returns the first required hook that is not. */
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object);
@@ -27,5 +30,4 @@ const struct hook_state *hooks_untried(void);
 
 void hooks_detach(struct hooks *hooks);
 
-/* The link of the task iterator. */
-struct bpf_link *hooks_census(const struct hooks *hooks);
+struct bpf_link *hooks_link(const struct hooks *hooks, const char *program);
