@@ -1,5 +1,5 @@
 # In a guest: plays the container runtime, for memtrace and for a workload.
-# shellcheck source=tests/e2e/there.bash
+# shellcheck source=/dev/null
 . "$E2E/there.bash"
 manifest=$E2E/../../packaging/daemonset.yaml
 app=kubepods/pod0a1b2c3d-1111-2222-3333-444455556666/$ID

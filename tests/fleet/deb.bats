@@ -15,7 +15,7 @@ setup_file() {
 		journal() { journalctl -u memtrace -o cat "$@"; }
 		await() { for _ in $(seq 120); do "$@" && return; sleep 0.5; done; false; }
 		logged() { [ "$(journal | grep -c "$2")" -ge "$1" ]; }
-		trap 'journal >journal; journal -p crit >critical' EXIT
+		trap 'journal >journal; journal -p err >errors' EXIT
 
 		dpkg -i memtrace_*.deb
 		systemctl is-active memtrace >active
@@ -53,8 +53,9 @@ setup() {
 	says ' OK ' exposure
 }
 
-@test "another user's crash is in the journal as critical, with its unit and its stacks" {
-	grep 'crashed.*address' critical
+@test "another user's crash is in the journal as an error, with its unit and its stacks" {
+	grep 'crashed.*address' errors
+	run ! grep 'has used' errors
 	says viewer.service journal
 	says 'leak (portable.c:' journal
 }

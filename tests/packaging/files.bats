@@ -34,7 +34,7 @@ options() {
 }
 
 @test "the man page and the completion have every option" {
-	# shellcheck source=packaging/completion.bash
+	# shellcheck source=/dev/null
 	. "$ROOT/packaging/completion.bash"
 	COMP_WORDS=(memtrace --) COMP_CWORD=1
 	_memtrace

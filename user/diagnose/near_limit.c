@@ -6,10 +6,11 @@
 struct limit_reading limit_reading_of(const struct wire_usage *usage, enum wire_limit limit)
 {
 	const struct limit_reading readings[LIMIT_COUNT] = {
-		[LIMIT_ADDRESS_SPACE] = {CAUSE_ADDRESS_SPACE, usage->virtual, .limit = usage->address_space},
-		[LIMIT_MAP_COUNT] = {CAUSE_MAP_COUNT, usage->mappings, .limit = usage->max_mappings},
-		[LIMIT_RLIMIT_AS] = {CAUSE_RLIMIT_AS, usage->virtual, .limit = usage->rlimit_as},
-		[LIMIT_RLIMIT_DATA] = {CAUSE_RLIMIT_DATA, usage->data, .limit = usage->rlimit_data},
+		[LIMIT_ADDRESS_SPACE] = {CAUSE_ADDRESS_SPACE, .used = usage->virtual,
+					 .limit = usage->address_space},
+		[LIMIT_MAP_COUNT] = {CAUSE_MAP_COUNT, .used = usage->mappings, .limit = usage->max_mappings},
+		[LIMIT_RLIMIT_AS] = {CAUSE_RLIMIT_AS, .used = usage->virtual, .limit = usage->rlimit_as},
+		[LIMIT_RLIMIT_DATA] = {CAUSE_RLIMIT_DATA, .used = usage->data, .limit = usage->rlimit_data},
 	};
 	struct limit_reading reading = readings[limit % LIMIT_COUNT];
 	uint64_t unit = limit == LIMIT_MAP_COUNT ? 1 : WIRE_PAGE;

@@ -5,9 +5,9 @@
 
 struct limit_reading {
 	enum cause cause;
+	uint32_t level; /* in millionths */
 	uint64_t used;
 	uint64_t limit;
-	uint32_t level; /* in millionths */
 };
 
 struct limit_reading limit_reading_of(const struct wire_usage *usage, enum wire_limit limit);

@@ -146,6 +146,7 @@ void engine_sweep(struct engine *engine)
 
 void engine_forget_cgroups(struct engine *engine)
 {
-	while (engine->cgroups)
-		remove_watch(engine, engine->cgroups);
+	for (struct cgroup_watch *watch = engine->cgroups; watch; watch = watch->hh.next)
+		free(watch->path);
+	HASH_FREE_ALL(engine->cgroups);
 }

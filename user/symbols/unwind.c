@@ -168,7 +168,7 @@ static bool read_memory(Dwfl *session, Dwarf_Addr address, Dwarf_Word *result, v
 static bool set_arm64_registers(Dwfl_Thread *thread, void *context)
 {
 	const struct stack_copy *copy = ((struct unwinding *)context)->copy;
-	uint64_t link;
+	uint64_t link = 0;
 
 	(void)read_return_address(copy, &link);
 	dwfl_thread_state_register_pc(thread, copy->jumped ? link - 1 : copy->ip);
