@@ -13,6 +13,7 @@
 #define MAX_CGROUP_DEPTH 32
 
 struct limit_watch {
+	__u64 allowed;
 	__u64 mark_ns; /* when the level was `mark` */
 	__u64 clear_ns;
 	__u64 budget;
@@ -28,6 +29,8 @@ struct process {
 	__u64 code_pages;
 	__u64 stack_budget;
 	struct limit_watch watches[LIMIT_COUNT];
+	__u64 known_cgroup; /* what the loader was last told */
+	__u64 known_name;
 	__u64 cgroup_budget;
 	__u32 cgroup_level; /* its own share of its tightest cgroup */
 	__u32 cgroup_step;
@@ -113,6 +116,7 @@ extern int keep_compat_vdso(__u64 mm);
 /* detail.bpf.c */
 extern int consider_full_detail(__u64 task, __u32 level);
 extern int reconsider_full_detail(__u32 host_pid, __u32 level);
+extern int inherit_level(__u64 child, __u32 shares_memory);
 extern int leave_full_detail(__u32 host_pid);
 /* gpu_calls.bpf.c */
 extern int on_ioctl(__u64 regs, __u64 returned);
@@ -199,6 +203,15 @@ static __always_inline struct wire_counters *cpu_counters(void)
 static __always_inline struct pt_regs *user_regs(struct task_struct *task)
 {
 	return (struct pt_regs *)((__u64)BPF_CORE_READ(task, stack) + user_regs_offset);
+}
+
+static __always_inline __u32 highest_level(struct process *process)
+{
+	__u32 highest = process->cgroup_level;
+
+	for (int i = 0; i < LIMIT_COUNT; i++)
+		highest = process->watches[i].level > highest ? process->watches[i].level : highest;
+	return highest;
 }
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)

@@ -9,6 +9,7 @@
 /* When the places run short, a process that has stopped growing gives way until it grows again. */
 #define STAYS_LEVEL (60000 * MS)
 #define GROWTH (WIRE_WHOLE / 100)
+#define GROWTH_OF_A_CHILD (WIRE_WHOLE / 20)
 
 struct place_at_full {
 	__u64 clear_ns;
@@ -92,6 +93,21 @@ __noinline int reconsider_full_detail(__u32 host_pid, __u32 level)
 		return 0;
 	process->resume_level = clear ? 0 : level + GROWTH;
 	bpf_map_delete_elem(&at_full, &host_pid);
+	return 0;
+}
+
+/*
+ * What a child is born with is no growth, or a server's workers would take every place. One that shares its
+ * parent's memory has none of its own until it execs.
+ */
+__noinline int inherit_level(__u64 child, __u32 shares_memory)
+{
+	struct process *process = find_process(BPF_CORE_READ((struct task_struct *)child, tgid));
+
+	if (config.detail != DETAIL_AUTO || !process)
+		return 0;
+	process->cgroup_level = shares_memory ? 0 : cgroup_level_of(child);
+	process->resume_level = shares_memory ? ~0U : highest_level(process) + GROWTH_OF_A_CHILD;
 	return 0;
 }
 

@@ -50,7 +50,7 @@ static __always_inline bool crosses(struct process *process, struct limit_watch 
 }
 
 /* `level` is in millionths of the limit. */
-__noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level)
+__noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u64 allowed)
 {
 	struct process *process = find_process(BPF_CORE_READ((struct task_struct *)task, tgid));
 	__u64 index = limit;
@@ -64,6 +64,10 @@ __noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level)
 	bool rose = level > watch->level;
 
 	watch->level = level;
+	/* A lower limit is no growth. */
+	if (watch->allowed != allowed)
+		watch->mark_ns = watch->mark = 0;
+	watch->allowed = allowed;
 	if (crosses(process, watch, level)) {
 		announce(task, ARRIVAL_UPDATE);
 		watch->crossed = send_near_limit(task, regs, limit, watch, regs ? send_stack(regs) : 0);
@@ -85,7 +89,7 @@ static __always_inline void check(struct process *process, __u64 task, __u64 reg
 	if (used * 400 < allowed * config.warn_percent && !process->watches[limit].level)
 		return;
 	watch_limit(task ?: (__u64)current_task(), regs, limit,
-		    used * 400 < allowed * config.warn_percent ? 0 : wire_level(used, allowed));
+		    used * 400 < allowed * config.warn_percent ? 0 : wire_level(used, allowed), allowed);
 }
 
 /* Runs after each call, and keeps the peaks as well. */

@@ -48,6 +48,7 @@ static __always_inline void read_cgroup(struct mem_cgroup *memcg, struct wire_cg
 {
 	out->id = BPF_CORE_READ(memcg, css.cgroup, kn, id);
 	out->limit = BPF_CORE_READ(memcg, memory.max) * WIRE_PAGE;
+	out->charged = BPF_CORE_READ(memcg, memory.usage.counter) * WIRE_PAGE;
 	read_cgroup_path(BPF_CORE_READ(memcg, css.cgroup), &out->path);
 }
 

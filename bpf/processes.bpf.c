@@ -76,7 +76,12 @@ static __always_inline void describe(struct task_struct *task, __u32 arrival, st
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 	struct cgroup_subsys_state *memory = memory_css(task);
+	struct process *process = find_process(BPF_CORE_READ(task, tgid));
 
+	if (process) {
+		process->known_cgroup = cgroup_stamp(task);
+		process->known_name = name_stamp(task);
+	}
 	out->header.kind = WIRE_PROCESS;
 	out->header.host_pid = BPF_CORE_READ(task, tgid);
 	read_task(task, &out->task);
@@ -193,8 +198,11 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		process->watches[i].level = inherited->watches[i].level;
 		process->watches[i].crossed = inherited->watches[i].crossed;
 	}
-	announce((__u64)child,
-		 BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm) ? ARRIVAL_SHARED : ARRIVAL_FORKED);
+
+	bool shares_memory = BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm);
+
+	inherit_level((__u64)child, shares_memory);
+	announce((__u64)child, shares_memory ? ARRIVAL_SHARED : ARRIVAL_FORKED);
 	return 0;
 }
 

@@ -31,15 +31,6 @@ __noinline int note_cgroup(__u64 memcg, __u64 sweep)
 	return true;
 }
 
-static __always_inline __u32 highest_level(struct process *process)
-{
-	__u32 highest = process->cgroup_level;
-
-	for (int i = 0; i < LIMIT_COUNT; i++)
-		highest = process->watches[i].level > highest ? process->watches[i].level : highest;
-	return highest;
-}
-
 SEC("iter/task")
 int sweep(struct bpf_iter__task *context)
 {
@@ -54,6 +45,9 @@ int sweep(struct bpf_iter__task *context)
 	reconsider_full_detail(host_pid, highest_level(process));
 	levels.header = (struct wire_header){
 		.kind = WIRE_LEVELS, .host_pid = host_pid, .time_ns = bpf_ktime_get_ns()};
+	levels.moved = process->known_cgroup != cgroup_stamp(task);
+	if (levels.moved || process->known_name != name_stamp(task))
+		announce((__u64)task, ARRIVAL_UPDATE);
 	read_usage(task, &levels.usage);
 	levels.own = own_bytes(BPF_CORE_READ(task, mm));
 

@@ -36,3 +36,17 @@ static __always_inline void read_usage(struct task_struct *task, struct wire_usa
 	usage->mappings = BPF_CORE_READ(mm, map_count);
 	usage->max_mappings = max_map_count;
 }
+
+/* These change when the process is moved or renamed. */
+static __always_inline __u64 cgroup_stamp(struct task_struct *task)
+{
+	return mix((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), (__u64)memory_css(task));
+}
+
+static __always_inline __u64 name_stamp(struct task_struct *task)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	__u64 name = field_address(leader, struct task_struct, comm);
+
+	return mix(read_word(name), read_word(name + 8));
+}

@@ -44,6 +44,7 @@ struct wire_levels {
 	struct wire_header header;
 	struct wire_usage usage;
 	__u64 own; /* its anonymous and shared memory */
+	__u64 moved; /* to another cgroup, which the ring is yet to tell */
 	__u64 cgroup_ids[WIRE_LIMITED_ANCESTORS]; /* the nearest that have a limit; 0 for none */
 };
 
@@ -52,6 +53,7 @@ struct wire_cgroup {
 	struct wire_header header;
 	__u64 id;
 	__u64 limit;
+	__u64 charged;
 	__u64 own;
 	__u64 own_anon;
 	struct wire_path path;

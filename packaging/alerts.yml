@@ -9,10 +9,13 @@ groups:
           summary: "{{ $labels.workload }} on {{ $labels.instance }} died: {{ $labels.kind }}, {{ $labels.cause }}"
           description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
 
-      # Near a limit and bound for it within the hour. What stays level is left to the next rule.
+      # Minutes from a limit, or near it for ten minutes and bound for it within the hour.
+      # Neither holds for a service that fills up as it starts and then stays level.
       - alert: MemtraceLimitSoon
-        expr: memtrace_limit_usage_ratio > 0.85 and predict_linear(memtrace_limit_usage_ratio[10m], 3600) > 1
-        for: 15s
+        expr: >-
+          memtrace_limit_usage_ratio > 0.95 and predict_linear(memtrace_limit_usage_ratio[2m], 300) > 1
+          or memtrace_limit_usage_ratio > 0.85 and memtrace_limit_usage_ratio offset 10m > 0.85
+          and predict_linear(memtrace_limit_usage_ratio[10m], 3600) > 1
         labels: {severity: critical}
         annotations:
           summary: >-

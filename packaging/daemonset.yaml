@@ -39,7 +39,7 @@ spec:
             capabilities:
               drop: [ALL]
               # With SYS_ADMIN too, Debian's and Ubuntu's kernels allow kprobes.
-              add: [BPF, PERFMON, SYSLOG, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYS_RESOURCE]
+              add: [BPF, PERFMON, SYSLOG, SYS_PTRACE, DAC_OVERRIDE, CHECKPOINT_RESTORE, SYS_RESOURCE]
           volumeMounts:
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}

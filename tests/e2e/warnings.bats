@@ -9,7 +9,7 @@ setup_file() {
 		"$W/growth" stay_near &
 		until_true test -e waiting
 		bash -c 'until [ -e go ]; do sleep 0.1; done
-			for name in steady hover twice; do "$W/growth" $name & echo $! >$name.pid; wait; done
+			for name in hover twice prefork steady; do "$W/growth" $name & echo $! >$name.pid; wait; done
 			ulimit -c 0; "$W/leak32"; "$W/growth" crowd 70' 2>/dev/null &
 		watch --detail auto --textfile near.prom -p "$(jobs -p | paste -sd,)"
 		jobs -p | head -n 1 >stay_near.pid
@@ -27,6 +27,7 @@ warnings_of() {
 	expect "findings(\"near_limit\") | map(select(.process.pid == $(cat "$1.pid"))) | $2"
 }
 
+# It runs while prefork's 70 idle workers are there.
 @test "auto detail names a leak at the warning, with the time that is left" {
 	warnings_of steady 'one | .cause == "rlimit_as" and held_by("leak_block")
 		and (.evidence.seconds_to_limit | . > 0.2 and . < 10)
@@ -35,6 +36,10 @@ warnings_of() {
 
 @test "auto detail names a leak that is over in milliseconds" {
 	expect 'death | .process.comm == "leak32" and held_by("interop_copy_frame")'
+}
+
+@test "helpers that share its memory cost a process none of its sites" {
+	warnings_of prefork 'one | held_by("leak_block") and .sites[0].bytes > 200e6'
 }
 
 @test "hovering about the warning level is one crossing" {

@@ -26,9 +26,9 @@ setup_file() {
 			--storage.tsdb.path /run/data 2>prometheus.log &
 		until_true eval 'ask memtrace_build_info | grep -q version'
 
-		in_cgroup db.service "$W/pressure" touch_and_stay 160 &
+		in_cgroup db.service "$W/pressure" touch_and_stay 182 &
 		until_true test -e waiting
-		in_cgroup db.service "$W/pressure" creep 100 1500 &
+		in_cgroup db.service "$W/pressure" creep 100 2500 &
 		until_true firing MemtraceLimitSoon
 		wc -l </sys/fs/cgroup/db.service/cgroup.procs >alive
 		until_true firing MemtraceDeath

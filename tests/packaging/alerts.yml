@@ -26,14 +26,31 @@ tests:
         values: 0.9+0x30
       - series: 'memtrace_limit_usage_ratio{instance="n1",limit="map_count",comm="peak",workload="db.service"}'
         values: 0.5+0x18 0.9 0.5+0x10
+      - series: 'memtrace_limit_usage_ratio{instance="n1",limit="map_count",comm="started",workload="db.service"}'
+        values: _x15 0.3 0.7 0.87+0x20
     alert_rule_test:
       - {eval_time: 17m, alertname: MemtraceLimitSoon}
-      - eval_time: 19m
+      - {eval_time: 19m, alertname: MemtraceLimitSoon}
+      - eval_time: 23m
         alertname: MemtraceLimitSoon
         exp_alerts:
           - exp_labels: {instance: n1, limit: map_count, comm: leak, workload: db.service, severity: critical}
             exp_annotations:
-              summary: "leak of db.service on n1 has used 88% of its map_count limit, and is growing"
+              summary: "leak of db.service on n1 has used 96% of its map_count limit, and is growing"
+
+  - name: a slow leak pages well ahead
+    interval: 1m
+    input_series:
+      - series: 'memtrace_limit_usage_ratio{instance="n1",limit="map_count",comm="slow",workload="db.service"}'
+        values: 0.84+0.003x30
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MemtraceLimitSoon}
+      - eval_time: 20m
+        alertname: MemtraceLimitSoon
+        exp_alerts:
+          - exp_labels: {instance: n1, limit: map_count, comm: slow, workload: db.service, severity: critical}
+            exp_annotations:
+              summary: "slow of db.service on n1 has used 90% of its map_count limit, and is growing"
 
   - name: little headroom for long
     interval: 1m

@@ -1,4 +1,6 @@
 /* Ways to approach a limit on the address space, here 1,000 MiB. */
+#include <spawn.h>
+
 #include "scenario.h"
 
 #define LIMIT_MIB 1000
@@ -91,6 +93,27 @@ static int crowd(void)
 	return 0;
 }
 
+/* Past halfway, it forks idle workers and starts helpers in its own memory, as it leaks. */
+static int prefork(void)
+{
+	start_at(60);
+	for (int i = 0; i < 27; i++) {
+		pid_t helper;
+
+		leak_block();
+		usleep(20000);
+		REQUIRE(posix_spawn(&helper, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, NULL) == 0);
+		REQUIRE(waitpid(helper, NULL, 0) == helper);
+		for (int worker = 0; i == 0 && worker < 70; worker++) {
+			if (fork() == 0) {
+				visit(1);
+				_exit((int)sleep(3));
+			}
+		}
+	}
+	return 0;
+}
+
 static int stay_near(void)
 {
 	start_at(92);
@@ -118,6 +141,7 @@ int main(int argc, char **argv)
 		SCENARIO(hover),
 		SCENARIO(twice),
 		SCENARIO(crowd),
+		SCENARIO(prefork),
 		SCENARIO(stay_near),
 		SCENARIO(relent),
 

@@ -72,6 +72,16 @@ static int creep(void)
 	return (int)sleep(600);
 }
 
+/* Holds that many MiB, moves into the cgroup whose cgroup.procs is named, and grows by 4 MiB more. */
+static int move(void)
+{
+	(void)touch();
+	REQUIRE(write(open(scenario_arguments[1], O_WRONLY), "0", 1) == 1);
+	fill_scratch(reserve_pool(4 * MIB, MADV_NOHUGEPAGE), 4 * MIB);
+	REQUIRE(close(creat("waiting", 0644)) == 0);
+	return (int)sleep(100);
+}
+
 /* For a 128 MiB cgroup: most faults are the scratch's, which is given back, and few are the huge pages'. */
 static int mixed(void)
 {
@@ -110,8 +120,15 @@ static int scan(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(touch), SCENARIO(touch_unevictable), SCENARIO(touch_and_stay), SCENARIO(creep),
-		SCENARIO(mixed), SCENARIO(bound_to_node_1),   SCENARIO(scan),		{0},
+		SCENARIO(touch),
+		SCENARIO(touch_unevictable),
+		SCENARIO(touch_and_stay),
+		SCENARIO(creep),
+		SCENARIO(move),
+		SCENARIO(mixed),
+		SCENARIO(bound_to_node_1),
+		SCENARIO(scan),
+		{0},
 	};
 
 	return run_scenario(table, argv);

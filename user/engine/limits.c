@@ -33,7 +33,11 @@ static struct cgroup_watch *need_watch(struct engine *engine, const struct wire_
 		watch->path = path_from_wire(&record->path);
 		HASH_ADD(hh, engine->cgroups, id, sizeof(watch->id), watch);
 	}
+	/* A lower limit is no growth. */
+	if (watch->limit != record->limit)
+		memset(watch->marks, 0, sizeof(watch->marks));
 	watch->limit = record->limit;
+	watch->charged = record->charged;
 	watch->seen_ns = record->header.time_ns;
 	return watch;
 }
@@ -47,6 +51,10 @@ static void judge(struct engine *engine, struct cgroup_watch *watch, struct proc
 	watch->read_ns = monotonic_ns();
 	if (!cgroup_read_pressure(watch->path, &pressure) && !own_anon)
 		return;
+	/* What a process brought along is still charged to the cgroup that it came from. */
+	own_anon =
+		smaller(own_anon, subtract_capped(watch->charged, pressure.usage.file + pressure.usage.shmem +
+									  pressure.usage.kernel));
 	/* The process has died since, or the statistics lag. */
 	if (pressure.usage.anon < own_anon / 10 * 9) {
 		pressure.unreclaimable += own_anon - pressure.usage.anon;
@@ -109,6 +117,7 @@ void engine_on_levels(struct engine *engine, const struct wire_levels *record)
 		if (watch && record->own >= watch->biggest_bytes) {
 			watch->biggest_bytes = record->own;
 			watch->biggest_host_pid = process->host_pid;
+			watch->biggest_moved = record->moved;
 		}
 	}
 }
@@ -131,7 +140,7 @@ void engine_sweep(struct engine *engine)
 	HASH_ITER(hh, engine->cgroups, watch, next) {
 		struct process *biggest = process_find(engine->processes, watch->biggest_host_pid);
 
-		if (biggest) {
+		if (biggest && !watch->biggest_moved) {
 			judge(engine, watch, biggest, 0, watch->biggest_bytes, monotonic_ns());
 			offer(engine, CAUSE_CGROUP_MEMORY, watch->level, biggest);
 			/* While its files are there. */

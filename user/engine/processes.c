@@ -132,6 +132,9 @@ void engine_list_mappings(struct engine *engine, struct process *process)
 
 void engine_on_detail(struct engine *engine, struct process *process, const struct wire_detail *record)
 {
+	/* Another process that shares the memory was first. */
+	if (record->full && process->space->tracked)
+		return;
 	space_set_tracked(process->space, record->full);
 	if (record->full)
 		process->found_running = process->needs_listing = engine->some_need_listing = true;

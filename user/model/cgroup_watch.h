@@ -20,6 +20,7 @@ struct cgroup_watch {
 	uint64_t id;
 	char *path; /* untrusted */
 	uint64_t limit;
+	uint64_t charged; /* with page cache, when a probe last looked */
 	uint32_t level; /* in millionths, like the probes' */
 	struct cgroup_mark marks[2]; /* the latest two steps that it passed, newest first */
 	bool crossed;
@@ -28,6 +29,7 @@ struct cgroup_watch {
 	uint64_t read_ns;
 	uint64_t seen_ns;
 	uint32_t biggest_host_pid; /* of its traced processes, in this sweep */
+	bool biggest_moved;
 	uint64_t biggest_bytes;
 	UT_hash_handle hh;
 };

@@ -62,6 +62,8 @@ static uint64_t read_swap_room(const char *cgroup, const char *stat)
 	uint64_t room = proc_free_swap(), with_swap = keyed_number(stat, "\nhierarchical_memsw_limit ");
 	auto_free char *path = room ? must_strdup(cgroup) : NULL;
 
+	if (room && !read_number(cgroup, "memory.swappiness", proc_swappiness()))
+		return 0;
 	if (with_swap)
 		return smaller(room,
 			       subtract_capped(with_swap, keyed_number(stat, "\nhierarchical_memory_limit ") +
@@ -72,26 +74,21 @@ static uint64_t read_swap_room(const char *cgroup, const char *stat)
 	return room;
 }
 
+/* By the lists and not by "anon": they have shmem too, and leave out what was given back with MADV_FREE. */
+static uint64_t parse_swappable(const char *text)
+{
+	return (keyed_number(text, "\ntotal_active_anon ") + keyed_number(text, "\ntotal_inactive_anon "))
+		       ?: keyed_number(text, "\nactive_anon ") + keyed_number(text, "\ninactive_anon ");
+}
+
 uint64_t cgroup_parse_unreclaimable(const char *text)
 {
-	/* By the lists and not by "anon": they have shmem too, and leave out what was given back with
-	 * MADV_FREE. */
-	static const char *const v2[] = {"\nactive_anon ",
-					 "\ninactive_anon ",
-					 "\nunevictable ",
-					 "\nslab_unreclaimable ",
-					 "\nkernel_stack ",
-					 "\npagetables ",
-					 "\npercpu ",
-					 "\nsock ",
-					 NULL};
-	static const char *const v1[] = {"\ntotal_active_anon ", "\ntotal_inactive_anon ",
-					 "\ntotal_unevictable ", NULL};
-	uint64_t bytes = 0;
+	struct cgroup_usage usage;
 
-	for (const char *const *key = strstr(text, "\ntotal_rss ") ? v1 : v2; *key; key++)
-		bytes += keyed_number(text, *key);
-	return bytes;
+	(void)cgroup_parse_usage(text, &usage);
+	return parse_swappable(text) +
+	       (keyed_number(text, "\ntotal_unevictable ") ?: keyed_number(text, "\nunevictable ")) +
+	       subtract_capped(usage.kernel, keyed_number(text, "\nslab_reclaimable "));
 }
 
 bool cgroup_read_pressure(const char *cgroup, struct cgroup_pressure *pressure)
@@ -102,7 +99,9 @@ bool cgroup_read_pressure(const char *cgroup, struct cgroup_pressure *pressure)
 	if (!found)
 		pressure->usage = (struct cgroup_usage){0};
 	pressure->unreclaimable = cgroup_parse_unreclaimable(text);
-	pressure->swap_room = read_swap_room(cgroup, text);
+	/* Swap is no help to what is locked, or the kernel's. */
+	pressure->swap_room =
+		smaller(read_swap_room(cgroup, text), found ? parse_swappable(text) : UINT64_MAX);
 	return found;
 }
 

@@ -259,6 +259,11 @@ uint64_t proc_free_swap(void)
 	return sysinfo(&machine) ? 0 : (uint64_t)machine.freeswap * machine.mem_unit;
 }
 
+uint64_t proc_swappiness(void)
+{
+	return read_number("/proc/sys/vm/swappiness");
+}
+
 uint32_t proc_max_map_count(void)
 {
 	return read_number("/proc/sys/vm/max_map_count") ?: DEFAULT_MAX_MAP_COUNT;

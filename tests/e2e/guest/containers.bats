@@ -12,24 +12,32 @@ setup_file() {
 		. ./names
 		group() { mkdir -p "/sys/fs/cgroup/$1" && echo "$2" >"/sys/fs/cgroup/$1/memory.max"; }
 		group cache.service 32M; group early.service 32M; group kubepods.slice max
+		group moved.service 32M; group lowered.service 50M
 		echo +memory >/sys/fs/cgroup/kubepods.slice/cgroup.subtree_control
 		group $pod 64M
 		container=$pod/cri-containerd-$id.scope
 		mkdir -p /sys/fs/cgroup/$container /var/log/containers /tmp/cache
 		touch /var/log/containers/web-7d4b_shop_api-$id.log
 		modprobe -d "$MODULES" -a loop ext4 crc32c_generic
-		truncate -s 64M /tmp/cache.img
+		truncate -s 80M /tmp/cache.img
 		mkfs.ext4 -q -O ^has_journal /tmp/cache.img
 		mount -o loop /tmp/cache.img /tmp/cache
-		dd if=/dev/zero of=/tmp/cache/data bs=1M count=48 oflag=direct status=none
+		dd if=/dev/zero of=/tmp/cache/data bs=1M count=24 oflag=direct status=none
 		"$W/pressure" touch 1
-		in_cgroup cache.service cat /tmp/cache/data >/dev/null
+		in_cgroup moved.service dd if=/tmp/cache/data of=/dev/null bs=1M count=24 status=none
+		dd if=/dev/zero of=/tmp/cache/more bs=1M count=32 oflag=direct status=none
+		in_cgroup cache.service cat /tmp/cache/more >/dev/null
 		in_cgroup cache.service "$W/pressure" touch_and_stay 2 &
 		until_true test -e waiting && rm waiting
 		in_cgroup early.service "$W/pressure" touch_and_stay 29 &
 		until_true test -e waiting && rm waiting
 
 		watch --all --textfile later/m.prom --interval 1s 2>errors
+		"$W/pressure" move 29 /sys/fs/cgroup/moved.service/cgroup.procs &
+		until_true test -e waiting && rm waiting
+		in_cgroup lowered.service "$W/pressure" creep 28 0 &
+		until_true test -e waiting && rm waiting
+		echo 32M >/sys/fs/cgroup/lowered.service/memory.max
 		in_cgroup $container "$W/pressure" creep 100 30 &
 		until_true grep -q "near_limit.*$id" out.json
 		rm -r /var/log/containers
@@ -38,8 +46,9 @@ setup_file() {
 		cat /sys/fs/cgroup/cache.service/memory.current >cached
 		mkdir later
 		until_true grep -q '^memtrace_deaths_total' later/m.prom
+		until_true grep -q lowered.service out.json
 		stop_watching
-		cat /sys/fs/cgroup/{cache,early}.service/cgroup.procs | xargs kill
+		cat /sys/fs/cgroup/{cache,early,moved,lowered}.service/cgroup.procs | xargs kill
 	EOF
 }
 
@@ -67,6 +76,15 @@ setup() {
 
 @test "a cgroup that was nearly full at the start is warned of once" {
 	expect 'alarms | map(select(.process.unit == "early.service")) | one | .cause == "cgroup_memory"'
+}
+
+@test "what a process brings into a cgroup is not counted there, and its metric follows it" {
+	expect 'all(findings[]; .evidence.limit_cgroup != "/moved.service")'
+	grep -E 'limit="cgroup_memory",comm="pressure",workload="moved.service"\} 0\.[12]' later/m.prom
+}
+
+@test "a limit that is lowered is warned of, and not taken for growth" {
+	expect 'alarms | map(select(.process.unit == "lowered.service")) | one | .evidence.seconds_to_limit == null'
 }
 
 @test "a monitor whose textfile folder is missing says so, traces on, and writes when it can" {
