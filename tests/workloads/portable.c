@@ -62,7 +62,7 @@ static void unprotect(int number)
 static int handled(void)
 {
 	guarded = must_map(PAGE, PROT_NONE, ANON);
-	(void)signal(SIGSEGV, unprotect);
+	REQUIRE(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = unprotect}, NULL) == 0);
 	poke(guarded);
 	return 1;
 }
