@@ -3,6 +3,7 @@
 #include "user/source/log_clock.h"
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,16 +17,17 @@
 /* Returns how far the offset can be out, or UINT64_MAX for no record. */
 static uint64_t measure(const struct perf_event_mmap_page *page, int64_t *offset_ns)
 {
-	uint64_t head = page->data_head, stamp;
+	uint64_t stamp;
 	char name[16] = "";
 
 	(void)prctl(PR_GET_NAME, name);
 
-	uint64_t before = monotonic_ns();
+	/* Another task's record will do as well, if it was made between these two times. */
+	uint64_t before = monotonic_ns(), head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
 
 	(void)prctl(PR_SET_NAME, name);
 
-	uint64_t after = monotonic_ns(), end = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	uint64_t end = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), after = monotonic_ns();
 
 	if (end == head || end > page->data_size)
 		return UINT64_MAX;
@@ -35,7 +37,8 @@ static uint64_t measure(const struct perf_event_mmap_page *page, int64_t *offset
 	return after - before;
 }
 
-bool log_clock_offset(int64_t *offset_ns)
+/* An event for a task would have the kernel patch its scheduler, each time that it is opened and closed. */
+static bool measure_on_this_cpu(int64_t *offset_ns)
 {
 	struct perf_event_attr attributes = {
 		.size = sizeof(attributes),
@@ -46,7 +49,8 @@ bool log_clock_offset(int64_t *offset_ns)
 		.comm = 1,
 		.exclude_kernel = 1,
 	};
-	auto_close int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	auto_close int fd =
+		(int)syscall(SYS_perf_event_open, &attributes, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 	size_t size = 2 * (size_t)getpagesize();
 	void *page = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 	uint64_t best = UINT64_MAX;
@@ -64,4 +68,13 @@ bool log_clock_offset(int64_t *offset_ns)
 	}
 	(void)munmap(page, size);
 	return best != UINT64_MAX;
+}
+
+/* A try fails if memtrace is moved to another CPU meanwhile. */
+bool log_clock_offset(int64_t *offset_ns)
+{
+	for (int i = 0; i < TRIES; i++)
+		if (measure_on_this_cpu(offset_ns))
+			return true;
+	return false;
 }

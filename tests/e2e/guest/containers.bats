@@ -49,6 +49,8 @@ setup_file() {
 		until_true grep -q lowered.service out.json
 		stop_watching
 		cat /sys/fs/cgroup/{cache,early,moved,lowered}.service/cgroup.procs | xargs kill
+		# Its pages can be charged to these groups, and would keep them from going.
+		umount /tmp/cache && rm /tmp/cache.img
 	EOF
 }
 
