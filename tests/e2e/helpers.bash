@@ -23,8 +23,9 @@ there() {
 		timeout -k 5 600 bash "$script" </dev/null 3>&-
 		return
 	fi
+	[ ! -e "$GUEST_PORT.gone" ] || { echo "the guest has stopped answering" && return 1; }
 	echo "$script" 1<>"$GUEST_PORT.in"
-	read -r -t 620 status <>"$GUEST_PORT.out" || status=124
+	read -r -t 620 status <>"$GUEST_PORT.out" || { status=124 && touch "$GUEST_PORT.gone"; }
 	cat "$script.out"
 	return "$status"
 }
