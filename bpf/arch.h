@@ -3,11 +3,6 @@
 
 #include "bpf/kernel.h"
 
-/* Of a fault's error code, which is in x86's form everywhere. */
-#define PAGE_FAULT_PRESENT 0x1
-#define PAGE_FAULT_WRITE 0x2
-#define PAGE_FAULT_EXECUTE 0x10
-
 /* sigreturn leaves this in place of its own number. */
 #define AFTER_SIGRETURN (-1)
 

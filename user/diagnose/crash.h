@@ -10,10 +10,6 @@
 /* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
 #define NULL_PAGES_END (64 * KIB)
 
-#define PAGE_FAULT_PRESENT 0x1
-#define PAGE_FAULT_WRITE 0x2
-#define PAGE_FAULT_EXECUTE 0x10
-
 static inline enum access access_of_error_code(uint64_t code)
 {
 	return code & PAGE_FAULT_EXECUTE ? ACCESS_EXECUTE

@@ -81,14 +81,11 @@ static uint64_t parse_swappable(const char *text)
 		       ?: keyed_number(text, "\nactive_anon ") + keyed_number(text, "\ninactive_anon ");
 }
 
-uint64_t cgroup_parse_unreclaimable(const char *text)
+/* What swap is no help to: locked pages, and those of the kernel's that it cannot drop. */
+static uint64_t parse_pinned(const char *text, const struct cgroup_usage *usage)
 {
-	struct cgroup_usage usage;
-
-	(void)cgroup_parse_usage(text, &usage);
-	return parse_swappable(text) +
-	       (keyed_number(text, "\ntotal_unevictable ") ?: keyed_number(text, "\nunevictable ")) +
-	       subtract_capped(usage.kernel, keyed_number(text, "\nslab_reclaimable "));
+	return (keyed_number(text, "\ntotal_unevictable ") ?: keyed_number(text, "\nunevictable ")) +
+	       subtract_capped(usage->kernel, keyed_number(text, "\nslab_reclaimable "));
 }
 
 bool cgroup_read_pressure(const char *cgroup, struct cgroup_pressure *pressure)
@@ -98,10 +95,11 @@ bool cgroup_read_pressure(const char *cgroup, struct cgroup_pressure *pressure)
 
 	if (!found)
 		pressure->usage = (struct cgroup_usage){0};
-	pressure->unreclaimable = cgroup_parse_unreclaimable(text);
-	/* Swap is no help to what is locked, or the kernel's. */
-	pressure->swap_room =
-		smaller(read_swap_room(cgroup, text), found ? parse_swappable(text) : UINT64_MAX);
+
+	uint64_t swappable = parse_swappable(text);
+
+	pressure->unreclaimable = swappable + parse_pinned(text, &pressure->usage);
+	pressure->swap_room = smaller(read_swap_room(cgroup, text), found ? swappable : UINT64_MAX);
 	return found;
 }
 
