@@ -125,8 +125,7 @@ extern int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end, int
 extern __u64 gpu_device_of(__u64 file);
 extern __u64 open_gpu_devices(__u64 task);
 /* limits.bpf.c */
-extern int check_limits(__u64 regs);
-extern int check_limits_of(__u64 task);
+extern int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u64 allowed);
 /* processes.bpf.c */
 extern int adopt_current(void);
 extern int announce_arrival(__u64 task, __u32 arrival, __u64 gpu_devices);
@@ -137,8 +136,13 @@ extern int on_quit(void);
 /* stacks.bpf.c */
 extern __u64 call_site(__u64 regs);
 extern __u64 send_stack(__u64 regs);
-extern __u64 sample_stack(__u64 regs, __u64 site);
+extern __u64 sample_stack_at(__u64 regs, __u64 site, __u64 now);
 extern __u64 sample_rare_stack(__u64 regs, __u64 site);
+
+static __always_inline __u64 sample_stack(__u64 regs, __u64 site)
+{
+	return sample_stack_at(regs, site, bpf_ktime_get_ns());
+}
 
 static __always_inline void announce(__u64 task, __u32 arrival)
 {

@@ -17,9 +17,12 @@
 /* Small pages reach the counter in batches too, but far smaller ones. */
 #define LEAST_HUGE_JUMP 448
 
+/* All that most faults read and write. */
 struct fault {
 	__u64 address;
-	__u64 thread;
+	__u64 task;
+	__u64 resident; /* a hash of the task and its counters, as rss_stat last had them on this CPU */
+	__u32 until_sample;
 };
 
 struct {
@@ -68,13 +71,6 @@ static __always_inline bool takes_memory(struct vm_area_struct *vma, __u64 error
 
 __noinline int sample_fault(__u64 address, __u64 error_code)
 {
-	struct fault *fault = this_cpus_fault();
-
-	if (fault)
-		*fault = (struct fault){address, bpf_get_current_pid_tgid()};
-	if (bpf_get_prandom_u32() % LEAST_PERIOD)
-		return 0;
-
 	struct process *process = find_process(current_host_pid());
 
 	if (!process)
@@ -97,52 +93,83 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 	return 0;
 }
 
+static __always_inline int on_fault(__u64 address, __u64 error_code)
+{
+	struct fault *fault = this_cpus_fault();
+
+	if (!fault)
+		return 0;
+	fault->address = address;
+	fault->task = (__u64)current_task();
+	if (fault->until_sample--)
+		return 0;
+	/* At random, or a program's own rhythm could fall in with it. */
+	fault->until_sample = bpf_get_prandom_u32() % (2 * LEAST_PERIOD - 1);
+	return sample_fault(address, error_code);
+}
+
 #ifdef __TARGET_ARCH_arm64
 /* arm64 has no tracepoint for a page fault, only perf's software event. The probes' own reads raise none. */
 SEC("perf_event")
 int on_page_fault(struct bpf_perf_event_data *event)
 {
 	if ((__s64)event->addr > 0)
-		sample_fault(event->addr, (__s64)event->regs.pc < 0
-						  ? PAGE_FAULT_WRITE
-						  : error_code_of_instruction(event->regs.pc));
+		on_fault(event->addr, (__s64)event->regs.pc < 0 ? PAGE_FAULT_WRITE
+								: error_code_of_instruction(event->regs.pc));
 	return 0;
 }
 #else
-SEC("raw_tp/page_fault_user")
+/* Also for page_fault_kernel, as when read() fills a fresh buffer. Its reads include the probes' own. */
+SEC("raw_tp")
 int BPF_PROG(on_page_fault, __u64 address, void *regs, __u64 error_code)
 {
-	return sample_fault(address, error_code);
-}
-
-/* As when read() fills a fresh buffer. Reads are left out: the probes' own are among them. */
-SEC("raw_tp/page_fault_kernel")
-int BPF_PROG(on_kernel_page_fault, __u64 address, void *regs, __u64 error_code)
-{
-	return (__s64)address > 0 && error_code & PAGE_FAULT_WRITE ? sample_fault(address, error_code) : 0;
+	if ((__s64)address <= 0 || !(error_code & (PAGE_FAULT_USER | PAGE_FAULT_WRITE)))
+		return 0;
+	return on_fault(address, error_code);
 }
 #endif
 
-SEC("raw_tp/rss_stat")
-int BPF_PROG(on_resident_change, struct mm_struct *mm, int member)
+__noinline int weigh_change(__u64 mm, int member)
 {
-	if (member != MM_ANONPAGES && member != MM_SHMEMPAGES)
-		return 0;
-
 	struct process *process = find_process(current_host_pid());
 
-	if (!process || (__u64)mm != current_mm())
+	if (!process || mm != current_mm())
 		return 0;
 
 	__u64 *before = member == MM_ANONPAGES ? &process->resident_pages[0] : &process->resident_pages[1];
-	__u64 pages = resident_bytes(mm, member) / WIRE_PAGE;
+	__u64 pages = resident_bytes((void *)mm, member) / WIRE_PAGE;
 	bool jumped = pages >= *before + LEAST_HUGE_JUMP;
 	struct fault *fault = this_cpus_fault();
 
 	*before = pages;
-	if (!jumped || !fault || fault->thread != bpf_get_current_pid_tgid())
+	if (!jumped || !fault || fault->task != (__u64)current_task())
 		return 0;
-	fault->thread = 0;
+	fault->task = 0;
 	check_cgroups();
 	return process->full_detail ? send_touch(fault->address, HUGE_PAGE_PAGES * WIRE_PAGE) : 0;
+}
+
+/* Since 6.2 the hook runs for each page, but the shared part of the counter moves only once a batch. */
+static __always_inline bool has_moved(struct mm_struct *mm)
+{
+	struct fault *fault = has_per_cpu_rss() ? this_cpus_fault() : NULL;
+
+	if (!fault)
+		return true;
+
+	__u64 state = mix(mix((__u64)current_task(), mm->rss_stat[MM_ANONPAGES].count),
+			  mm->rss_stat[MM_SHMEMPAGES].count);
+
+	if (fault->resident == state)
+		return false;
+	fault->resident = state;
+	return true;
+}
+
+SEC("tp_btf/rss_stat")
+int BPF_PROG(on_resident_change, struct mm_struct *mm, int member)
+{
+	if ((member != MM_ANONPAGES && member != MM_SHMEMPAGES) || !has_moved(mm))
+		return 0;
+	return weigh_change(read_word((__u64)ctx), member);
 }

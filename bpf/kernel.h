@@ -30,23 +30,36 @@ static __always_inline struct task_struct *current_task(void)
  * where each probe read is a helper call. The verifier drops the branch that is not taken.
  */
 #define has_typed_current() bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf)
-#define CURRENT(first, second)                                                                               \
-	(has_typed_current() ? bpf_get_current_task_btf()->first->second : ({                                \
-		struct task_struct *self = current_task();                                                   \
-		BPF_CORE_READ(self, first, second);                                                          \
-	}))
+#define typed_current() (has_typed_current() ? bpf_get_current_task_btf() : current_task())
+
+/* For what typed_current() returns, and pointers read from that in the same way. */
+#define TYPED(pointer, field) (has_typed_current() ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
 #define CURRENT_OWN(field)                                                                                   \
-	(has_typed_current() ? bpf_get_current_task_btf()->field : ({                                        \
-		struct task_struct *self = current_task();                                                   \
-		BPF_CORE_READ(self, field);                                                                  \
-	}))
+	({                                                                                                   \
+		struct task_struct *self = typed_current();                                                  \
+		TYPED(self, field);                                                                          \
+	})
 
 static __always_inline __u64 current_mm(void)
 {
 	struct task_struct *task = current_task();
 
 	return (__u64)BPF_CORE_READ(task, mm);
+}
+
+/* The helper takes as long as the rest of a record. The kernel keeps the last byte zero. */
+static __always_inline void read_current_name(char name[WIRE_NAME_SIZE])
+{
+	if (!has_typed_current()) {
+		bpf_get_current_comm(name, WIRE_NAME_SIZE);
+		return;
+	}
+
+	const __u64 *words = (const __u64 *)bpf_get_current_task_btf()->comm;
+
+	((__u64 *)name)[0] = words[0];
+	((__u64 *)name)[1] = words[1];
 }
 
 /* Mappings moved from a red-black tree to a maple tree in 6.1. */
@@ -56,11 +69,16 @@ static __always_inline bool has_maple_tree(void)
 }
 
 /* The counters became per-CPU in 6.2; their shared part can lag a little, and dip below zero. */
+static __always_inline bool has_per_cpu_rss(void)
+{
+	return !bpf_core_type_exists(struct mm_rss_stat);
+}
+
 static __always_inline __u64 resident_bytes(struct mm_struct *mm, int member)
 {
 	__s64 pages;
 
-	if (bpf_core_type_exists(struct mm_rss_stat)) {
+	if (!has_per_cpu_rss()) {
 		pages = read_word(field_address(mm, struct mm_struct___atomic_rss, rss_stat) + member * 8ULL);
 	} else {
 		__u64 counter = field_address(mm, struct mm_struct, rss_stat) +

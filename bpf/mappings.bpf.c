@@ -1,11 +1,13 @@
 /*
  * Every call that maps, unmaps, splits, grows or locks memory, seen as it returns.
  *
- * The raw sys_exit tracepoint is used because the classic ones miss 32-bit callers and need
- * tracefs. It runs after every system call on the machine, so it first rules out other calls by
- * number, and then other processes. The arguments are still in the saved registers.
+ * There are two ways in. Where the kernel allows, the loader puts a stub on each call's wrapper, which
+ * jumps here and costs other calls nothing. Otherwise the raw sys_exit tracepoint is used: the classic
+ * ones miss 32-bit callers and need tracefs. It runs after every system call on the machine, so other
+ * calls are ruled out first, by number. Either way the arguments are still in the saved registers.
  */
 #include "bpf/failures.h"
+#include "bpf/limits.h"
 
 #define IPC_SHM_IDS 2
 #define IPC_INDEX_MASK 0x7fff
@@ -111,25 +113,26 @@ static __noinline struct process *read_request(struct pt_regs *regs, __u32 numbe
 
 static __noinline void send_call(struct process *process, const struct wire_request *request, __u64 regs)
 {
-	__u64 site = 0, ticket = 0;
+	__u64 now = bpf_ktime_get_ns(), site = 0, ticket = 0;
 
 	if (process->full_detail && !request->error) {
 		site = call_site(regs);
-		ticket = sample_stack(regs, site);
+		ticket = sample_stack_at(regs, site, now);
 	}
 
 	struct wire_call *record = ring_reserve(sizeof(*record), ticket ? URGENCY_RARE : URGENCY_ROUTINE);
+	struct mm_struct *mm = CURRENT_OWN(mm);
 	struct file *file = NULL;
 
 	if (!record) {
 		count_loss(process);
 		return;
 	}
-	fill_header(&record->header, WIRE_CALL, process);
+	fill_header_at(&record->header, WIRE_CALL, process, now);
 	fill_origin(&record->origin, NULL, site, ticket);
 	record->request = *request;
 	record->vm_flags = 0;
-	record->mappings = CURRENT(mm, map_count);
+	record->mappings = TYPED(mm, map_count);
 	if (request->call == CALL_MMAP && !(request->flags & MAP_ANONYMOUS)) {
 		file = file_of_descriptor(request->fd);
 	} else if (request->call != CALL_MMAP && returns_address(request->call) && !request->error) {
@@ -158,12 +161,15 @@ static __always_inline void follow_managed_memory(struct process *process, const
 static __always_inline void on_success(struct process *process, const struct wire_request *request,
 				       __u64 regs)
 {
-	__u64 code_pages = CURRENT(mm, exec_vm);
+	struct mm_struct *mm = CURRENT_OWN(mm);
+	__u64 code_pages = TYPED(mm, exec_vm);
 
 	/* Even at light detail the loader must hear that a library has gone. */
 	if (process->full_detail || (request->call == CALL_MUNMAP && code_pages < process->code_pages))
 		send_call(process, request, regs);
-	process->code_pages = code_pages;
+	/* A store would take the line from the caches of the process's other threads. */
+	if (process->code_pages != code_pages)
+		process->code_pages = code_pages;
 	if (request->prot & PROT_EXEC && !(request->flags & MAP_ANONYMOUS))
 		send_mapping(find_area(current_mm(),
 				       request->call == CALL_MMAP ? request->result : request->address),
@@ -185,34 +191,38 @@ static __always_inline void on_success(struct process *process, const struct wir
 			note_success(&thread->trouble, request);
 	}
 	follow_managed_memory(process, request, regs);
-	check_limits(regs);
+}
+
+static __always_inline void count_call(struct process *process, __u64 call, bool failed)
+{
+	struct wire_counters *counts = cpu_counters();
+
+	__sync_fetch_and_add(&process->totals.calls, 1);
+	if (!counts || call >= CALL_COUNT)
+		return;
+	if (failed)
+		counts->calls[call][1]++;
+	else
+		counts->calls[call][0]++;
 }
 
 /* Not inlined, so that the verifier's paths through decode() join before it. */
 static __noinline void on_call(struct process *process, const struct wire_request *request, __u64 regs)
 {
-	struct wire_counters *counts = cpu_counters();
-	__u64 call = request->call;
-
-	if (!counts || call >= CALL_COUNT)
-		return;
-	__sync_fetch_and_add(&process->totals.calls, 1);
-	if (!request->error) {
-		__sync_fetch_and_add(&counts->calls[call][0], 1);
+	count_call(process, request->call, request->error);
+	if (!request->error)
 		on_success(process, request, regs);
-		return;
-	}
-	__sync_fetch_and_add(&counts->calls[call][1], 1);
-	if (config.failed_calls)
+	else if (config.failed_calls)
 		send_call(process, request, regs);
-	if (!is_notable_failure(request))
+	if (request->error && !is_notable_failure(request))
 		return;
-	check_limits(regs);
-	on_failure(process, request, (void *)regs);
+	check_own_limits(process, regs);
+	if (request->error)
+		on_failure(process, request, (void *)regs);
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
+/* `ctx` begins with `regs`, and reading that from memory makes it a plain number for the verifier. */
+static __always_inline int on_return(void *ctx, struct pt_regs *regs, long returned)
 {
 	__u64 number = call_number(regs);
 
@@ -242,8 +252,47 @@ int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
 
 	struct process *process = read_request(regs, number, returned, &request);
 
-	/* The same pointer as `regs`, read through memory to make it a plain number for the verifier. */
 	if (process)
 		on_call(process, &request, read_word((__u64)ctx));
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
+{
+	return on_return(ctx, regs, returned);
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} nowhere SEC(".maps"), other_nowhere SEC(".maps");
+
+/*
+ * Since 6.13 a program's stack is kept for each CPU, unless it makes a tail call. The kernel guards only the
+ * stubs against running twice on one CPU, so a handler must have its stack on the task's own.
+ */
+#define STAY_ON_THE_TASKS_STACK(ctx, programs)                                                               \
+	do {                                                                                                 \
+		if (!config.ring_bytes)                                                                      \
+			bpf_tail_call(ctx, programs, 0);                                                     \
+	} while (0)
+
+SEC("fexit")
+int BPF_PROG(on_wrapper_exit, struct pt_regs *regs, long returned)
+{
+	STAY_ON_THE_TASKS_STACK(ctx, &nowhere);
+	(void)on_return(ctx, regs, returned);
+	return 0;
+}
+
+/* A stub may jump only to a handler for its own prototype, and the wrappers have two. */
+SEC("fexit")
+int BPF_PROG(on_other_wrapper_exit, struct pt_regs *regs, long returned)
+{
+	STAY_ON_THE_TASKS_STACK(ctx, &other_nowhere);
+	(void)on_return(ctx, regs, returned);
 	return 0;
 }

@@ -11,7 +11,9 @@
 #define LEAST_MAJOR_FAULTS 8
 #define REPORT_INTERVAL (1000 * MS)
 
-__noinline int on_reclaim(void)
+/* At a cgroup's limit, and at the machine's. */
+SEC("raw_tp")
+int on_reclaim(void *context)
 {
 	struct process *process = find_process(current_host_pid());
 	__u64 now = bpf_ktime_get_ns(), major_faults = CURRENT_OWN(maj_flt);
@@ -45,16 +47,4 @@ __noinline int on_reclaim(void)
 	read_cgroup_path(BPF_CORE_READ(full, css.cgroup), &record->limit_cgroup);
 	ring_send_batched(record, sizeof(*record));
 	return 0;
-}
-
-SEC("raw_tp/mm_vmscan_memcg_reclaim_begin")
-int on_cgroup_reclaim(void *context)
-{
-	return on_reclaim();
-}
-
-SEC("raw_tp/mm_vmscan_direct_reclaim_begin")
-int on_machine_reclaim(void *context)
-{
-	return on_reclaim();
 }

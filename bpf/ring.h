@@ -47,8 +47,8 @@ static __always_inline void *ring_reserve(__u64 size, enum urgency urgency)
 }
 
 /* For a record about the running thread. */
-static __always_inline void fill_header(struct wire_header *header, enum wire_kind kind,
-					struct process *process)
+static __always_inline void fill_header_at(struct wire_header *header, enum wire_kind kind,
+					   struct process *process, __u64 now)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
 
@@ -57,7 +57,13 @@ static __always_inline void fill_header(struct wire_header *header, enum wire_ki
 	header->host_pid = ids >> 32;
 	header->host_tid = ids;
 	header->tid = own_pid_level ? visible_id(current_task(), 0) : (__u32)ids;
-	header->time_ns = bpf_ktime_get_ns();
+	header->time_ns = now;
+}
+
+static __always_inline void fill_header(struct wire_header *header, enum wire_kind kind,
+					struct process *process)
+{
+	fill_header_at(header, kind, process, bpf_ktime_get_ns());
 }
 
 static __always_inline void ring_send_now(void *record)
@@ -78,5 +84,5 @@ static __always_inline void fill_origin(struct wire_origin *origin, struct pt_re
 	origin->site = site;
 	origin->ticket = ticket;
 	origin->ip = regs ? read_ip(regs) : 0;
-	bpf_get_current_comm(origin->thread, sizeof(origin->thread));
+	read_current_name(origin->thread);
 }

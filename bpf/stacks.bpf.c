@@ -46,14 +46,18 @@ struct {
 	__type(value, __u64);
 } site_budgets SEC(".maps");
 
-/* All ones when start <= value < start + size. Branches here would swamp the verifier. */
-static __always_inline __u64 inside_mask(__u64 value, __u64 start, __u64 size)
+/* Its place in the code, or 0 for a word that points elsewhere. Branches here would swamp the verifier. */
+static __always_inline __u64 offset_in_code(__u64 word, __u64 start, __u64 half_size)
 {
-	__u64 offset = value - start, below = ~offset & (offset - size);
+	__u64 offset = word - start;
+	__s64 below = (__s64)((offset >> 1) - half_size);
 
-	asm volatile("" : "+r"(below));
-	return (__s64)below >> 63;
+	barrier_var(below);
+	return offset & below >> 63;
 }
+
+/* Each word has a factor of its own, so that the processor can work on several at once. */
+#define WEIGHT(i) ((__u32)(0x9e3779b1U * (2 * (i) + 1) * ((i) * (i) + (i) + 1)) >> 1 | 1)
 
 /*
  * Tells most call stacks apart without unwinding them, by the words near the top that point into
@@ -63,8 +67,9 @@ __noinline __u64 call_site(__u64 regs)
 {
 	__u32 zero = 0;
 	struct stack_top *top = bpf_map_lookup_elem(&stack_tops, &zero);
-	__u64 code_start = CURRENT(mm, start_code);
-	__u64 code_size = CURRENT(mm, end_code) - code_start;
+	struct mm_struct *mm = CURRENT_OWN(mm);
+	__u64 code_start = TYPED(mm, start_code);
+	__u64 half_size = (TYPED(mm, end_code) - code_start) / 2;
 	struct place place = read_place((void *)regs);
 	__u64 hash = 0;
 
@@ -73,13 +78,16 @@ __noinline __u64 call_site(__u64 regs)
 	bpf_probe_read_user(top, sizeof(*top), (void *)place.sp);
 	if (place.sp >> 32 == 0) {
 		for (int i = 0; i < 2 * SITE_WORDS; i++)
-			hash = hash * 31 +
-			       (top->narrow[i] & inside_mask(top->narrow[i], code_start, code_size));
+			hash = hash * 31 + offset_in_code(top->narrow[i], code_start, half_size);
 	} else {
 		/* Whichever file it is in. */
 		hash = place.in_call ? wrappers_caller((void *)regs, top->wide[0]) : 0;
-		for (int i = 0; i < SITE_WORDS; i++)
-			hash = hash * 31 + (top->wide[i] & inside_mask(top->wide[i], code_start, code_size));
+#pragma unroll
+		for (int i = 0; i < SITE_WORDS; i++) {
+			hash += offset_in_code(top->wide[i], code_start, half_size) * WEIGHT(i);
+			/* Or the compiler keeps every term for the end, on the stack. */
+			barrier_var(hash);
+		}
 	}
 	return mix(mix(mix(current_host_pid(), place.sp), place.ip), hash);
 }
@@ -149,11 +157,10 @@ static __always_inline bool has_room_for_rare_stack(__u64 now)
 }
 
 /* A stack that may never be looked at. Returns 0 when over budget. */
-__noinline __u64 sample_stack(__u64 regs, __u64 site)
+__noinline __u64 sample_stack_at(__u64 regs, __u64 site, __u64 now)
 {
 	__u32 slot = site % SITE_BUDGETS;
 	__u64 *budget = bpf_map_lookup_elem(&site_budgets, &slot);
-	__u64 now = bpf_ktime_get_ns();
 
 	if (!budget)
 		return 0;

@@ -77,10 +77,14 @@ static __always_inline void read_surroundings(struct wire_surroundings *around, 
 	read_area((void *)area_just_below(mm, address), &around->below);
 	read_area((void *)writable_area_from(mm, sp), &around->stack);
 	read_backing(around, at, address);
-	around->rlimit_stack = CURRENT(signal, rlim[RLIMIT_STACK].rlim_cur);
-	around->heap_start = CURRENT(mm, start_brk);
-	around->at_rlimit_as = CURRENT(mm, total_vm) + page_up(around->stack.start - address) / WIRE_PAGE >
-			       CURRENT(signal, rlim[RLIMIT_AS].rlim_cur) / WIRE_PAGE;
+
+	struct task_struct *task = current_task();
+
+	around->rlimit_stack = BPF_CORE_READ(task, signal, rlim[RLIMIT_STACK].rlim_cur);
+	around->heap_start = BPF_CORE_READ(task, mm, start_brk);
+	around->at_rlimit_as =
+		BPF_CORE_READ(task, mm, total_vm) + page_up(around->stack.start - address) / WIRE_PAGE >
+		BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur) / WIRE_PAGE;
 
 	__u64 last_word;
 

@@ -2,8 +2,8 @@
  * Every few seconds the loader has each traced process looked at. That finds what no hook of the process's
  * own would: a limit that another has lowered, a cgroup that others fill, a process that has long been quiet.
  */
+#include "bpf/limits.h"
 #include "bpf/paths.h"
-#include "bpf/usage.h"
 
 /* Each cgroup is listed once a sweep. */
 struct {
@@ -40,7 +40,8 @@ int sweep(struct bpf_iter__task *context)
 
 	if (!process)
 		return 0;
-	check_limits_of((__u64)task);
+	read_usage(task, &levels.usage);
+	check_limits_of(process, (__u64)task, &levels.usage);
 	process->cgroup_level = cgroup_level_of((__u64)task);
 	reconsider_full_detail(host_pid, highest_level(process));
 	levels.header = (struct wire_header){
@@ -48,7 +49,6 @@ int sweep(struct bpf_iter__task *context)
 	levels.moved = process->known_cgroup != cgroup_stamp(task);
 	if (levels.moved || process->known_name != name_stamp(task))
 		announce((__u64)task, ARRIVAL_UPDATE);
-	read_usage(task, &levels.usage);
 	levels.own = own_bytes(BPF_CORE_READ(task, mm));
 
 	__u64 memcg = (__u64)memory_css(task);

@@ -389,6 +389,7 @@ struct wire_surroundings {
 /* Of a fault's error code, which is in x86's form everywhere. */
 #define PAGE_FAULT_PRESENT 0x1
 #define PAGE_FAULT_WRITE 0x2
+#define PAGE_FAULT_USER 0x4
 #define PAGE_FAULT_EXECUTE 0x10
 
 /* Stands for an exit with a status other than 0, or a SIGKILL or SIGTERM to itself, by a thread that has

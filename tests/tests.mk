@@ -102,8 +102,16 @@ test-fleet:
 test-gpu: all
 	@BUILD=$(BUILD) tests/run gpu
 
-bench: all $(W)/calls $(W)/healthy_gc
-	@scripts/as-root "loading eBPF probes" tests/bench/run $(BUILD)
+$(BUILD)/bench/%: tests/bench/%.c tests/workloads/scenario.h
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) $< -o $@ -pthread -Wl,--as-needed -lbpf
+$(BUILD)/bench/%.class: tests/bench/%.java
+	@javac -d $(@D) $<
+
+bench:
+	@scripts/deps build demo test bench
+	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work empty_hook Job.class) $(W)/healthy_gc
+	@scripts/as-root "loading eBPF probes" env ROUNDS=$(ROUNDS) tests/bench/run $(BUILD) $(PARTS)
 
 bench-explain: all
 	@tests/bench/explain $(BUILD)

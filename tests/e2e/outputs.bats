@@ -57,7 +57,7 @@ metric() {
 
 @test "JSON lines keep the contract" {
 	cd "$BATS_FILE_TMPDIR"
-	expect 'first.type == "ready" and (first.probes | index("sys_exit")) and last.type == "end"'
+	expect 'first.type == "ready" and (first.probes | index("sys_exit") or index("fexit")) and last.type == "end"'
 	expect 'all(.[]; .schema == 1 and (.time | test("^\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d\\.\\d+Z$")))'
 	expect '[.. | objects | .address?, .ip?, .offset? | values] | length > 5
 		and all(.[]; test("^0x(0|[1-9a-f][0-9a-f]*)$"))'
@@ -89,7 +89,7 @@ metric() {
 	[ "$(metric 'memtrace_mapping_calls_total{call="mmap",result="failed"}')" -ge 2 ]
 	[ "$(metric 'memtrace_page_faults_total{type="minor"}')" -gt 250 ]
 	[ "$(metric memtrace_events_lost_total)" = 0 ]
-	[ "$(metric 'memtrace_probe_attached{probe="sys_exit"}')" = 1 ]
+	[ "$(metric 'memtrace_probe_attached{probe="sys_exit"}')$(metric 'memtrace_probe_attached{probe="fexit"}')" = 1 ]
 	[ "$(stat -c %a leak.prom)" = 644 ]
 	[ "$(echo leak.prom*)" = leak.prom ]
 }

@@ -61,13 +61,14 @@ load helpers
 
 @test "doctor lists each hook as usable or not, and why" {
 	there <<-'EOF'
-		MEMTRACE_NO_KPROBES=1 "$M" doctor >root
+		MEMTRACE_NO_KPROBES=1 MEMTRACE_NO_FEXIT=1 "$M" doctor >root
 		ends_with 1 setpriv --reuid=65534 /proc/self/fd/9 doctor 9<"$M" >user
 	EOF
 	for hook in sys_exit sched_process_exit signal_deliver mark_victim page_fault_user; do
 		grep -E "^  usable +$hook " root
 	done
 	grep -E '^  unusable +out_of_memory +.*no kprobes.*so an OOM' root
+	grep -E '^  unneeded +fexit +.*so sys_exit does its work' root
 	grep -E '^  unusable +privilege +.*sudo' user
 	grep -E '^  unusable +sys_exit' user
 }

@@ -4,6 +4,9 @@ unset SUDO_UID SUDO_GID SUDO_USER NO_COLOR
 export MONO_DEBUG=no-gdb-backtrace PATH=/usr/bin:/usr/sbin:/bin:/sbin
 ulimit -c 0
 
+# So that each way in gets every test, on some guest.
+[ "${MEMTRACE_GUEST:-}" != 5.10 ] || export MEMTRACE_NO_FEXIT=1
+
 # Whatever a failing test leaves running ends with it.
 trap 'jobs -p | xargs -r kill -9 2>/dev/null || true' EXIT
 

@@ -9,8 +9,6 @@
 #include "user/base/text.h"
 #include "user/source/log_marker.h"
 
-#define PAGE_FAULT_USER 4
-
 /* A number at the very end of a line that should go on may have been cut. */
 static bool field_after(const char *text, const char *marker, uint64_t *number)
 {

@@ -10,6 +10,8 @@
 
 enum need {
 	ALWAYS,
+	WITH_FEXIT,
+	WITHOUT_FEXIT,
 	IF_POSSIBLE,
 	FOR_FULL_DETAIL,
 	WITH_NVIDIA,
@@ -20,7 +22,7 @@ enum need {
 
 /*
  * In the order of attaching: exit before anything that adds a process, so that none is left
- * behind, and sys_exit before the hooks that use what it measures.
+ * behind, and the calls before the hooks that use what their handler measures.
  */
 static const struct hook {
 	const char *program;
@@ -32,7 +34,8 @@ static const struct hook {
 	{"on_exit", "sched_process_exit", ALWAYS, "how processes end", NULL},
 	{"on_exec", "sched_process_exec", ALWAYS, "new programs", NULL},
 	{"on_fork", "sched_process_fork", ALWAYS, "descendants", NULL},
-	{"on_sys_exit", "sys_exit", ALWAYS, "mapping calls", NULL},
+	{"on_wrapper_exit", "fexit", WITH_FEXIT, "mapping calls, at no cost to other calls", NULL},
+	{"on_sys_exit", "sys_exit", WITHOUT_FEXIT, "mapping calls", NULL},
 	{"census", "task_iterator", ALWAYS, "processes that are already running", NULL},
 	{"sweep", "limit_iterator", ALWAYS, "how near each process is to its limits", NULL},
 	{"on_signal_deliver", "signal_deliver", IF_POSSIBLE, "faults and aborts",
@@ -47,14 +50,14 @@ static const struct hook {
 	{"on_page_fault", "page_fault_user", FOR_FULL_DETAIL, "who touches memory",
 	 "an OOM kill does not name the code that touched the memory"},
 #if !ON_ARM64
-	{"on_kernel_page_fault", "page_fault_kernel", FOR_FULL_DETAIL,
-	 "who fills memory through a system call", "memory that read() fills is unattributed"},
+	{"on_page_fault", "page_fault_kernel", FOR_FULL_DETAIL, "who fills memory through a system call",
+	 "memory that read() fills is unattributed"},
 #endif
 	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
-	{"on_cgroup_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
+	{"on_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
 	 "thrashing in a cgroup is not seen"},
-	{"on_machine_reclaim", "direct_reclaim", IF_POSSIBLE, "thrashing at the machine's limit",
+	{"on_reclaim", "direct_reclaim", IF_POSSIBLE, "thrashing at the machine's limit",
 	 "thrashing of the whole machine is not seen"},
 	{"on_xid", "nv_report_error", WITH_NVIDIA, "NVIDIA Xids", "Xids come from the kernel log alone"},
 	{"on_uvm_return", "uvm_api_create_external_range", WITH_UVM, "GPU ranges being made",
@@ -102,11 +105,13 @@ static struct hook_state state_before_attaching(const struct hook *hook, struct 
 {
 	struct hook_state state = {.name = hook->name,
 				   .purpose = hook->purpose,
-				   .required = hook->need == ALWAYS,
+				   .required = wanted && hook->need <= WITHOUT_FEXIT,
 				   .wanted = wanted};
 
 	if (!wanted && module_of(hook))
 		set_text(state.problem, "the module %s is not loaded", module_of(hook));
+	else if (!wanted && hook->need == WITHOUT_FEXIT)
+		set_text(state.problem, "fexit does its work");
 	else if (!wanted)
 		set_text(state.problem, "not used at --detail light");
 	else if (is_impossible(program_of(hook, object)))
@@ -114,16 +119,40 @@ static struct hook_state state_before_attaching(const struct hook *hook, struct 
 	return state;
 }
 
-void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_full)
+static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
 {
+	return hook->need == FOR_FULL_DETAIL ? may_use_full
+	       : hook->need == WITH_FEXIT    ? has_fexit
+	       : hook->need == WITHOUT_FEXIT ? !has_fexit
+					     : true;
+}
+
+void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct btf *kernel, bool may_use_full,
+		  const char *against_fexit)
+{
+	against_fexit = against_fexit ?: wrappers_open(&hooks->wrappers, kernel);
 	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
 		struct bpf_program *program = program_of(hook, object);
-		bool needed = hook->need != FOR_FULL_DETAIL || may_use_full;
+		struct hook_state *state = &hooks->state[hook - table];
+		bool needed = is_needed(hook, may_use_full, !against_fexit);
 
 		/* A module's hooks are loaded now, in case it comes later. */
-		hooks->state[hook - table] = state_before_attaching(hook, object, needed && !module_of(hook));
+		*state = state_before_attaching(hook, object, needed && !module_of(hook));
 		(void)bpf_program__set_autoload(program, needed && !is_impossible(program));
+		if (hook->need == WITH_FEXIT && !needed)
+			set_text(state->problem, "%s, so sys_exit does its work", against_fexit);
 	}
+	wrappers_select(&hooks->wrappers, object);
+}
+
+/* For a program that serves several, and so is verified only once. */
+static struct bpf_link *attach_to_tracepoint(const struct hook *hook, const struct bpf_program *program)
+{
+	char name[64];
+
+	set_text(name, "mm_vmscan_%s_begin", hook->name);
+	return bpf_program__attach_raw_tracepoint(program,
+						  ends_with(hook->name, "_reclaim") ? name : hook->name);
 }
 
 /* With its module's name, or the kernel refuses a function that any other module has too. */
@@ -146,9 +175,13 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 		return;
 	if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
 		state->attached = fault_events_attach(&hooks->fault_events, program);
+	} else if (hook->need == WITH_FEXIT) {
+		state->attached = wrappers_connect(&hooks->wrappers, object);
 	} else {
-		hooks->links[index] =
-			module_of(hook) ? attach_in_module(hook, program) : bpf_program__attach(program);
+		hooks->links[index] = module_of(hook) ? attach_in_module(hook, program)
+				      : strcmp(bpf_program__section_name(program), "raw_tp") == 0
+					      ? attach_to_tracepoint(hook, program)
+					      : bpf_program__attach(program);
 		state->attached = hooks->links[index];
 	}
 	if (!state->attached)
@@ -215,6 +248,7 @@ void hooks_detach(struct hooks *hooks)
 	fault_events_detach(&hooks->fault_events);
 	for (size_t i = HOOK_COUNT; i--;)
 		detach(hooks, i);
+	wrappers_close(&hooks->wrappers);
 	hooks->detached = true;
 }
 

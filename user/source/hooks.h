@@ -6,19 +6,23 @@
 #include "user/base/machine.h"
 #include "user/model/event.h"
 #include "user/source/fault_events.h"
+#include "user/source/wrappers.h"
 
-#define HOOK_COUNT (ON_ARM64 ? 24 : 25)
+#define HOOK_COUNT (ON_ARM64 ? 25 : 26)
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
 	struct bpf_link *links[HOOK_COUNT];
 	struct fault_events fault_events;
+	struct wrappers wrappers;
 	uint64_t module_instance[HOOK_COUNT];
 	bool detached;
 };
 
-/* Before loading: leaves out the programs whose hook is missing or not needed. */
-void hooks_select(struct hooks *hooks, struct bpf_object *object, bool may_use_full);
+/* Before loading: leaves out the programs whose hook is missing or not needed. `against_fexit` may be NULL.
+ */
+void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct btf *kernel, bool may_use_full,
+		  const char *against_fexit);
 
 /* Attaches what is selected and not yet attached. Returns the first required hook that is not. */
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object);

@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "user/base/text.h"
 #include "user/base/units.h"
@@ -122,4 +124,36 @@ bool kernel_has_kprobes(void)
 {
 	return !getenv("MEMTRACE_NO_KPROBES") &&
 	       access("/sys/bus/event_source/devices/kprobe/type", R_OK) == 0;
+}
+
+/* The file may be compressed. */
+static bool has_text(const char *path, const char *text)
+{
+	gzFile file = gzopen(path, "re");
+	char line[4096];
+	bool found = false;
+
+	while (file && !found && gzgets(file, line, sizeof(line)))
+		found = strstr(line, text);
+	if (file)
+		(void)gzclose(file);
+	return found;
+}
+
+/* Lazy preemption is left out: it waits for the return to user space, or else for a whole tick. */
+bool kernel_preempts(void)
+{
+	static const char *const setting = "/sys/kernel/debug/sched/preempt";
+	struct utsname system = {0};
+	char config[128];
+
+	(void)uname(&system);
+	if (!strstr(system.version, "PREEMPT_DYNAMIC"))
+		return strstr(system.version, "PREEMPT");
+	if (has_text(setting, "("))
+		return has_text(setting, "(full)");
+	if (has_text("/proc/cmdline", "preempt="))
+		return has_text("/proc/cmdline", "preempt=full");
+	set_text(config, "/boot/config-%s", system.release);
+	return has_text(access(config, R_OK) == 0 ? config : "/proc/config.gz", "CONFIG_PREEMPT=y");
 }

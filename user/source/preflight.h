@@ -20,3 +20,6 @@ const char *preflight_after_refusal(int error);
 
 /* MEMTRACE_NO_KPROBES=1 makes it false, to try the fallbacks. */
 bool kernel_has_kprobes(void);
+
+/* Whether it can switch tasks in the middle of a probe, as with preempt=full. */
+bool kernel_preempts(void);

@@ -3,7 +3,9 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +13,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/source/hooks.h"
+#include "user/source/kernel_types.h"
 #include "user/source/preflight.h"
 #include "user/source/proc.h"
 
@@ -20,8 +23,9 @@
 #endif
 #include "probes.skel.h"
 
-#define LIGHT_RING_BYTES (8 * MIB)
-#define FULL_RING_BYTES (16 * MIB)
+#define LEAST_RING_BYTES (4 * MIB)
+#define MOST_RING_BYTES (16 * MIB)
+#define RING_BYTES_A_CPU (512 * KIB)
 
 /* A flood never lets the ring empty, and the timers must still run. */
 #define RECORDS_PER_READ 20000
@@ -99,7 +103,17 @@ static void raise_limit(int resource)
 	(void)setrlimit(resource, &limit);
 }
 
-static void configure(struct probes *probes, const struct probes_config *wanted, int cgroup_fd)
+static uint32_t ring_bytes(enum wire_detail_level detail)
+{
+	uint32_t bytes = detail == DETAIL_FULL ? MOST_RING_BYTES : LEAST_RING_BYTES;
+
+	while (bytes < MOST_RING_BYTES && bytes < sysconf(_SC_NPROCESSORS_ONLN) * RING_BYTES_A_CPU)
+		bytes *= 2;
+	return bytes;
+}
+
+static void configure(struct probes *probes, const struct probes_config *wanted, const struct btf *kernel,
+		      int cgroup_fd)
 {
 	struct wire_config *config = &probes->skeleton->rodata->config;
 	struct machine machine;
@@ -109,7 +123,7 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 	config->detail = wanted->detail;
 	config->failed_calls = wanted->failed_calls;
 	config->warn_percent = wanted->warn_percent;
-	config->ring_bytes = wanted->detail == DETAIL_FULL ? FULL_RING_BYTES : LIGHT_RING_BYTES;
+	config->ring_bytes = ring_bytes(wanted->detail);
 	config->proc_depth = proc_namespace_depth();
 	if (stat("/proc/self/ns/pid", &status) == 0)
 		config->pid_namespace = status.st_ino;
@@ -120,10 +134,33 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 		config->committed_address = proc_kernel_symbol("vm_committed_as");
 	probes_set_max_map_count(probes, proc_max_map_count());
 	(void)bpf_map__set_max_entries(probes->skeleton->maps.ring, config->ring_bytes);
-	hooks_select(&probes->hooks, probes->skeleton->obj, wanted->detail != DETAIL_LIGHT);
+	/*
+	 * Since 6.1 a probe may allocate. That can fail when the machine is out of memory, so it is only for
+	 * scopes where a process that was turned away joins at its next call.
+	 */
+	if (wanted->scope != SCOPE_PIDS && kernel_has_struct(kernel, "bpf_mem_alloc"))
+		(void)bpf_map__set_map_flags(probes->skeleton->maps.processes, BPF_F_NO_PREALLOC);
 }
 
-static int load(struct probes *probes, const struct probes_config *config)
+static int open_skeleton(struct probes *probes, const struct btf *kernel, int types_fd)
+{
+	char types_path[40];
+
+	set_text(types_path, "/proc/self/fd/%d", types_fd);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
+	probes->skeleton = probes_bpf__open_opts(&options);
+	if (!probes->skeleton)
+		return -errno;
+	/* A limit on the size of files holds for a memfd too, and then libbpf has to search them all. */
+	if (kernel_types_write_needed(kernel, bpf_object__btf(probes->skeleton->obj), types_fd) == 0)
+		return 0;
+
+	auto_close int all_types = open(BTF_FILE, O_RDONLY | O_CLOEXEC);
+
+	return dup3(all_types, types_fd, O_CLOEXEC) < 0 ? -errno : 0;
+}
+
+static int load(struct probes *probes, const struct probes_config *config, const char *against_fexit)
 {
 	auto_close int cgroup_fd =
 		config->cgroup ? open(config->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -131,16 +168,17 @@ static int load(struct probes *probes, const struct probes_config *config)
 
 	if (config->cgroup && cgroup_fd < 0)
 		return -errno;
-	/* Named, or libbpf looks for an absent type in every module, which is slow and needs CAP_SYS_ADMIN.
-	 */
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_FILE);
-	probes->skeleton = probes_bpf__open_opts(&options);
-	if (!probes->skeleton)
-		return -errno;
-	configure(probes, config, cgroup_fd);
 
-	int error = probes_bpf__load(probes->skeleton);
+	auto_close int types_fd = memfd_create("types", MFD_CLOEXEC);
+	auto_btf struct btf *kernel = types_fd < 0 ? NULL : kernel_types_read();
+	int error = kernel ? open_skeleton(probes, kernel, types_fd) : -errno;
 
+	if (error || !probes->skeleton)
+		return error ?: -EINVAL;
+	configure(probes, config, kernel, cgroup_fd);
+	hooks_select(&probes->hooks, probes->skeleton->obj, kernel, config->detail != DETAIL_LIGHT,
+		     against_fexit);
+	error = probes_bpf__load(probes->skeleton);
 	if (!error && cgroup_fd >= 0)
 		error = bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.target_cgroup), &first,
 					    &cgroup_fd, BPF_ANY);
@@ -150,31 +188,16 @@ static int load(struct probes *probes, const struct probes_config *config)
 	return probes->ring ? 0 : -errno;
 }
 
-int probes_open(struct probes **out, const struct probes_config *config, record_handler *handle,
-		void *context, const char **why)
+static int load_and_attach(struct probes *probes, const struct probes_config *config,
+			   const char *against_fexit, const char **why)
 {
 	static char missing_hook[320];
-
-	*why = preflight();
-	if (*why)
-		return -EPERM;
-	libbpf_set_print(print_if_debugging);
-	raise_limit(RLIMIT_MEMLOCK);
-	raise_limit(RLIMIT_NOFILE);
-
-	struct probes *probes = must_calloc(1, sizeof(*probes));
-
-	probes->handle = handle;
-	probes->context = context;
-
-	int error = load(probes, config);
+	int error = load(probes, config, against_fexit);
 
 	if (error) {
-		probes_close(&probes);
 		*why = preflight_after_refusal(-error);
 		return error;
 	}
-	*out = probes;
 
 	const struct hook_state *missing = hooks_attach(&probes->hooks, probes->skeleton->obj);
 
@@ -184,6 +207,47 @@ int probes_open(struct probes **out, const struct probes_config *config, record_
 		 missing->problem);
 	*why = missing_hook;
 	return -ENOTSUP;
+}
+
+/* A call of memtrace's own shows whether the way in works, and tells the handler where registers are saved.
+ */
+static bool hears_calls(const struct probes *probes)
+{
+	(void)munmap(NULL, 0);
+	return *(volatile const __u64 *)&probes->skeleton->bss->user_regs_offset;
+}
+
+static struct probes *probes_new(record_handler *handle, void *context)
+{
+	struct probes *probes = must_calloc(1, sizeof(*probes));
+
+	probes->handle = handle;
+	probes->context = context;
+	return probes;
+}
+
+int probes_open(struct probes **out, const struct probes_config *config, record_handler *handle,
+		void *context, const char **why)
+{
+	*why = preflight();
+	if (*why)
+		return -EPERM;
+	libbpf_set_print(print_if_debugging);
+	raise_limit(RLIMIT_MEMLOCK);
+	raise_limit(RLIMIT_NOFILE);
+	*out = probes_new(handle, context);
+
+	int error = load_and_attach(*out, config, NULL, why);
+
+	if ((*out)->hooks.wrappers.open && (error || !hears_calls(*out))) {
+		probes_close(out);
+		*out = probes_new(handle, context);
+		error = load_and_attach(*out, config, "its handler does not run on this kernel", why);
+	}
+	if (!(*out)->ring)
+		probes_close(out);
+	(void)malloc_trim(0);
+	return error;
 }
 
 bool probes_follow_modules(struct probes *probes)
@@ -281,13 +345,13 @@ bool probes_sees_host_pids(const struct probes *probes)
 	return probes->skeleton->bss->own_pid_level == 0;
 }
 
-void probes_counters(const struct probes *probes, struct wire_counters *sum)
+void probes_counters(struct probes *probes, struct wire_counters *sum)
 {
 	int cpus = libbpf_num_possible_cpus();
 	auto_free struct wire_counters *each = must_calloc(cpus > 0 ? cpus : 1, sizeof(*each));
 	uint32_t first = 0;
 
-	*sum = (struct wire_counters){0};
+	*sum = (struct wire_counters){.lost = wrappers_misses(&probes->hooks.wrappers)};
 	if (cpus <= 0 || bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.counters), &first, each))
 		return;
 	for (int cpu = 0; cpu < cpus; cpu++) {

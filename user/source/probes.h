@@ -49,7 +49,7 @@ bool probes_sees_host_pids(const struct probes *probes);
 
 /* With NULL, every hook is listed as untried. */
 const struct hook_state *probes_hooks(const struct probes *probes, size_t *count);
-void probes_counters(const struct probes *probes, struct wire_counters *sum);
+void probes_counters(struct probes *probes, struct wire_counters *sum);
 void probes_set_max_map_count(struct probes *probes, uint32_t limit);
 
 /* False if the process is no longer traced, which is when it has exited. */

@@ -1,0 +1,29 @@
+#!/usr/bin/env bats
+# fexit and sys_exit, side by side on one workload.
+load ../helpers
+
+@test "fexit and sys_exit see the same calls and the same crash, and fexit's stubs are removed" {
+	there <<-'EOF'
+		bash -c 'until [ -e go ]; do sleep 0.1; done; "$W/calls" every_call; "$W/calls32" every_call; "$W/leak32"' &
+		target=$!
+		env -u MEMTRACE_NO_FEXIT "$M" --events --json -o fexit.json -p $target &
+		first=$!
+		MEMTRACE_NO_FEXIT=1 "$M" --events --json -o sys_exit.json -p $target &
+		second=$!
+		until_true grep -q '"ready"' fexit.json
+		until_true grep -q '"ready"' sys_exit.json
+		touch go
+		wait $first
+		wait $second
+		until_true eval '! grep -qs "^prog_id" /proc/[0-9]*/fdinfo/*'
+	EOF
+	expect 'first.probes | index("fexit") and (index("sys_exit") | not)' fexit.json
+	expect 'first.probes | index("sys_exit") and (index("fexit") | not)' sys_exit.json
+	for way in fexit sys_exit; do
+		jq -sc '[.[] | select(.type == "process" and (.process.comm | test("^calls|^leak32"))).process.pid] as $pids
+			| .[] | select(.type == "event" and (.pid | IN($pids[]))) | del(.time)' $way.json >$way.calls
+		expect 'first.degraded == [] and last.lost == 0 and any(.[]; .cause == "null_pointer" and .caused_by)' $way.json
+	done
+	[ "$(wc -l <fexit.calls)" -gt 300 ]
+	diff fexit.calls sys_exit.calls
+}
