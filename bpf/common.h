@@ -25,6 +25,7 @@ struct limit_watch {
 struct process {
 	struct wire_totals totals; /* first, for the loader to read */
 	struct wire_trouble trouble;
+	struct wire_image image;
 	__u64 brk;
 	__u64 code_pages;
 	__u64 stack_budget;
@@ -44,6 +45,7 @@ struct process {
 	__u32 lost;
 	__u32 resume_level; /* below it, it is not switched to full detail again */
 	__u32 full_detail;
+	__u32 signatures; /* of failures, since its exec */
 	__u32 signalled_by_other; /* a bit for each signal */
 };
 

@@ -122,6 +122,7 @@ int on_mark_victim(void *context)
 	fill_header(&record->header, WIRE_OOM_KILL, NULL);
 	record->header.host_pid = BPF_CORE_READ(victim, tgid);
 	fill_origin(&record->origin, regs, 0, ticket);
+	read_task(victim, &record->victim);
 	read_task(current_task(), &record->trigger);
 	record->anon = resident_bytes(mm, MM_ANONPAGES);
 	record->file = resident_bytes(mm, MM_FILEPAGES);

@@ -30,6 +30,10 @@ static struct wire_process census_entry;
 
 static __always_inline void reset_for_image(struct process *process, struct mm_struct *mm)
 {
+	process->image.id = mix(mix(BPF_CORE_READ(mm, start_stack), BPF_CORE_READ(mm, start_code)),
+				BPF_CORE_READ(mm, end_code));
+	process->image.bits = BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE ? 64 : 32;
+	process->signatures = 0;
 	process->brk = BPF_CORE_READ(mm, brk);
 	process->resident_pages[0] = resident_bytes(mm, MM_ANONPAGES) / WIRE_PAGE;
 	process->resident_pages[1] = resident_bytes(mm, MM_SHMEMPAGES) / WIRE_PAGE;
@@ -82,6 +86,8 @@ static __always_inline void describe(struct task_struct *task, __u32 arrival, st
 		process->known_cgroup = cgroup_stamp(task);
 		process->known_name = name_stamp(task);
 	}
+	out->image_id = process ? process->image.id : 0;
+	out->header.lost = process ? process->lost : 0;
 	out->header.kind = WIRE_PROCESS;
 	out->header.host_pid = BPF_CORE_READ(task, tgid);
 	read_task(task, &out->task);
@@ -102,7 +108,7 @@ __noinline int announce_arrival(__u64 task_address, __u32 arrival, __u64 gpu_dev
 {
 	struct task_struct *task = (void *)task_address;
 	struct process *process = find_process(BPF_CORE_READ(task, tgid));
-	struct wire_process *record = ring_reserve(sizeof(*record), URGENCY_NEEDED + 1);
+	struct wire_process *record = ring_reserve(sizeof(*record), URGENCY_ARRIVAL);
 
 	if (!record)
 		return count_loss(process);
@@ -207,15 +213,14 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 }
 
 SEC("raw_tp/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task)
+int BPF_PROG(on_exec, struct task_struct *task, __u32 old_host_tid)
 {
 	struct process *process = traced_process();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	__u32 host_tid = bpf_get_current_pid_tgid();
 
 	if (!process)
 		return 0;
-	bpf_map_delete_elem(&threads, &host_tid);
+	bpf_map_delete_elem(&threads, &old_host_tid);
 	__builtin_memset(&process->trouble, 0, sizeof(process->trouble));
 	__builtin_memset(process->watches, 0, sizeof(process->watches));
 	process->trial_pages = process->resume_level = process->cgroup_level = process->cgroup_step = 0;
@@ -237,11 +242,13 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	struct signal_struct *signal = BPF_CORE_READ(task, signal);
 	struct process *process = find_process(host_pid);
 
+	if (process && BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
+		on_quit();
+	/* Even with no process: a sibling that began to exit later can have got here first. */
+	if (find_thread())
+		bpf_map_delete_elem(&threads, &host_tid);
 	if (!process)
 		return 0;
-	if (BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
-		on_quit();
-	bpf_map_delete_elem(&threads, &host_tid);
 	__sync_fetch_and_add(&process->totals.minor_faults, BPF_CORE_READ(task, min_flt));
 	__sync_fetch_and_add(&process->totals.major_faults, BPF_CORE_READ(task, maj_flt));
 	if (BPF_CORE_READ(signal, live.counter))
@@ -250,11 +257,20 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	/* Several last threads can get here together. The one that removes the entry speaks. */
 	struct wire_totals totals = process->totals;
 	struct wire_trouble trouble = process->trouble;
+	struct wire_image image = process->image;
 	__u32 lost = process->lost;
 
 	if (bpf_map_delete_elem(&processes, &host_pid))
 		return 0;
 	leave_full_detail(host_pid);
+
+	/* The thread's own code would mislead: the siblings of a clean exit die by signal 9. */
+	__u32 status = BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT
+			       ? BPF_CORE_READ(signal, group_exit_code)
+			       : BPF_CORE_READ(task, group_leader, exit_code);
+
+	if (!status && !ring_has_room(URGENCY_ARRIVAL))
+		return count_loss(NULL);
 
 	struct wire_exit *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
 
@@ -265,10 +281,10 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	record->totals = totals;
 	record->totals.peak_resident = BPF_CORE_READ(signal, maxrss) * WIRE_PAGE;
 	record->trouble = trouble;
-	/* The thread's own code would mislead: the siblings of a clean exit die by signal 9. */
-	record->status = BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT
-				 ? BPF_CORE_READ(signal, group_exit_code)
-				 : BPF_CORE_READ(task, group_leader, exit_code);
+	read_task(task, &record->task);
+	record->image = image;
+	record->parent_host_pid = BPF_CORE_READ(task, real_parent, tgid);
+	record->status = status;
 	record->gpu_devices = record->status ? open_gpu_devices((__u64)task) : 0;
 	ring_send_now(record);
 	return 0;

@@ -10,19 +10,25 @@
 
 #define BATCH_BYTES (256 * 1024)
 
-/* How many sixteenths of the ring may be in use already. */
+/* Only deaths may use it. One without its stack takes about 640 bytes. */
+#define DEATH_RESERVE (768 * 1024)
+
+/* How many sixteenths of the rest of the ring may be in use already. */
 enum urgency {
 	URGENCY_BUSY_SITE_STACK = 3,
 	URGENCY_RARE_SITE_STACK = 6,
 	URGENCY_ROUTINE = 11,
 	URGENCY_RARE = 13, /* a site's first calls, and a ration of their stacks */
 	URGENCY_NEEDED = 14,
-	URGENCY_DEATH = 16,
+	URGENCY_FAILURE = 15,
+	URGENCY_ARRIVAL = 16, /* also a clean exit */
+	URGENCY_DEATH,
 };
 
 static __always_inline bool ring_has_room(enum urgency urgency)
 {
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <= (__u64)config.ring_bytes / 16 * urgency;
+	return urgency == URGENCY_DEATH || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <=
+						   (__u64)(config.ring_bytes - DEATH_RESERVE) / 16 * urgency;
 }
 
 /* Returns 0, for the caller to return. */

@@ -149,6 +149,7 @@ struct wire_storm {
 	__u64 count;
 	__u64 last_ns;
 	__u64 budget;
+	__u64 was_sent;
 };
 
 struct wire_header {
@@ -176,6 +177,12 @@ struct wire_task {
 	char comm[WIRE_NAME_SIZE];
 };
 
+/* The program that a process runs. A fork keeps it and an exec changes it, which shows if either was lost. */
+struct wire_image {
+	__u32 id;
+	__u32 bits;
+};
+
 enum wire_arrival {
 	ARRIVAL_FOUND, /* was running already: its mappings are in /proc */
 	ARRIVAL_JOINED, /* first seen in a hook: its mappings follow */
@@ -192,7 +199,7 @@ struct wire_process {
 	__u32 arrival;
 	__u32 forker_host_pid;
 	__u32 parent_host_pid;
-	__u32 reserved;
+	__u32 image_id;
 	__u32 bits;
 	__u32 mappings;
 	__u32 uid;
@@ -226,11 +233,13 @@ struct wire_totals {
 
 struct wire_exit {
 	struct wire_header header;
+	struct wire_task task;
+	struct wire_image image;
 	struct wire_totals totals;
 	struct wire_trouble trouble;
 	__u64 gpu_devices; /* WIRE_GPU_*, unless the status is 0 */
 	__u32 status; /* as wait(2) gives it */
-	__u32 reserved;
+	__u32 parent_host_pid;
 };
 
 #define WIRE_MAPPING_LAYOUT 0x1 /* part of a listing of the whole address space */
@@ -455,6 +464,7 @@ enum wire_constraint {
 struct wire_oom_kill {
 	struct wire_header header;
 	struct wire_origin origin; /* only if the victim was the trigger */
+	struct wire_task victim;
 	struct wire_task trigger;
 	__u64 limit;
 	__u64 anon;
