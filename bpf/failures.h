@@ -3,7 +3,8 @@
  * loader can repeat them even after the process has gone. Part of mappings.bpf.c.
  *
  * Failures with one signature (call, error, rough size and place) are counted in `storms`. Only
- * the first few, and then a few a second, are sent.
+ * the first few, and then a few a second, are sent. A process that fails in very many places or
+ * threads goes on with signatures that leave the place out, so that no count is evicted.
  */
 #pragma once
 
@@ -13,6 +14,7 @@
 
 #define STORM_BURST 2
 #define STORM_INTERVAL (200 * MS)
+#define PLACED_SIGNATURES 128
 
 /* The most that any call keeps free below vm.max_map_count. */
 #define MAP_COUNT_SLACK 5
@@ -163,7 +165,7 @@ static __always_inline void read_circumstances(struct wire_failure *record, stru
 }
 
 static __always_inline void send_failure(struct process *process, const struct wire_request *request,
-					 __u64 regs, __u64 signature, __u64 ordinal)
+					 __u64 regs, __u64 signature, struct wire_storm *storm)
 {
 	struct task_struct *task = current_task();
 	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
@@ -174,7 +176,7 @@ static __always_inline void send_failure(struct process *process, const struct w
 	announce((__u64)task, ARRIVAL_UPDATE);
 
 	__u64 ticket = spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 2000) ? send_stack(regs) : 0;
-	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
+	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_FAILURE);
 
 	if (!record) {
 		count_loss(process);
@@ -184,37 +186,59 @@ static __always_inline void send_failure(struct process *process, const struct w
 	fill_origin(&record->origin, (void *)regs, 0, ticket);
 	record->request = *request;
 	record->signature = signature;
-	record->ordinal = ordinal;
+	record->ordinal = storm->count;
+	storm->was_sent = true;
 	read_circumstances(record, task);
 	survey_range(record, thread, mm);
 	survey_window(record, thread, mm);
 	ring_send_now(record);
 }
 
-static __always_inline void on_failure(struct process *process, const struct wire_request *request,
-				       struct pt_regs *regs)
+/* Not inlined, to spare the stack that on_call() needs. */
+static __noinline __u64 need_storm(struct process *process, const struct wire_request *request,
+				   struct pt_regs *regs)
 {
 	static const struct wire_storm fresh;
 	struct task_struct *task = current_task();
+	bool crowded = (__u32)BPF_CORE_READ(task, mm, map_count) + MAP_COUNT_SLACK >= max_map_count;
+	__u64 anywhere = mix(current_host_pid(), BPF_CORE_READ(task, group_leader, start_time));
+
+	anywhere = mix(mix(anywhere, process->image.id), request->call | request->error << 8 | crowded << 24);
+	anywhere = mix(anywhere, size_class(request->length));
+
+	__u64 signature = mix(mix(mix(anywhere, bpf_get_current_pid_tgid()), read_ip(regs)), read_sp(regs));
+
+	if (bpf_map_lookup_elem(&storms, &signature))
+		return signature;
+	if (process->signatures < PLACED_SIGNATURES)
+		__sync_fetch_and_add(&process->signatures, 1);
+	else
+		signature = anywhere;
+	if (!bpf_map_lookup_elem(&storms, &signature))
+		bpf_map_update_elem(&storms, &signature, &fresh, BPF_NOEXIST);
+	return signature;
+}
+
+static __always_inline void on_failure(struct process *process, const struct wire_request *request,
+				       struct pt_regs *regs)
+{
 	struct thread *thread = need_thread();
 	__u64 now = bpf_ktime_get_ns();
-	bool crowded = (__u32)BPF_CORE_READ(task, mm, map_count) + MAP_COUNT_SLACK >= max_map_count;
-	__u64 signature = mix(bpf_get_current_pid_tgid(), BPF_CORE_READ(task, start_time));
+	__u64 signature = need_storm(process, request, regs);
 
-	signature = mix(signature, request->call | request->error << 8 | crowded << 24);
-	signature = mix(mix(signature, read_ip(regs)), read_sp(regs));
-	signature = mix(signature, size_class(request->length));
 	note_failure(&process->trouble, request, signature, now);
 	if (thread)
 		note_failure(&thread->trouble, request, signature, now);
-	bpf_map_update_elem(&storms, &signature, &fresh, BPF_NOEXIST);
 
 	struct wire_storm *storm = bpf_map_lookup_elem(&storms, &signature);
 
 	if (!storm)
 		return;
-	storm->count++;
+	__sync_fetch_and_add(&storm->count, 1);
 	storm->last_ns = now;
+	/* A repeat is counted anyway, and must not take the room of another's first failure. */
+	if (storm->was_sent && !ring_has_room(URGENCY_RARE))
+		return;
 	if (spend(&storm->budget, now, STORM_INTERVAL, STORM_BURST))
-		send_failure(process, request, (__u64)regs, signature, storm->count);
+		send_failure(process, request, (__u64)regs, signature, storm);
 }

@@ -141,8 +141,9 @@ void engine_on_failure(struct engine *engine, struct process *process, const str
 		count_up_to(engine, storm, record->ordinal - 1, time_ns);
 	} else {
 		storm = new_storm(engine, process);
-		*storm = (struct storm){.signature = record->signature, .host_tid = record->header.host_tid};
+		*storm = (struct storm){.signature = record->signature};
 	}
+	storm->host_tid = record->header.host_tid;
 	if (fold) {
 		refresh(fold, &finding);
 	} else {
