@@ -1,8 +1,10 @@
 #include "user/output/prometheus.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +15,10 @@
 #include "user/base/version.h"
 #include "user/diagnose/xids.h"
 #include "user/model/calls.h"
+
+/* It does not end in .prom, so it is not collected. */
+#define DRAFT_MARK ".draft-"
+#define DRAFT_LETTERS "XXXXXX"
 
 void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
 {
@@ -178,7 +184,7 @@ static void print_activity(FILE *file, const struct metrics *metrics)
 static void print_health(FILE *file, const struct metrics *metrics)
 {
 	print_header(file, "events_lost_total", "counter",
-		     "Records dropped under load, and kernel log lines missed.");
+		     "Records and output dropped under load, and kernel log lines missed.");
 	(void)fprintf(file, "memtrace_events_lost_total %llu\n", metrics->counters.lost);
 	print_header(file, "probe_attached", "gauge",
 		     "Whether each probe that has work to do here is attached.");
@@ -224,8 +230,7 @@ int prometheus_write(const char *path, const struct metrics *metrics)
 	/* Renaming would replace a device, /dev/null for one. */
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-	/* It does not end in .prom, so it is not collected. */
-	set_text(temporary, "%s.XXXXXX", path);
+	set_text(temporary, "%s" DRAFT_MARK DRAFT_LETTERS, path);
 
 	int fd = mkostemp(temporary, O_CLOEXEC);
 
@@ -239,4 +244,20 @@ int prometheus_write(const char *path, const struct metrics *metrics)
 	if (error)
 		(void)unlink(temporary);
 	return error;
+}
+
+void prometheus_remove_leftovers(const char *path)
+{
+	auto_free char *copy = must_strdup(path);
+	DIR *folder = opendir(dirname(copy));
+	char draft[PATH_MAX];
+
+	if (!folder)
+		return;
+	set_text(draft, "%s" DRAFT_MARK, base_name(path));
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (starts_with(entry->d_name, draft) &&
+		    strlen(entry->d_name) == strlen(draft) + strlen(DRAFT_LETTERS))
+			(void)unlinkat(dirfd(folder), entry->d_name, 0);
+	(void)closedir(folder);
 }
