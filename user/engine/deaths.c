@@ -19,6 +19,8 @@ static void tell_summary(struct engine *engine, struct process *process, struct 
 {
 	if (!traces_named_processes(engine) || !(process->is_target || engine->output->shows_descendants))
 		return;
+	if (!sink_admits(engine->output->sink, process->is_target ? RANK_DEATH : RANK_REPORT))
+		return;
 	summary.process = process->identity;
 	summary.workload = engine_workload(engine, process->cgroup, false);
 	summary.death_told = process->death_told;
@@ -77,7 +79,7 @@ static void tell_death(struct engine *engine, struct process *process, struct fi
 
 	LL_FOREACH(process->folds, fold)
 		if (&fold->finding == death->caused_by)
-			engine_tell_fold(engine, process, fold);
+			engine_tell_cause_of_death(engine, process, fold);
 	engine_tell_repeats(engine, process, death, true);
 	engine_publish(engine, process, death);
 	deaths_add(&engine->metrics.deaths, death, wall_ns(death->time_ns));
@@ -86,6 +88,8 @@ static void tell_death(struct engine *engine, struct process *process, struct fi
 
 void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record)
 {
+	process = engine_identify_exit(engine, process, record);
+
 	struct finding finding = finding_about(process, &record->header);
 	struct process *parent = process_find(engine->processes, process->parent_host_pid);
 	int status = (int)record->status;
@@ -114,6 +118,7 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 	if (process->death_told || !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
 		process_set_space(process, space_new(false));
 	engine_retire(engine, process, record->header.time_ns);
+	engine_trim_exited(engine);
 }
 
 /* The log has the cgroup as it was at the kill. Its files have it as it is now, without the victim. */
@@ -144,6 +149,8 @@ static struct oom_report read_oom_report(struct engine *engine, const struct wir
 void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record,
 			struct stack *stack)
 {
+	process = engine_identify(engine, process, &record->victim);
+
 	struct finding finding = finding_about(process, &record->header);
 	struct machine machine;
 

@@ -104,6 +104,8 @@ static int start(struct engine *engine)
 	error = name_subject(engine, engine->subject, sizeof(engine->subject));
 	if (error)
 		return error;
+	if (engine->config.textfile)
+		prometheus_remove_leftovers(engine->config.textfile);
 	error = engine_write_textfile(engine);
 	/* A monitor can start before node_exporter is installed, or on a full disk, and must not stay down
 	 * for it. */
@@ -141,20 +143,25 @@ int engine_open(struct engine **out, const struct engine_config *config)
 	return start(engine);
 }
 
-/* After a loss an exit may never come. One that is only on its way has arrived by the next look. */
-static void check_still_traced(struct engine *engine, struct process *process, bool after_loss, uint64_t now)
+/*
+ * An exit may never come: it was lost, or late news has brought a process back. One that is only on its way
+ * has arrived by the next look.
+ */
+static void check_still_traced(struct engine *engine, struct process *process, bool in_doubt, uint64_t now)
 {
 	struct wire_totals totals;
 
-	if (process->missing)
+	if (process->missing) {
+		engine_tell_repeats(engine, process, NULL, true);
 		engine_retire(engine, process, now);
-	else if (after_loss)
+	} else if (in_doubt || !process->image_id) {
 		process->missing = !probes_totals(engine->probes, process->host_pid, &totals);
+	}
 }
 
 static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
 {
-	uint64_t lost = caught_up ? engine_lost(engine) : engine->lost_at_last_check;
+	uint64_t lost = caught_up ? engine_lost_records(engine) : engine->lost_at_last_check;
 	bool after_loss = lost != engine->lost_at_last_check;
 	struct process *process, *next;
 
@@ -173,6 +180,7 @@ static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
 		else if (!process->exited_ns && caught_up)
 			check_still_traced(engine, process, after_loss, now);
 	}
+	engine_trim_exited(engine);
 	if (after_loss)
 		(void)probes_census(engine->probes, NULL, 0);
 	for (struct stack *oldest;
@@ -202,6 +210,7 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 		{.fd = probes_descriptor(engine->probes), .events = POLLIN},
 		{.fd = engine->log.fd, .events = POLLIN},
 		{.fd = other_fd, .events = POLLIN},
+		{.fd = sink_backlog(engine->output->sink) ? engine->output->sink->fd : -1, .events = POLLOUT},
 	};
 	uint64_t wait_ns = smaller(subtract_capped(deadline_ns, monotonic_ns()), LONGEST_WAIT);
 
@@ -216,6 +225,9 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 	gpu_log_settle(&engine->gpu.log, heard_until_ns);
 	if (caught_up && engine->some_need_listing)
 		list_again(engine);
+	/* The trace is about to end, but the forks of some that live on may have been lost. */
+	if (traces_named_processes(engine) && !engine->live_processes && engine_lost_records(engine))
+		(void)probes_census(engine->probes, NULL, 0);
 	engine_watch_suspects(engine, now);
 	if (now >= engine->next_upkeep_ns) {
 		upkeep(engine, caught_up, now);
@@ -263,7 +275,7 @@ void engine_finish(struct engine *engine)
 	engine->totals.lost = engine_lost(engine);
 	(void)engine_write_textfile(engine);
 	engine->output->end(engine->output, &engine->totals);
-	sink_flush(engine->output->sink);
+	sink_drain(engine->output->sink);
 	engine_save_log_position(engine);
 }
 

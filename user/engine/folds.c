@@ -6,20 +6,34 @@
 #define SHORTEST_SILENCE (SECOND / 2)
 #define LONGEST_SILENCE (60 * SECOND)
 
-void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold)
+static void tell(struct engine *engine, struct process *process, struct fold *fold, enum rank rank)
 {
 	struct identity *identity = &fold->finding.process;
 
-	if (fold->told)
-		return;
 	identity->exe = process->exe;
 	identity->cgroup = process->cgroup;
-	engine_publish(engine, process, &fold->finding);
+	if (fold->told)
+		engine_show(engine, process, &fold->finding, rank);
+	else
+		engine_publish(engine, process, &fold->finding);
 	/* The process may replace these strings, and a later report finds its sites afresh. */
 	identity->exe = identity->cgroup = NULL;
 	sites_release(&fold->finding.sites);
 	fold->told = fold->finding.count;
 	fold->told_ns = monotonic_ns();
+}
+
+void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold)
+{
+	if (!fold->told)
+		tell(engine, process, fold, RANK_REPORT);
+}
+
+void engine_tell_cause_of_death(struct engine *engine, struct process *process, struct fold *fold)
+{
+	engine_tell_fold(engine, process, fold);
+	if (fold->finding.withheld)
+		tell(engine, process, fold, RANK_DEATH);
 }
 
 void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t times, uint64_t time_ns)
@@ -32,7 +46,7 @@ void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t tim
 
 void engine_tell_repeats_of(struct engine *engine, struct fold *fold, bool in_report, bool final)
 {
-	if (!fold->told || fold->told == fold->finding.count)
+	if (!fold->told || fold->told == fold->finding.count || fold->finding.withheld)
 		return;
 
 	/* Each silence is as long as the finding's age before it. */
@@ -41,7 +55,8 @@ void engine_tell_repeats_of(struct engine *engine, struct fold *fold, bool in_re
 
 	if (!final && now < fold->told_ns + larger(silence, SHORTEST_SILENCE))
 		return;
-	engine->output->repeat(engine->output, &fold->finding, in_report);
+	if (sink_admits(engine->output->sink, in_report ? RANK_DEATH : RANK_REPORT))
+		engine->output->repeat(engine->output, &fold->finding, in_report);
 	fold->told = fold->finding.count;
 	fold->told_ns = now;
 }

@@ -117,6 +117,7 @@ int engine_open_log(struct engine *engine)
 /* Only when all that has been read has been told, so that a kill loses nothing. */
 void engine_save_log_position(struct engine *engine)
 {
-	if (engine->log.fd >= 0 && !gpu_log_is_waiting(&engine->gpu.log))
+	if (engine->log.fd >= 0 && !gpu_log_is_waiting(&engine->gpu.log) &&
+	    !sink_backlog(engine->output->sink))
 		log_cursor_save(&engine->cursor, kernel_log_position(&engine->log));
 }

@@ -25,10 +25,12 @@ void engine_remove(struct engine *engine, struct process *process)
 	engine_forget_storms(engine, process);
 	engine_forget_gpu_user(engine, process);
 	close_descriptor(&process->perf_map);
-	if (process->exited_ns)
+	if (process->exited_ns) {
+		DL_DELETE2(engine->exited, process, earlier_exit, later_exit);
 		engine->exited_processes--;
-	else
+	} else {
 		engine->live_processes--;
+	}
 	process_remove(&engine->processes, process);
 }
 
@@ -39,8 +41,14 @@ void engine_retire(struct engine *engine, struct process *process, uint64_t time
 	process->exited_ns = time_ns;
 	close_descriptor(&process->perf_map);
 	engine->live_processes--;
-	if (++engine->exited_processes > EXITED_PROCESSES_CAP)
-		engine_remove(engine, process);
+	engine->exited_processes++;
+	DL_APPEND2(engine->exited, process, earlier_exit, later_exit);
+}
+
+void engine_trim_exited(struct engine *engine)
+{
+	while (engine->exited_processes > EXITED_PROCESSES_CAP)
+		engine_remove(engine, engine->exited);
 }
 
 static struct process *add(struct engine *engine, uint32_t host_pid)
@@ -216,39 +224,124 @@ static void start_from_present(struct engine *engine, struct process *process,
 		process->needs_listing = engine->some_need_listing = true;
 }
 
+static void close_failures(struct engine *engine, struct process *process)
+{
+	engine_count_storms(engine, process);
+	engine_tell_repeats(engine, process, NULL, true);
+	engine_forget_storms(engine, process);
+}
+
+static void begin_program(struct engine *engine, struct process *process)
+{
+	close_failures(engine, process);
+	engine_forget_gpu_user(engine, process);
+	close_descriptor(&process->perf_map);
+	process_set_exe(process, NULL);
+	process_set_space(process, fresh_space(engine));
+	process->found_running = process->needs_listing = false;
+}
+
+/* An exec by a thread hands the leader's start time on, so that is no exception. */
+static bool pid_was_reused(const struct process *process, const struct wire_task *task)
+{
+	return process->start_ns && process->start_ns != task->start_ns;
+}
+
+static bool exec_was_lost(const struct process *process, uint32_t image_id)
+{
+	return process->image_id && image_id && process->image_id != image_id;
+}
+
+/* For a process whose fork was lost: its parent has the same code, unless either has called exec since. */
+static void borrow_code(struct engine *engine, struct process *child, uint32_t parent_host_pid)
+{
+	struct process *parent = process_find(engine->processes, parent_host_pid);
+
+	if (!parent || !child->image_id || parent->image_id != child->image_id || child->space->code)
+		return;
+	child->space->code = code_map_ref(parent->space->code);
+	process_set_exe(child, parent->exe);
+}
+
 void engine_on_process(struct engine *engine, const struct wire_process *record)
 {
 	struct process *process = process_find(engine->processes, record->task.host_pid);
 
-	/* The pid has been reused. An exec by a thread hands the leader's start time on, so that is no
-	 * exception. */
-	if (process && process->start_ns && process->start_ns != record->task.start_ns) {
+	if (process && pid_was_reused(process, &record->task)) {
+		close_failures(engine, process);
 		engine_remove(engine, process);
 		process = NULL;
 	}
-
-	bool known = process && process->start_ns;
-
 	process = process ?: add(engine, record->task.host_pid);
+
+	bool known = process->start_ns;
+	bool missed_exec = record->arrival != ARRIVAL_EXEC && exec_was_lost(process, record->image_id);
+
 	process_describe(process, record);
 	/* While its runtime's files are there. */
 	if (record->arrival != ARRIVAL_FORKED && record->arrival != ARRIVAL_SHARED)
 		(void)engine_workload(engine, process->cgroup, false);
-	if (record->arrival == ARRIVAL_EXEC) {
-		engine_count_storms(engine, process);
-		engine_tell_repeats(engine, process, NULL, true);
-		engine_forget_storms(engine, process);
-		engine_forget_gpu_user(engine, process);
-		close_descriptor(&process->perf_map);
-		process_set_exe(process, NULL);
-		process_set_space(process, fresh_space(engine));
-		process->found_running = process->needs_listing = false;
-	} else if (record->arrival == ARRIVAL_FORKED || record->arrival == ARRIVAL_SHARED) {
+	if (record->arrival == ARRIVAL_EXEC || missed_exec)
+		begin_program(engine, process);
+	else if (record->arrival == ARRIVAL_FORKED || record->arrival == ARRIVAL_SHARED)
 		inherit(engine, process, record);
-	} else if (!known) {
+	else if (!known)
 		start_from_present(engine, process, record);
-	}
-	/* Its arrival was lost, and a finding is about to need its mappings. */
-	if (!known && record->arrival == ARRIVAL_UPDATE)
+	/* Its arrival was lost, and a finding may be about to need its mappings. */
+	if (missed_exec || (!known && record->arrival == ARRIVAL_UPDATE)) {
+		process->space->has_gaps = true;
+		borrow_code(engine, process, record->parent_host_pid);
 		engine_list_mappings(engine, process);
+	}
+	/* A process that has been quiet since a loss sends no record that would show it. */
+	if (record->arrival == ARRIVAL_FOUND && record->header.lost != process->lost) {
+		process->lost = record->header.lost;
+		process->space->has_gaps = process->gpu.ranges.partial = true;
+		process->needs_listing = engine->some_need_listing = true;
+	}
+}
+
+struct process *engine_identify(struct engine *engine, struct process *process, const struct wire_task *task)
+{
+	if (pid_was_reused(process, task)) {
+		struct wire_kill kill = process->kill;
+
+		close_failures(engine, process);
+		engine_remove(engine, process);
+		process = add(engine, task->host_pid);
+		if (kill.header.time_ns > task->start_ns)
+			process->kill = kill;
+	}
+	process->space->has_gaps |= !process->start_ns;
+	process->start_ns = task->start_ns;
+	identity_set_task(&process->identity, task);
+	return process;
+}
+
+struct process *engine_identify_exit(struct engine *engine, struct process *process,
+				     const struct wire_exit *record)
+{
+	if (process->image_id == record->image.id && !pid_was_reused(process, &record->task))
+		return engine_identify(engine, process, &record->task);
+
+	/* Its fork or exec was lost, so its faults were read against the mappings of another program. */
+	auto_free struct fault *misread = process->faults;
+	size_t count = process->fault_count;
+
+	process->faults = NULL;
+	process->fault_count = 0;
+	process = engine_identify(engine, process, &record->task);
+	if (exec_was_lost(process, record->image.id))
+		begin_program(engine, process);
+	process->image_id = record->image.id;
+	process->identity.bits = record->image.bits;
+	process->parent_host_pid = process->parent_host_pid ?: record->parent_host_pid;
+	process->space->has_gaps = true;
+	borrow_code(engine, process, record->parent_host_pid);
+	for (size_t i = 0; i < count; i++) {
+		if (misread[i].signal.header.time_ns > record->task.start_ns)
+			process_reread_fault(process, &misread[i]);
+		fault_release(&misread[i]);
+	}
+	return process;
 }

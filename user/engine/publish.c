@@ -111,6 +111,22 @@ static void note_warning(struct process *process, struct finding *finding)
 	process->warned_ns = finding->time_ns;
 }
 
+void engine_show(struct engine *engine, struct process *process, struct finding *finding, enum rank rank)
+{
+	finding->withheld = !sink_admits(engine->output->sink, rank);
+	finding->workload = engine_workload(engine, finding->process.cgroup, true);
+	if (finding->withheld)
+		return;
+	name_evidence(process, finding);
+	if (finding->caused_by)
+		name_evidence(process, finding->caused_by);
+	add_sites(process, finding);
+	finding->has_perf_map = process->perf_map >= 0;
+	describe(finding);
+	engine->output->finding(engine->output, finding);
+	sink_flush(engine->output->sink);
+}
+
 void engine_publish(struct engine *engine, struct process *process, struct finding *finding)
 {
 	note_warning(process, finding);
@@ -124,13 +140,8 @@ void engine_publish(struct engine *engine, struct process *process, struct findi
 		if (!engine->output->shows_notices && finding->kind != KIND_GPU_ERROR)
 			return;
 	}
-	finding->workload = engine_workload(engine, finding->process.cgroup, true);
-	name_evidence(process, finding);
-	if (finding->caused_by)
-		name_evidence(process, finding->caused_by);
-	add_sites(process, finding);
-	finding->has_perf_map = process->perf_map >= 0;
-	describe(finding);
-	engine->output->finding(engine->output, finding);
-	sink_flush(engine->output->sink);
+	/* A death may quote a GPU error, which must then have been shown. */
+	bool grave = finding->severity == SEVERITY_CRITICAL || finding->kind == KIND_GPU_ERROR;
+
+	engine_show(engine, process, finding, grave ? RANK_DEATH : RANK_REPORT);
 }

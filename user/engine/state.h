@@ -77,6 +77,7 @@ struct engine {
 		nobody; /* stands for the machine: its page faults, and GPU errors with no traced owner */
 	size_t live_processes;
 	size_t exited_processes;
+	struct process *exited; /* oldest first */
 	bool some_need_listing;
 	struct waiting_stack waiting[WAITING_STACKS];
 	size_t newest_waiting;
@@ -125,10 +126,16 @@ void engine_on_xid(struct engine *engine, const struct wire_xid *record);
 /* processes.c: arrivals, mappings and departures. */
 struct process *engine_process(struct engine *engine, uint32_t host_pid);
 void engine_on_process(struct engine *engine, const struct wire_process *record);
+/* These return the process that a death's record is about: after a loss, `filed_under` can be another. */
+struct process *engine_identify(struct engine *engine, struct process *filed_under,
+				const struct wire_task *task);
+struct process *engine_identify_exit(struct engine *engine, struct process *filed_under,
+				     const struct wire_exit *record);
 void engine_on_mapping(struct engine *engine, struct process *process, const struct wire_mapping *record);
 void engine_on_detail(struct engine *engine, struct process *process, const struct wire_detail *record);
 void engine_list_mappings(struct engine *engine, struct process *process);
 void engine_retire(struct engine *engine, struct process *process, uint64_t time_ns);
+void engine_trim_exited(struct engine *engine);
 void engine_remove(struct engine *engine, struct process *process);
 
 /* failures.c: failed calls, and the folding of repeats. */
@@ -139,6 +146,7 @@ void engine_forget_storms(struct engine *engine, struct process *process);
 
 /* folds.c */
 void engine_tell_fold(struct engine *engine, struct process *process, struct fold *fold);
+void engine_tell_cause_of_death(struct engine *engine, struct process *process, struct fold *fold);
 void engine_count_repeats(struct engine *engine, struct fold *fold, uint64_t times, uint64_t time_ns);
 /* `death` is the finding that comes next, or NULL. Without `final`, repeats are told ever more rarely. */
 void engine_tell_repeats(struct engine *engine, struct process *process, const struct finding *death,
@@ -187,6 +195,8 @@ void engine_forget_gpu_user(struct engine *engine, struct process *process);
 /* publish.c: the way out. */
 struct finding finding_about(const struct process *process, const struct wire_header *header);
 void engine_publish(struct engine *engine, struct process *process, struct finding *finding);
+/* The part of publishing that writes, unless a blocked output has no room for that rank. */
+void engine_show(struct engine *engine, struct process *process, struct finding *finding, enum rank rank);
 /* Opens its perf map, if it has one by now. That must be done while its root is still there. */
 void engine_seek_perf_map(struct process *process);
 void engine_find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
@@ -194,5 +204,7 @@ void engine_find_sites(struct process *process, enum resource resource, uint64_t
 
 /* textfile.c */
 void engine_count_faults(struct engine *engine, struct process *process, struct fault_counts total);
+uint64_t engine_lost_records(struct engine *engine);
+/* With the log's lines that were missed, and what the output had no room for. */
 uint64_t engine_lost(struct engine *engine);
 int engine_write_textfile(struct engine *engine);

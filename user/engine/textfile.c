@@ -33,10 +33,16 @@ static void count_all_faults(struct engine *engine)
 			engine_count_faults(engine, process, total);
 }
 
-uint64_t engine_lost(struct engine *engine)
+uint64_t engine_lost_records(struct engine *engine)
 {
 	probes_counters(engine->probes, &engine->metrics.counters);
-	engine->metrics.counters.lost += engine->log.lost;
+	return engine->metrics.counters.lost;
+}
+
+uint64_t engine_lost(struct engine *engine)
+{
+	engine->metrics.counters.lost =
+		engine_lost_records(engine) + engine->log.lost + engine->output->sink->dropped;
 	return engine->metrics.counters.lost;
 }
 

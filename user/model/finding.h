@@ -123,6 +123,7 @@ struct finding {
 	enum cause cause;
 	enum severity severity;
 	bool certain;
+	bool withheld; /* the output had no room for it */
 	bool foretold; /* an earlier finding has said the same, so text keeps this one short */
 	uint64_t count;
 	uint64_t time_ns;

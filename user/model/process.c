@@ -43,6 +43,7 @@ void process_describe(struct process *process, const struct wire_process *record
 
 	process->start_ns = record->task.start_ns;
 	process->parent_host_pid = process->parent_host_pid ?: record->parent_host_pid;
+	process->image_id = record->image_id ?: process->image_id;
 	process->uid = record->uid;
 	process->mount_namespace = record->mount_namespace ?: process->mount_namespace;
 	process->proc_id = record->task.proc_id;
@@ -100,6 +101,16 @@ void process_add_fault(struct process *process, const struct wire_signal *signal
 	fault_init(&process->faults[process->fault_count++], signal, stack, process->space,
 		   process->faulted_file);
 	process->faulted_file = NULL;
+}
+
+void process_reread_fault(struct process *process, const struct fault *misread)
+{
+	struct stack *stack = stack_from_ip(misread->signal.origin.ip, process->space->code);
+
+	process_add_fault(process, &misread->signal, stack);
+	stack_unref(stack);
+	process->faults[process->fault_count - 1].state = misread->state;
+	process->faults[process->fault_count - 1].resumed_ip = misread->resumed_ip;
 }
 
 void process_note_kill(struct process *process, const struct wire_kill *kill)

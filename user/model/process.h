@@ -36,6 +36,7 @@ struct process {
 	uint64_t child_death_ns;
 	uint32_t proc_id;
 	uint64_t start_ns;
+	uint32_t image_id; /* 0 if unknown */
 	uint32_t uid;
 	uint32_t mount_namespace;
 	int perf_map; /* a descriptor, or -1; the engine opens and closes it */
@@ -51,6 +52,7 @@ struct process {
 	bool death_told;
 	uint16_t lost;
 	uint64_t exited_ns; /* an exited process stays a moment, for news that comes late */
+	struct process *earlier_exit, *later_exit;
 	struct fault_counts faults_counted;
 	struct fault *faults; /* oldest first */
 	size_t fault_count;
@@ -77,6 +79,8 @@ void process_set_exe(struct process *process, const char *untrusted);
 void process_set_space(struct process *process, struct space *space);
 
 void process_add_fault(struct process *process, const struct wire_signal *signal, struct stack *stack);
+/* Adds a fault that was first read against another address space. Of its stack, one frame is left. */
+void process_reread_fault(struct process *process, const struct fault *misread);
 void process_note_kill(struct process *process, const struct wire_kill *kill);
 void process_resume(struct process *process, const struct wire_resume *resume);
 

@@ -128,6 +128,9 @@ static void write_repeat(const struct output *output, const struct finding *find
 static void write_call(const struct output *output, const struct identity *process,
 		       const struct wire_call *call)
 {
+	if (!sink_admits(output->sink, RANK_EVENT))
+		return;
+
 	const struct wire_request *request = &call->request;
 	json_object *line = begin_line("event", call->header.time_ns);
 

@@ -7,20 +7,32 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/memory.h"
 #include "user/base/text.h"
+#include "user/base/units.h"
 
 #define PATIENCE_MS 1000
 #define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND)
+#define BATCH_BYTES (64 * KIB)
+
+static void take(struct sink *sink, int fd)
+{
+	struct stat status = {0};
+
+	(void)fstat(fd, &status);
+	sink->fd = fd;
+	sink->may_block = !S_ISREG(status.st_mode);
+	sink->is_pipe = S_ISFIFO(status.st_mode);
+}
 
 void sink_use(struct sink *sink, int fd, const char *name)
 {
-	struct stat status;
-
-	*sink = (struct sink){
-		.fd = fd, .name = name, .may_block = fstat(fd, &status) || !S_ISREG(status.st_mode)};
+	*sink = (struct sink){.name = name};
+	take(sink, fd);
 }
 
 int sink_open(struct sink *sink, const char *path, bool append)
@@ -38,7 +50,26 @@ int sink_open(struct sink *sink, const char *path, bool append)
 	sink_use(sink, fd, path);
 	sink->created = created ? path : NULL;
 	sink->truncate = !append;
+	sink->appends = append;
 	return 0;
+}
+
+/* Opened anew, because O_NONBLOCK would also change the descriptor that a command shares. */
+static int open_again(const struct sink *sink, int flags)
+{
+	char path[32];
+
+	set_text(path, "/proc/self/fd/%d", sink->fd);
+	return open(path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+}
+
+/* As after a full disk, or a kill in the middle of a write. */
+static bool ends_in_half_a_line(const struct sink *sink)
+{
+	auto_close int fd = open_again(sink, O_RDONLY);
+	char last;
+
+	return fd >= 0 && pread(fd, &last, 1, lseek(fd, 0, SEEK_END) - 1) == 1 && last != '\n';
 }
 
 void sink_start(struct sink *sink)
@@ -46,46 +77,120 @@ void sink_start(struct sink *sink)
 	/* A pipe or a terminal has nothing to truncate. */
 	if (sink->truncate && ftruncate(sink->fd, 0) && errno != EINVAL)
 		sink->error = errno;
+	if (sink->appends && !sink->may_block && ends_in_half_a_line(sink))
+		sink_write(sink, "\n", 1);
 	sink->created = NULL;
+	sink->appends = false;
 }
 
-static void write_all(struct sink *sink, const char *text, size_t length)
+/* A terminal can poll as writable with room for one byte, and a pipe can have other writers. */
+void sink_never_wait(struct sink *sink)
 {
-	while (length && !sink->error) {
-		if (sink->may_block &&
-		    poll(&(struct pollfd){.fd = sink->fd, .events = POLLOUT}, 1, PATIENCE_MS) == 0) {
+	unsigned number;
+	/* Opening a pseudo-terminal's master again would make a new one. */
+	bool is_terminal = isatty(sink->fd) && ioctl(sink->fd, TIOCGPTN, &number);
+	int fd = sink->is_pipe || is_terminal ? open_again(sink, O_WRONLY) : -1;
+
+	sink->queues = true;
+	if (fd < 0)
+		return;
+	if (sink->fd > STDERR_FILENO)
+		(void)close(sink->fd);
+	sink->fd = fd;
+}
+
+bool sink_admits(struct sink *sink, enum rank rank)
+{
+	static const size_t room[] = {
+		[RANK_EVENT] = 8 * MIB, [RANK_REPORT] = 12 * MIB, [RANK_DEATH] = 24 * MIB};
+	bool admitted = sink_backlog(sink) < room[rank];
+
+	sink->dropped += !admitted;
+	return admitted;
+}
+
+/* A pipe takes PIPE_BUF whole or not at all. */
+static size_t next_piece(const struct sink *sink)
+{
+	const char *text = sink->queue + sink->written;
+
+	if (!sink->may_block || sink_backlog(sink) <= PIPE_BUF)
+		return sink_backlog(sink);
+
+	const char *line_end = memrchr(text, '\n', PIPE_BUF);
+
+	return line_end ? (size_t)(line_end + 1 - text) : PIPE_BUF;
+}
+
+static short poll_reader(const struct sink *sink, int timeout_ms)
+{
+	struct pollfd watched = {.fd = sink->fd, .events = POLLOUT};
+
+	(void)poll(&watched, 1, timeout_ms);
+	return watched.revents;
+}
+
+static void write_backlog(struct sink *sink, bool wait)
+{
+	while (sink_backlog(sink) && !sink->error) {
+		if (sink->may_block && !poll_reader(sink, wait ? PATIENCE_MS : 0)) {
+			if (!wait)
+				return;
 			sink->error = sink->should_give_up && sink->should_give_up() ? EPIPE : 0;
 			continue;
 		}
 
-		/* A pipe that polls as writable takes PIPE_BUF without blocking. */
-		ssize_t written =
-			write(sink->fd, text, sink->may_block && length > PIPE_BUF ? PIPE_BUF : length);
+		ssize_t written = write(sink->fd, sink->queue + sink->written, next_piece(sink));
 
-		if (written >= 0) {
-			text += written;
-			length -= written;
-		} else if (errno != EINTR && errno != EAGAIN) {
+		if (written >= 0)
+			sink->written += written;
+		else if (errno != EINTR && errno != EAGAIN)
 			sink->error = errno;
-		}
+		else if (!wait)
+			return;
 	}
+}
+
+static void flush(struct sink *sink, bool wait)
+{
+	write_backlog(sink, wait);
+	if (sink->error)
+		sink->written = sink->used;
+	if (sink->written && sink->written >= sink_backlog(sink)) {
+		sink->used -= sink->written;
+		memmove(sink->queue, sink->queue + sink->written, sink->used);
+		sink->written = 0;
+	}
+	if (!sink->used && sink->capacity > 4 * BATCH_BYTES) {
+		free(sink->queue);
+		sink->queue = NULL;
+		sink->capacity = 0;
+	}
+	sink->tried = sink->used;
 }
 
 void sink_flush(struct sink *sink)
 {
-	write_all(sink, sink->buffer, sink->used);
-	sink->used = 0;
+	/* Or a quiet trace would go on until it had something to say. */
+	if (sink->queues && sink->is_pipe && !sink->error && poll_reader(sink, 0) & POLLERR)
+		sink->error = EPIPE;
+	flush(sink, !sink->queues);
+}
+
+void sink_drain(struct sink *sink)
+{
+	flush(sink, true);
 }
 
 void sink_write(struct sink *sink, const char *text, size_t length)
 {
-	if (length > sizeof(sink->buffer) - sink->used)
-		sink_flush(sink);
-	if (length > sizeof(sink->buffer)) {
-		write_all(sink, text, length);
-		return;
+	if (sink->used + length > sink->tried + BATCH_BYTES)
+		flush(sink, !sink->queues);
+	if (sink->used + length >= sink->capacity) {
+		sink->capacity = larger(BATCH_BYTES, 2 * (sink->used + length));
+		sink->queue = must_resize(sink->queue, sink->capacity, 1);
 	}
-	memcpy(sink->buffer + sink->used, text, length);
+	memcpy(sink->queue + sink->used, text, length);
 	sink->used += length;
 }
 
@@ -102,14 +207,15 @@ bool sink_reopen(struct sink *sink)
 	}
 	sink_flush(sink);
 	(void)close(sink->fd);
-	sink->fd = fd;
-	sink->may_block = fstat(fd, &status) || !S_ISREG(status.st_mode);
-	return !sink->may_block && !status.st_size;
+	take(sink, fd);
+	return !sink->may_block && fstat(fd, &status) == 0 && !status.st_size;
 }
 
 void sink_close(struct sink *sink)
 {
-	sink_flush(sink);
+	sink_drain(sink);
+	free(sink->queue);
+	sink->queue = NULL;
 	if (sink->created)
 		(void)unlink(sink->created);
 	if (sink->fd > STDERR_FILENO && close(sink->fd) && !sink->error)

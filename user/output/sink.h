@@ -1,21 +1,33 @@
-/* Where reports go. A file gets whole lines only, so a reader or a kill never finds half of one. */
+/* Where reports go. Each write ends with a line, so that a reader does not find half of one. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "user/base/error.h"
+
+/* What gives way first when the reader falls behind. */
+enum rank {
+	RANK_EVENT,
+	RANK_REPORT,
+	RANK_DEATH,
+};
 
 struct sink {
 	int fd;
 	const char *name;
 	const char *created; /* the path, if the file is new and still empty */
 	bool truncate;
+	bool appends;
 	bool may_block; /* not a regular file */
+	bool is_pipe;
+	bool queues; /* what a reader does not take is kept for later, in place of waiting */
 	bool (*should_give_up)(void); /* asked while a reader takes nothing; may be NULL */
 	int error; /* of the first write that failed; later output is dropped */
-	size_t used;
-	char buffer[65536];
+	uint64_t dropped;
+	char *queue; /* from `written` to `used` is still to be written */
+	size_t written, tried, used, capacity;
 };
 
 void sink_use(struct sink *sink, int fd, const char *name);
@@ -24,9 +36,21 @@ void sink_use(struct sink *sink, int fd, const char *name);
 int sink_open(struct sink *sink, const char *path, bool append);
 void sink_start(struct sink *sink);
 
+/* From now on only sink_drain() and sink_close() wait for the reader. */
+void sink_never_wait(struct sink *sink);
+
+/* Whether there is room for something of that rank. If not, it counts as dropped. */
+bool sink_admits(struct sink *sink, enum rank rank);
+
+static inline size_t sink_backlog(const struct sink *sink)
+{
+	return sink->used - sink->written;
+}
+
 /* `text` is one or more whole lines. */
 void sink_write(struct sink *sink, const char *text, size_t length);
 void sink_flush(struct sink *sink);
+void sink_drain(struct sink *sink);
 
 /* After the file has been rotated. Returns whether it is a new one. */
 bool sink_reopen(struct sink *sink);

@@ -133,6 +133,8 @@ void text_call(const struct output *output, const struct identity *process, cons
 	uint64_t time_ns = call->header.time_ns;
 	struct page page;
 
+	if (!sink_admits(output->sink, RANK_EVENT))
+		return;
 	/* Not zeroed as a whole: there can be a million of these a second. */
 	page.output = output;
 	page.priority = 0;
