@@ -1,5 +1,6 @@
 /* Live tracing: when it starts, when it stops, and with what status. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -20,6 +21,9 @@
 #define GRACE (2 * SECOND)
 
 #define PRIORITY_BOOST 5
+
+/* Short of -1000, so that a memtrace that did fill the machine could still be killed. */
+#define OOM_SCORE_ADJUSTMENT (-900)
 
 struct run {
 	const struct options *options;
@@ -67,10 +71,18 @@ static int watch_signals(void)
 /* For a write that waits on its reader, while the signals are blocked and nobody reads them. */
 static bool is_asked_to_stop(void)
 {
-	sigset_t pending;
+	sigset_t stopping;
 
-	return stop_signal || (sigpending(&pending) == 0 &&
-			       (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT)));
+	sigemptyset(&stopping);
+	sigaddset(&stopping, SIGINT);
+	sigaddset(&stopping, SIGQUIT);
+	sigaddset(&stopping, SIGTERM);
+
+	int pending = sigtimedwait(&stopping, NULL, &(struct timespec){0});
+
+	if (pending > 0)
+		stop_signal = pending;
+	return stop_signal;
 }
 
 static void read_signals(struct run *run, struct engine *engine)
@@ -159,18 +171,31 @@ static int open_and_trace(struct run *run)
 	return 0;
 }
 
+/* A command has been forked by now, and keeps the caller's score. */
+static void avoid_oom_killer(void)
+{
+	auto_close int fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
+	char score[16] = "";
+
+	if (fd >= 0 && read(fd, score, sizeof(score) - 1) > 0 &&
+	    strtol(score, NULL, 10) > OOM_SCORE_ADJUSTMENT)
+		(void)dprintf(fd, "%d", OOM_SCORE_ADJUSTMENT);
+}
+
 static int trace_to_output(struct run *run)
 {
 	int error = destination_open(run->options, &run->sink, &run->output);
 
 	if (error)
 		return error;
+	sink_never_wait(&run->sink);
 	run->sink.should_give_up = is_asked_to_stop;
 	run->hangup_stops = hangup_stops(run);
 	run->signals = watch_signals();
 	/* Records must be read faster than several busy threads make them, and files opened before they go.
 	 */
 	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
+	avoid_oom_killer();
 	error = open_and_trace(run);
 	return destination_close(&run->sink) ?: error;
 }
