@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: test test-fleet test-gpu test-programs lint bench bench-explain
+.PHONY: test soak test-fleet test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -8,7 +8,7 @@ WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-siblin
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
-	pressure growth gpu split_debug DyingJvm.class \
+	pressure growth gpu load lifecycle split_debug DyingJvm.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py healthy_arena.py)
 
@@ -42,6 +42,7 @@ $(W)/split_debug: $(W)/endings $(W)/faults
 	@objcopy --strip-all $< $@/by_id
 	@install -D $@/.debug/linked.debug $@/root/.build-id/$$(readelf -n $< | sed -n 's|.*Build ID: \(..\)|\1/|p').debug
 
+$(W)/load $(W)/lifecycle: tests/workloads/cue.h
 $(W)/leak32: $(W)/libdrv32.so
 $(W)/leak32: EXTRA := -m32 $(BESIDE) -ldrv32
 $(W)/use_after_unmap: $(W)/libvendor.so
@@ -92,6 +93,11 @@ test:
 	@scripts/deps build demo test
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+soak:
+	@scripts/deps build demo test
+	@$(MAKE) $(JOBS) all $(addprefix $(W)/,calls endings leak32 lifecycle load pressure)
+	@BUILD=$(BUILD) tests/run soak
 
 test-fleet:
 	@scripts/deps build demo test deb cross fleet

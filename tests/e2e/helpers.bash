@@ -64,6 +64,17 @@ expect() {
 	return 1
 }
 
+# accounts_for_roll [FILE]: the deaths are exactly those in the file "roll", each with its pid, name and cause.
+accounts_for_roll() {
+	[ -s roll ]
+	diff <(sort roll) <(jq -r 'select(.severity == "critical") | "\(.process.pid) \(.process.comm) \(.cause)"' \
+		"${1:-out.json}" | sort) >differences || { wc -l differences && head differences && false; }
+}
+
+bpftool_path() {
+	PATH=$PATH:/usr/sbin command -v "$("$E2E/../../scripts/find-bpftool")"
+}
+
 # says TEXT FILE
 says() {
 	grep -qF -- "$1" "$2" && return

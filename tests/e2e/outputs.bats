@@ -4,7 +4,7 @@ load helpers
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	echo '{"kept":true}' >leak.json
+	printf '{"kept":true}' >leak.json
 	there <<<'ends_with 139 "$M" --json -o leak.json --append --textfile leak.prom -- "$W/leak32"'
 	tail -n +2 leak.json >out.json
 }
@@ -76,7 +76,7 @@ metric() {
 	diff <(comm -23 stored today) /dev/null
 }
 
-@test "--append keeps what the file held" {
+@test "--append keeps what the file held, and ends a line that was cut short" {
 	[ "$(head -n 1 "$BATS_FILE_TMPDIR/leak.json")" = '{"kept":true}' ]
 }
 

@@ -85,7 +85,7 @@ load helpers
 		cat >show <<-'SHOW'
 			cat
 			grep -E '^Sig(Blk|Ign)' /proc/self/status
-			cat /proc/self/limits
+			cat /proc/self/limits /proc/self/oom_score_adj
 			ls /proc/self/fd
 			exit 42
 		SHOW

@@ -42,3 +42,37 @@ in_cgroup() {
 	: "${MEMTRACE_GUEST:?cgroups are for the guests}"
 	(echo $BASHPID >"/sys/fs/cgroup/$1/cgroup.procs" && exec "${@:2}")
 }
+
+# bpf_ids prog|map|link PID
+bpf_ids() {
+	cat /proc/"$2"/fdinfo/* 2>/dev/null | awk -v field="$1_id:" '$1 == field { print $2 }' | sort -un
+}
+
+# unheard ARG... -- WORKLOAD...: starts the workload as $target and attaches to it. Then memtrace is stopped, and
+# the workload gets its cue.
+unheard() {
+	local options=()
+	while [ "$1" != -- ]; do options+=("$1") && shift; done
+	rm -f waiting go out.json
+	"${@:2}" &
+	target=$!
+	until_true test -e waiting
+	[[ " ${options[*]} " == *' --all '* ]] || options+=(-p "$target")
+	watch "${options[@]}"
+	stop_tracer
+	touch go
+}
+
+stop_tracer() {
+	kill -STOP "$tracer"
+	until_true grep -q 'State:.T' "/proc/$tracer/status"
+}
+
+# rewritten TIMES FILE: returns once the textfile has been written anew that often.
+rewritten() {
+	local left
+	for ((left = $1; left > 0; left--)); do
+		rm "$2"
+		until_true test -e "$2"
+	done
+}

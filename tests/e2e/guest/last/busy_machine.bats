@@ -14,14 +14,19 @@ load ../../helpers
 	expect '(alarms | length == 0) and last.events > 2000'
 }
 
-@test "the machine itself runs out of memory" {
+@test "the machine itself runs out of memory, and memtrace lives to tell" {
 	there <<-'EOF'
 		# Reclaiming a large 9p cache needs memory itself, and can keep the kernel from ever killing.
 		echo 3 >/proc/sys/vm/drop_caches
-		watch --all
+		# The kernel's first choice, but for what memtrace does about it.
+		echo 1000 >/proc/self/oom_score_adj
+		watch --all --textfile /run/m.prom
+		echo 0 >/proc/self/oom_score_adj
 		ends_with 137 "$W/pressure" touch_unevictable 3000
 		stop_watching
+		cp /run/m.prom .
 	EOF
+	says 'kind="oom_kill",cause="global",severity="critical"} 1' m.prom
 	expect 'death | .cause == "global" and .process.comm == "pressure" and .evidence.limit_bytes > 1.1e9 and .evidence.limit_bytes < 1280 * 1048576'
 }
 
