@@ -22,7 +22,7 @@ HARDENING := -fstack-protector-strong -fPIE
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm64,x86)
 # v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.
 BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector -I. $(WARNINGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
 BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
 USER_SOURCES := $(sort $(wildcard user/*/*.c))

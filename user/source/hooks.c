@@ -145,14 +145,17 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct b
 	wrappers_select(&hooks->wrappers, object);
 }
 
-/* For a program that serves several, and so is verified only once. */
+/* A program that serves several names none in its section. */
 static struct bpf_link *attach_to_tracepoint(const struct hook *hook, const struct bpf_program *program)
 {
+	const char *own = strchr(bpf_program__section_name(program), '/');
 	char name[64];
 
-	set_text(name, "mm_vmscan_%s_begin", hook->name);
-	return bpf_program__attach_raw_tracepoint(program,
-						  ends_with(hook->name, "_reclaim") ? name : hook->name);
+	if (ends_with(hook->name, "_reclaim"))
+		set_text(name, "mm_vmscan_%s_begin", hook->name);
+	else
+		set_text(name, "%s", own ? own + 1 : hook->name);
+	return bpf_program__attach_raw_tracepoint(program, name);
 }
 
 /* With its module's name, or the kernel refuses a function that any other module has too. */
@@ -179,7 +182,7 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 		state->attached = wrappers_connect(&hooks->wrappers, object);
 	} else {
 		hooks->links[index] = module_of(hook) ? attach_in_module(hook, program)
-				      : strcmp(bpf_program__section_name(program), "raw_tp") == 0
+				      : bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT
 					      ? attach_to_tracepoint(hook, program)
 					      : bpf_program__attach(program);
 		state->attached = hooks->links[index];

@@ -14,6 +14,7 @@
 #include "user/base/units.h"
 #include "user/source/hooks.h"
 #include "user/source/kernel_types.h"
+#include "user/source/parallel_load.h"
 #include "user/source/preflight.h"
 #include "user/source/proc.h"
 
@@ -179,6 +180,10 @@ static int load(struct probes *probes, const struct probes_config *config, const
 	hooks_select(&probes->hooks, probes->skeleton->obj, kernel, config->detail != DETAIL_LIGHT,
 		     against_fexit);
 	error = probes_bpf__load(probes->skeleton);
+
+	int refusal = parallel_load_finish();
+
+	error = error ?: refusal;
 	if (!error && cgroup_fd >= 0)
 		error = bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.target_cgroup), &first,
 					    &cgroup_fd, BPF_ANY);
@@ -233,6 +238,7 @@ int probes_open(struct probes **out, const struct probes_config *config, record_
 	if (*why)
 		return -EPERM;
 	libbpf_set_print(print_if_debugging);
+	parallel_load_begin();
 	raise_limit(RLIMIT_MEMLOCK);
 	raise_limit(RLIMIT_NOFILE);
 	*out = probes_new(handle, context);
