@@ -24,7 +24,9 @@ BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm6
 BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector -I. $(WARNINGS)
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
-BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
+# libbpf loads these by itself, and by then the rest should be under way: see user/source/parallel_load.c.
+BPF_LAST := bpf/faults.bpf.c bpf/processes.bpf.c bpf/sweep.bpf.c bpf/mappings.bpf.c
+BPF_SOURCES := $(filter-out $(BPF_LAST),$(sort $(wildcard bpf/*.bpf.c))) $(BPF_LAST)
 USER_SOURCES := $(sort $(wildcard user/*/*.c))
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)

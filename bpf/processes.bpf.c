@@ -163,27 +163,6 @@ __noinline int descends_from_target(__u64 task_address)
 	return false;
 }
 
-/* Adds the processes in scope, and lists every traced one. */
-SEC("iter/task")
-int census(struct bpf_iter__task *context)
-{
-	struct task_struct *self = current_task();
-	struct task_struct *task = process_of_iterator(context);
-
-	own_pid_level = BPF_CORE_READ(self, thread_pid, level);
-	own_host_pid = current_host_pid();
-	if (!task)
-		return 0;
-	if (config.scope == SCOPE_PIDS ? descends_from_target((__u64)task) : in_traced_cgroup((__u64)task))
-		add_process((__u64)task);
-	if (!find_process(BPF_CORE_READ(task, tgid)))
-		return 0;
-	describe(task, ARRIVAL_FOUND, &census_entry);
-	census_entry.gpu_devices = open_gpu_devices((__u64)task);
-	bpf_seq_write(context->meta->seq, &census_entry, sizeof(census_entry));
-	return 0;
-}
-
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
@@ -287,5 +266,26 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	record->status = status;
 	record->gpu_devices = record->status ? open_gpu_devices((__u64)task) : 0;
 	ring_send_now(record);
+	return 0;
+}
+
+/* Adds the processes in scope, and lists every traced one. */
+SEC("iter/task")
+int census(struct bpf_iter__task *context)
+{
+	struct task_struct *self = current_task();
+	struct task_struct *task = process_of_iterator(context);
+
+	own_pid_level = BPF_CORE_READ(self, thread_pid, level);
+	own_host_pid = current_host_pid();
+	if (!task)
+		return 0;
+	if (config.scope == SCOPE_PIDS ? descends_from_target((__u64)task) : in_traced_cgroup((__u64)task))
+		add_process((__u64)task);
+	if (!find_process(BPF_CORE_READ(task, tgid)))
+		return 0;
+	describe(task, ARRIVAL_FOUND, &census_entry);
+	census_entry.gpu_devices = open_gpu_devices((__u64)task);
+	bpf_seq_write(context->meta->seq, &census_entry, sizeof(census_entry));
 	return 0;
 }
