@@ -50,7 +50,8 @@ void text_append(char *buffer, size_t size, const char *format, ...)
 static bool is_printable(uint32_t code)
 {
 	bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-	bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+	bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ||
+			code == 0x200e || code == 0x200f || code == 0x61c;
 	bool surrogate = code >= 0xd800 && code <= 0xdfff;
 
 	return !control && !reorders && !surrogate && code <= 0x10ffff;
