@@ -47,7 +47,7 @@ static void prepare_fault(const struct process *process, struct fault *fault)
 	stack_unwind(fault->stack);
 	fault_catch_up(fault, process->space);
 	if (fault->signal.number == SIGBUS && fault->file)
-		fault->disk_room = disk_room_of(fault->file, process->mount_namespace);
+		fault->disk_room = disk_room_of(fault->file, process);
 }
 
 static bool find_death(struct engine *engine, struct process *process, const struct wire_exit *record,

@@ -64,7 +64,7 @@ static void add_code(struct process *process, struct code_range range)
 	const struct code_range *known = code_map_find(process->space->code, range.start);
 
 	if (!range.binary->image)
-		binary_locate(&range, process->proc_id);
+		binary_locate(&range, process->proc_id, process->start_ns ? process->uid : ANY_USER);
 	if (!known || memcmp(known, &range, sizeof(range)) != 0)
 		code_map_add(&process->space->code, &range);
 	binary_unref(range.binary);

@@ -41,7 +41,7 @@ static void name_stacks(struct process *process, struct stack **stacks, size_t c
 	if (!has_jit_frames)
 		return;
 	engine_seek_perf_map(process);
-	jit_name_frames(process->perf_map, stacks, count);
+	jit_name_frames(process, stacks, count);
 }
 
 void engine_find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,

@@ -5,6 +5,7 @@
 #include "user/diagnose/near_limit.h"
 #include "user/engine/state.h"
 #include "user/model/calls.h"
+#include "user/source/worker.h"
 #include "user/symbols/unwind.h"
 
 /* Past this much in copied stacks, the oldest are unwound to free theirs. */
@@ -218,6 +219,19 @@ static void on_process_record(struct engine *engine, struct process *process,
 	}
 }
 
+/* The probes pass over memtrace itself, but take its worker for any other process. */
+static bool is_of_worker(struct engine *engine, const struct wire_header *record)
+{
+	if (record->kind == WIRE_PROCESS && worker_pid() &&
+	    ((const struct wire_process *)record)->task.pid == (uint32_t)worker_pid())
+		engine->worker_host_pid = record->host_pid;
+	if (!engine->worker_host_pid || record->host_pid != engine->worker_host_pid)
+		return false;
+	if (record->kind == WIRE_EXIT)
+		engine->worker_host_pid = 0;
+	return true;
+}
+
 void engine_on_record(const struct wire_header *record, void *context)
 {
 	struct engine *engine = context;
@@ -237,6 +251,8 @@ void engine_on_record(const struct wire_header *record, void *context)
 		engine_on_xid(engine, (const void *)record);
 		return;
 	}
+	if (is_of_worker(engine, record))
+		return;
 	if (record->kind == WIRE_PROCESS) {
 		engine_on_process(engine, (const void *)record);
 		return;

@@ -95,6 +95,7 @@ struct engine {
 	bool textfile_failing;
 
 	uint64_t latest_record_ns;
+	uint32_t worker_host_pid;
 	uint64_t lost_at_last_check;
 	uint64_t next_upkeep_ns;
 	uint64_t next_sweep_ns;

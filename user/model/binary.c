@@ -33,6 +33,15 @@ void binary_unref(struct binary *binary)
 	free(binary);
 }
 
+void binary_add_user(struct binary *binary, uint32_t user)
+{
+	if (!binary->has_users || !user)
+		binary->blamed_user = user;
+	binary->has_users = true;
+	if (user && user != binary->reader)
+		binary->reader = binary->reader ? ANY_USER : user;
+}
+
 void binary_map(struct binary *binary)
 {
 	binary_ref(binary);

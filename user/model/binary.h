@@ -11,6 +11,9 @@
 
 #include "user/base/containers.h"
 
+/* A uid that owns nothing, and so may read only what everyone may. */
+#define ANY_USER UINT32_MAX
+
 struct binary_id {
 	uint64_t device; /* the kernel's encoding: major << 20 | minor */
 	uint64_t inode;
@@ -25,6 +28,11 @@ struct binary {
 	size_t image_size;
 	int fd; /* O_PATH, or -1 */
 	uint32_t proc_id; /* of the latest process to map it, whose root may hold its debug file */
+	uint32_t blamed_user; /* answers for the time that it takes to read; root, once root has mapped it */
+	uint32_t reader; /* whose rights decide which debug files may be shown */
+	bool has_users;
+	unsigned failures; /* how often reading it has crashed or stalled of late */
+	uint64_t failed_ns;
 	struct elf_file *elf; /* what symbols/ has read of it */
 	unsigned references;
 	unsigned mapped;
@@ -42,6 +50,9 @@ struct binaries {
 struct binary *binary_intern(struct binaries *table, const struct binary_id *id, const char *path);
 struct binary *binary_ref(struct binary *binary);
 void binary_unref(struct binary *binary);
+
+/* Its reader is the least privileged of all who have mapped it. */
+void binary_add_user(struct binary *binary, uint32_t user);
 
 /* A reference that also counts as a mapping. */
 void binary_map(struct binary *binary);

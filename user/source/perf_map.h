@@ -2,6 +2,9 @@
 #pragma once
 
 #include "user/model/process.h"
+#include "user/source/suspects.h"
 
-/* Returns a descriptor, or -1 if the process has no such file of its own. */
+/* Returns an O_PATH descriptor, or -1 if the process has no such file of its own. */
 int perf_map_open(const struct process *process);
+
+struct suspect perf_map_suspect(const struct process *process);

@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/source/rooted.h"
+#include "user/source/worker.h"
 
 #define DEFAULT_MAX_MAP_COUNT 65530
 #define DELETED " (deleted)"
@@ -25,9 +28,45 @@ static struct proc_path proc_path(uint32_t id, const char *name)
 	return path;
 }
 
-int read_small_file(const char *path, char *buffer, size_t size)
+static int copy_task(void *data, int lent)
 {
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const struct proc_path *path = data;
+	auto_close int from = open_trusted(path->text, O_RDONLY),
+		       to = from < 0 ? -1 : memfd_create("proc", MFD_CLOEXEC);
+	char chunk[16384];
+	ssize_t length = -1;
+
+	while (to >= 0 && (length = read(from, chunk, sizeof(chunk))) > 0)
+		if (write(to, chunk, length) != length)
+			return -1;
+	return length < 0 || lseek(to, 0, SEEK_SET) ? -1 : take_descriptor(&to);
+}
+
+/* For a file that takes one of the process's locks, which it may hold while it waits for a stalled
+ * filesystem. */
+static int open_copy(uint32_t id, struct proc_path path)
+{
+	struct stat folder;
+	int copy;
+
+	if (stat(proc_path(id, "").text, &folder))
+		return -1;
+	(void)worker_run(&(struct errand){
+		.task = copy_task,
+		.data = &path,
+		.size = sizeof(path),
+		.found = &copy,
+		.suspect = &(struct suspect){folder.st_uid, PLACE_PROCESS, id},
+		.subject = path.text,
+	});
+	errno = ESRCH;
+	return copy;
+}
+
+/* Closes `opened`, which is -1 with errno set if opening failed. */
+static int read_start(int opened, char *buffer, size_t size)
+{
+	auto_close int fd = opened;
 	size_t used = 0;
 	ssize_t got = 0;
 
@@ -38,6 +77,11 @@ int read_small_file(const char *path, char *buffer, size_t size)
 		used += got;
 	buffer[used] = '\0';
 	return got < 0 ? -errno : (int)used;
+}
+
+int read_small_file(const char *path, char *buffer, size_t size)
+{
+	return read_start(open(path, O_RDONLY | O_CLOEXEC), buffer, size);
 }
 
 uint64_t keyed_number(const char *text, const char *key)
@@ -100,7 +144,8 @@ bool proc_parse_mapping(char *line, struct proc_mapping *mapping)
 
 int proc_read_maps(uint32_t id, proc_mapping_visitor *visit, void *context)
 {
-	auto_fclose FILE *file = fopen(proc_path(id, "maps").text, "re");
+	int copy = open_copy(id, proc_path(id, "maps"));
+	auto_fclose FILE *file = copy < 0 ? NULL : fdopen(copy, "r");
 	auto_free char *line = NULL;
 	size_t size = 0;
 	int count = 0;
@@ -130,35 +175,32 @@ int proc_read_exe(uint32_t id, char path[PATH_MAX])
 	return 0;
 }
 
-/* Fields of a stat file, numbered as in proc(5). */
-enum {
-	STAT_STATE = 3,
-	STAT_MINOR = 10,
-	STAT_MAJOR = 12,
-	STAT_KERNEL_TICKS = 15,
-	STAT_FIELDS
-};
-
-static int read_stat(const char *path, uint64_t fields[STAT_FIELDS])
+bool proc_parse_stat(const char *text, uint64_t fields[STAT_FIELDS])
 {
-	char text[1024];
-	int length = read_small_file(path, text, sizeof(text));
 	/* The name can hold anything, parentheses too. */
 	const char *cursor = strrchr(text, ')');
 
 	for (int i = STAT_STATE; i < STAT_FIELDS; i++) {
 		cursor = cursor ? strchr(cursor + 1, ' ') : NULL;
 		if (!cursor)
-			return length < 0 ? length : -EINVAL;
+			return false;
 		fields[i] = i == STAT_STATE ? (uint64_t)cursor[1] : strtoull(cursor, NULL, 10);
 	}
-	return 0;
+	return true;
+}
+
+static int read_stat(uint32_t id, struct proc_path path, uint64_t fields[STAT_FIELDS])
+{
+	char text[1024];
+	int length = read_start(open_copy(id, path), text, sizeof(text));
+
+	return proc_parse_stat(text, fields) ? 0 : length < 0 ? length : -EINVAL;
 }
 
 int proc_read_faults(uint32_t id, struct fault_counts *counts)
 {
 	uint64_t fields[STAT_FIELDS];
-	int error = read_stat(proc_path(id, "stat").text, fields);
+	int error = read_stat(id, proc_path(id, "stat"), fields);
 
 	if (!error)
 		*counts = (struct fault_counts){fields[STAT_MINOR], fields[STAT_MAJOR]};
@@ -172,7 +214,7 @@ int proc_read_thread(uint32_t id, struct thread_activity *activity)
 
 	add_text(path.text, "%u/stat", id);
 
-	int error = read_stat(path.text, fields);
+	int error = read_stat(id, path, fields);
 
 	if (!error)
 		*activity = (struct thread_activity){

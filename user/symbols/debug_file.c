@@ -1,7 +1,6 @@
 #include "user/symbols/debug_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <limits.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -40,22 +39,23 @@ static bool has_checksum(int fd, uint32_t wanted)
 }
 
 /* In the root of the process first, for a container's own, and then in memtrace's. */
-static int try_path(const struct binary *binary, const struct debug_file_id *id, const char *path)
+static int try_path(const struct debug_search *search, const struct debug_file_id *id, const char *path)
 {
-	const uint32_t roots[] = {binary->proc_id, 0};
+	const uint32_t roots[] = {search->proc_id, 0};
 
-	for (size_t i = binary->proc_id ? 0 : 1; i < ARRAY_SIZE(roots); i++) {
+	for (size_t i = search->proc_id ? 0 : 1; i < ARRAY_SIZE(roots); i++) {
 		struct stat status;
-		auto_close int fd = open_in_root(roots[i], path, true, &status);
+		auto_close int found = find_in_root(roots[i], path, search->user, &status);
+		auto_close int fd = found < 0 ? -1 : reopen_to_read(found);
 
-		if (fd >= 0 && (uint32_t)status.st_ino != (uint32_t)binary->id.inode &&
+		if (fd >= 0 && (uint32_t)status.st_ino != (uint32_t)search->inode &&
 		    (id->build_id_size > 0 ? has_build_id(fd, id) : has_checksum(fd, id->crc)))
 			return take_descriptor(&fd);
 	}
 	return -1;
 }
 
-static int try_build_id(const struct binary *binary, const struct debug_file_id *id)
+static int try_build_id(const struct debug_search *search, const struct debug_file_id *id)
 {
 	char path[PATH_MAX] = DEBUG_ROOT "/.build-id/";
 
@@ -64,10 +64,11 @@ static int try_build_id(const struct binary *binary, const struct debug_file_id 
 	for (int i = 0; i < id->build_id_size; i++)
 		add_text(path, "%02x%s", id->build_id[i], i ? "" : "/");
 	add_text(path, ".debug");
-	return try_path(binary, id, path);
+	return try_path(search, id, path);
 }
 
-static int try_link(const struct binary *binary, const struct debug_file_id *id, const char *binary_path)
+static int try_link(const struct debug_search *search, const struct debug_file_id *id,
+		    const char *binary_path)
 {
 	static const struct {
 		const char *before;
@@ -79,22 +80,33 @@ static int try_link(const struct binary *binary, const struct debug_file_id *id,
 	for (size_t i = 0; i < ARRAY_SIZE(places) && fd < 0; i++) {
 		set_text(path, "%s%.*s%s%s", places[i].before, folder_length, binary_path, places[i].after,
 			 id->link);
-		fd = try_path(binary, id, path);
+		fd = try_path(search, id, path);
 	}
 	return fd;
 }
 
-int debug_file_open(const struct binary *binary, const struct debug_file_id *id)
+int debug_file_open(const struct debug_search *search, const struct debug_file_id *id, int binary_fd)
 {
-	int fd = try_build_id(binary, id);
-	char link[40], here[PATH_MAX] = "";
+	int fd = try_build_id(search, id);
+	char here[PATH_MAX];
 
 	if (fd >= 0 || !id->link || strchr(id->link, '/'))
 		return fd;
-	fd = try_link(binary, id, binary->path);
+	fd = try_link(search, id, search->path);
 	/* The binary's path as memtrace found it, which differs once its mount namespace has gone. */
-	set_text(link, "/proc/self/fd/%d", binary->fd);
-	if (fd < 0 && readlink(link, here, sizeof(here) - 1) > 0 && strcmp(here, binary->path) != 0)
-		fd = try_link(binary, id, here);
+	path_of_descriptor(binary_fd, here);
+	if (fd < 0 && here[0] && strcmp(here, search->path) != 0)
+		fd = try_link(search, id, here);
 	return fd;
+}
+
+int debug_file_open_shared(const struct debug_search *search, const struct debug_file_id *id,
+			   const char *linking_path)
+{
+	int fd = try_build_id(search, id);
+	char path[PATH_MAX];
+
+	set_text(path, "%.*s%s", id->link[0] == '/' ? 0 : (int)(base_name(linking_path) - linking_path),
+		 linking_path, id->link);
+	return fd < 0 ? try_path(search, id, path) : fd;
 }

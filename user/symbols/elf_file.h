@@ -1,9 +1,9 @@
 /* What has been read of a binary. It is kept on the binary, and can be dropped at any quiet moment. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
-
 #include "user/model/stack.h"
+#include "user/source/suspects.h"
+#include "user/symbols/elf_reader.h"
 
 struct known_address {
 	uint64_t offset;
@@ -14,27 +14,29 @@ struct known_address {
 
 struct elf_file {
 	struct binary *binary;
-	int fd;
-	void *image;
-	Elf *elf; /* NULL if the file is missing or is not ELF */
-	uint64_t low; /* the ELF addresses that it spans */
-	uint64_t high;
-	Dwfl *names; /* this file alone, at its ELF addresses */
-	Dwfl_Module *module;
-	bool sought_debug_file;
+	struct elf_reader *reader; /* in the worker's memory; NULL if the file cannot be read or is not ELF */
+	unsigned generation; /* of that worker */
+	uint32_t user; /* the binary's reader, when it was opened */
+	struct elf_outline outline;
 	struct known_address *known;
 	struct elf_file *prev, *next;
 };
 
-/* NULL if it cannot be read. */
+/* NULL if it cannot be read. Opening one can lose the worker, and with it the readers of all others. */
 struct elf_file *elf_file_of(struct binary *binary);
 
 void elf_file_close(struct binary *binary);
 void elf_file_close_all(void);
 
-/* What to subtract from an address in `range` to get its ELF address. */
-bool elf_file_bias(const struct elf_file *file, const struct code_range *range, uint64_t *bias);
+/* Each failure of the worker's counts against a binary. After one it gets no debug information, after two
+ * nothing. */
+enum failures {
+	FAILURES_FOR_SYMBOLS_ONLY = 1,
+	FAILURES_FOR_NOTHING,
+};
 
-/* An empty session that finds files only through elf_file_report(), and never asks a server. */
-Dwfl *elf_file_session(void);
-Dwfl_Module *elf_file_report(struct elf_file *file, Dwfl *session, uint64_t bias);
+void elf_file_failed(struct binary *binary, enum failures least);
+struct suspect elf_file_suspect(const struct binary *binary, enum place_kind kind);
+
+/* What to subtract from an address in `range` to get its ELF address. */
+bool elf_outline_bias(const struct elf_outline *outline, const struct code_range *range, uint64_t *bias);

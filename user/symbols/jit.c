@@ -1,14 +1,20 @@
 #include "user/symbols/jit.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/source/perf_map.h"
+#include "user/source/rooted.h"
+#include "user/source/worker.h"
+#include "user/symbols/jit_map.h"
 
-/* Node's map grows without end. Its tail is the part that is still true. */
-#define MOST_MAP_BYTES (64 * MIB)
-#define CHUNK_SIZE 65536
+#define NAMES_AT_ONCE 1000
+
+struct batch {
+	size_t count;
+	struct jit_name names[];
+};
+_Static_assert(sizeof(struct batch) + NAMES_AT_ONCE * sizeof(struct jit_name) <= ERRAND_MOST_BYTES,
+	       "a batch fits");
 
 struct wanted {
 	uint64_t address;
@@ -40,56 +46,38 @@ static int by_address(const void *left, const void *right)
 	return (a->address > b->address) - (a->address < b->address);
 }
 
-/* "START SIZE name", in hexadecimal. A later line overrules an earlier one, as addresses are reused. */
-static void read_line(const struct search *search, const char *line)
+static int read_task(void *data, int lent)
 {
-	char *size_at, *name;
-	uint64_t start = strtoull(line, &size_at, 16), size = strtoull(size_at, &name, 16);
-	size_t low = 0, high = search->count;
+	struct batch *batch = data;
+	auto_close int fd = reopen_to_read(lent);
 
-	if (size_at == line || name == size_at || *name != ' ' || !name[1])
-		return;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (search->wanted[middle].address < start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < search->count && search->wanted[low].address - start < size; low++) {
-		struct frame_name *frame = search->wanted[low].name;
-
-		free(frame->function);
-		frame->function = text_clean_copy(name + 1);
-		frame->jit = true;
-	}
+	jit_map_read(fd, batch->names, batch->count);
+	return -1;
 }
 
-/* A line longer than a chunk, and a last one that is still being written, are passed over. */
-static void read_map(int fd, const struct search *search)
+static bool name_batch(const struct process *process, const struct wanted *wanted, size_t count)
 {
-	auto_free char *chunk = must_resize(NULL, CHUNK_SIZE, 1);
-	struct stat status;
+	size_t size = sizeof(struct batch) + count * sizeof(struct jit_name);
+	auto_free struct batch *batch = must_calloc(1, size);
+	struct suspect suspect = perf_map_suspect(process);
 
-	if (fstat(fd, &status))
-		return;
-
-	uint64_t size = status.st_size, at = subtract_capped(size, MOST_MAP_BYTES);
-	bool inside_line = at;
-
-	for (ssize_t length; at < size && (length = pread(fd, chunk, CHUNK_SIZE, (off_t)at)) > 0;) {
-		char *line = chunk;
-
-		for (char *end; (end = memchr(line, '\n', chunk + length - line)); line = end + 1) {
-			*end = '\0';
-			if (!inside_line)
-				read_line(search, line);
-			inside_line = false;
-		}
-		inside_line = line == chunk;
-		at += inside_line ? length : line - chunk;
+	for (; batch->count < count; batch->count++)
+		batch->names[batch->count].address = wanted[batch->count].address;
+	if (worker_run(&(struct errand){.task = read_task,
+					.data = batch,
+					.size = size,
+					.lend = &process->perf_map,
+					.suspect = &suspect,
+					.subject = "a perf map"}))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!batch->names[i].function[0])
+			continue;
+		free(wanted[i].name->function);
+		wanted[i].name->function = text_clean_copy(batch->names[i].function);
+		wanted[i].name->jit = true;
 	}
+	return true;
 }
 
 /* Frame pointers that never lead back to known code may have been no frame pointers at all. */
@@ -100,7 +88,7 @@ static void drop_doubtful_frames(struct stack *stack)
 		stack->depth = stack->names[--stack->name_count].frame;
 }
 
-void jit_name_frames(int perf_map, struct stack **stacks, size_t count)
+void jit_name_frames(const struct process *process, struct stack **stacks, size_t count)
 {
 	struct search search = {0};
 
@@ -116,9 +104,12 @@ void jit_name_frames(int perf_map, struct stack **stacks, size_t count)
 				(struct wanted){frame->address - !frame->interrupted, name};
 		}
 	}
-	if (perf_map >= 0 && search.count) {
+	if (process->perf_map >= 0 && search.count) {
 		qsort(search.wanted, search.count, sizeof(*search.wanted), by_address);
-		read_map(perf_map, &search);
+		for (size_t done = 0; done < search.count; done += NAMES_AT_ONCE)
+			if (!name_batch(process, search.wanted + done,
+					smaller(search.count - done, (size_t)NAMES_AT_ONCE)))
+				break;
 	}
 	free(search.wanted);
 	for (size_t i = 0; i < count; i++)

@@ -1,198 +1,114 @@
 #include "user/symbols/names.h"
 
-#include <dwarf.h>
+#include <errno.h>
 
 #include "user/base/text.h"
+#include "user/base/units.h"
 #include "user/model/backtrace.h"
-#include "user/symbols/demangle.h"
+#include "user/source/worker.h"
 #include "user/symbols/elf_file.h"
+#include "user/symbols/lookup.h"
 #include "user/symbols/unwind.h"
 
-#define MAX_INLINE_DEPTH 16
-#define MAX_BUILD_ID_BYTES 64
-
-struct place {
-	const char *file;
-	unsigned line;
-};
-
-static Dwfl_Module *module_of(struct binary *binary)
+static char *build_id_of(const struct elf_file *file)
 {
-	struct elf_file *file = elf_file_of(binary);
-	Dwarf_Addr bias;
-
-	if (file && !file->names) {
-		file->names = elf_file_session();
-		file->module = elf_file_report(file, file->names, 0);
-		(void)dwfl_report_end(file->names, NULL, NULL);
-		(void)dwfl_module_getelf(file->module, &bias);
-	}
-	return file ? file->module : NULL;
-}
-
-static char *build_id_of(Dwfl_Module *module)
-{
-	static const char digits[] = "0123456789abcdef";
 	char hex[2 * MAX_BUILD_ID_BYTES + 1] = "";
-	const unsigned char *bytes;
-	GElf_Addr address;
-	int length = module ? dwfl_module_build_id(module, &bytes, &address) : 0;
 
-	for (int i = 0; i < length && length <= MAX_BUILD_ID_BYTES; i++)
-		memcpy(hex + 2 * (size_t)i, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 0xf]}, 2);
+	for (size_t i = 0; file && i < file->outline.build_id_size && i < MAX_BUILD_ID_BYTES; i++)
+		add_text(hex, "%02x", file->outline.build_id[i]);
 	return hex[0] ? must_strdup(hex) : NULL;
 }
 
-static void add_name(struct known_address *known, const char *symbol, struct place place, bool inlined)
+static int look_up_task(void *data, int lent)
 {
-	known->names = must_grow(known->names, known->count, sizeof(*known->names));
-	known->names[known->count++] = (struct frame_name){
-		.function = symbol && symbol[0] ? demangle(symbol) : NULL,
-		.file = text_clean_copy(place.file),
-		.line = place.line,
-		.inlined = inlined,
-	};
+	look_up(data);
+	return -1;
 }
 
-/* Never the nearest symbol: in a stripped library that is some unrelated export. */
-static const char *enclosing_symbol(Dwfl_Module *module, uint64_t address)
+static int ask_worker(const struct elf_file *file, struct lookup *lookup)
 {
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+	const struct binary *binary = file->binary;
+	struct suspect suspect = elf_file_suspect(binary, PLACE_DEBUG_FILES);
 
-	return name && offset < symbol.st_size ? name : NULL;
-}
-
-/* The index of units by address is optional, and clang leaves it out. */
-static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
-{
-	Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
-
-	if (unit && dwarf_haspc(unit, address - *bias) == 1)
-		return unit;
-	for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));)
-		if (dwarf_haspc(unit, address - *bias) == 1)
-			return unit;
-	return NULL;
-}
-
-static struct place line_at(Dwarf_Die *unit, uint64_t address)
-{
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-	int line = 0;
-
-	if (!row || dwarf_lineno(row, &line))
-		return (struct place){0};
-	return (struct place){dwarf_linesrc(row, NULL, NULL), line};
-}
-
-static struct place inlined_at(Dwarf_Die *unit, Dwarf_Die *inlined)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word file, line;
-	Dwarf_Files *files;
-
-	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) ||
-	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) ||
-	    dwarf_getsrcfiles(unit, &files, NULL))
-		return (struct place){0};
-	return (struct place){dwarf_filesrc(files, file, NULL, NULL), line};
-}
-
-static const char *function_name(Dwarf_Die *function)
-{
-	Dwarf_Attribute attribute;
-	const char *linkage =
-		dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-
-	return linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R')
-		       ? linkage
-		       : dwarf_diename(function);
-}
-
-/*
- * The function that holds `address`, then each one inlined into it. dwarf_getscopes() would miss
- * those that are defined inside a namespace, as all of Rust's are.
- */
-static size_t functions_at(Dwarf_Die *parent, uint64_t address, Dwarf_Die *chain, size_t room,
-			   unsigned nesting)
-{
-	Dwarf_Die child;
-
-	if (!room || nesting > 64 || dwarf_child(parent, &child))
-		return 0;
-	do {
-		int tag = dwarf_tag(&child);
-		bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-		size_t found = 0;
-
-		if (function && dwarf_haspc(&child, address) == 1) {
-			chain[0] = child;
-			return 1 + functions_at(&child, address, chain + 1, room - 1, nesting + 1);
-		}
-		if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block)
-			found = functions_at(&child, address, chain, room, nesting + 1);
-		if (found)
-			return found;
-	} while (dwarf_siblingof(&child, &child) == 0);
-	return 0;
-}
-
-static void look_up(const struct elf_file *file, struct known_address *known)
-{
-	Dwfl_Module *module = file->module;
-	const char *symbol = enclosing_symbol(module, known->offset);
-	Dwarf_Addr bias = 0;
+	lookup->reader = file->reader;
+	lookup->use_debug_files = !binary->failures && !suspect_is_avoided(&suspect);
 	/* The C library is in every stack. Its lines are seldom wanted, and take long to unpack. */
-	Dwarf_Die *unit =
-		is_system_library(file->binary->path) ? NULL : unit_at(module, known->offset, &bias);
-	struct place place = {0};
+	lookup->want_lines = !is_system_library(binary->path);
+	lookup->search = (struct debug_search){
+		.inode = binary->id.inode, .proc_id = binary->proc_id, .user = binary->reader};
+	set_text(lookup->search.path, "%s", binary->path);
+	if (!lookup->use_debug_files)
+		suspect.kind = PLACE_DEVICE;
+	return worker_run(&(struct errand){.task = look_up_task,
+					   .data = lookup,
+					   .size = sizeof(*lookup),
+					   .generation = file->generation,
+					   .suspect = &suspect,
+					   .subject = binary->path});
+}
 
-	if (unit) {
-		Dwarf_Die chain[MAX_INLINE_DEPTH];
-		size_t depth = functions_at(unit, known->offset - bias, chain, MAX_INLINE_DEPTH, 0);
+static char *copy_name(const char *text)
+{
+	return text[0] ? text_clean_copy(text) : NULL;
+}
 
-		place = line_at(unit, known->offset - bias);
-		for (; depth > 1; depth--) {
-			add_name(known, function_name(&chain[depth - 1]), place, true);
-			place = inlined_at(unit, &chain[depth - 1]);
-		}
-		if (depth && !symbol)
-			symbol = function_name(chain);
-	}
-	add_name(known, symbol, place, false);
+static struct known_address *remember(struct elf_file *file, const struct lookup *lookup)
+{
+	struct known_address *known = must_calloc(1, sizeof(*known));
+
+	known->offset = lookup->offset;
+	known->count = smaller(lookup->count, (size_t)MAX_INLINE_DEPTH);
+	known->names = must_calloc(known->count, sizeof(*known->names));
+	for (size_t i = 0; i < known->count; i++)
+		known->names[i] = (struct frame_name){
+			.function = copy_name(lookup->names[i].function),
+			.file = copy_name(lookup->names[i].file),
+			.line = lookup->names[i].line,
+			.inlined = i + 1 < known->count,
+		};
+	HASH_ADD(hh, file->known, offset, sizeof(known->offset), known);
+	return known;
 }
 
 /* libdw goes through a whole symbol table for each address, and the same addresses keep coming. */
-static const struct known_address *names_at(struct elf_file *file, uint64_t offset)
+static const struct known_address *names_at(struct binary *binary, uint64_t offset)
 {
-	struct known_address *known;
+	for (struct elf_file *file; (file = elf_file_of(binary));
+	     elf_file_failed(binary, FAILURES_FOR_SYMBOLS_ONLY)) {
+		struct known_address *known;
 
-	HASH_FIND(hh, file->known, &offset, sizeof(offset), known);
-	if (!known) {
-		known = must_calloc(1, sizeof(*known));
-		known->offset = offset;
-		look_up(file, known);
-		HASH_ADD(hh, file->known, offset, sizeof(offset), known);
+		HASH_FIND(hh, file->known, &offset, sizeof(offset), known);
+		if (known)
+			return known;
+
+		struct lookup lookup = {.offset = offset};
+		int error = ask_worker(file, &lookup);
+
+		if (!error)
+			return remember(file, &lookup);
+		if (error == -EAGAIN)
+			break;
 	}
-	return known;
+	return NULL;
 }
 
 static void name_frame(struct stack *stack, size_t index)
 {
 	static struct frame_name nameless;
+	static const struct known_address unknown = {.names = &nameless, .count = 1};
 	const struct frame *frame = &stack->frames[index];
-	Dwfl_Module *module = frame->has_offset ? module_of(frame->binary) : NULL;
-	const struct known_address *known = module ? names_at(frame->binary->elf, frame->offset)
-						   : &(struct known_address){.names = &nameless, .count = 1};
+	/* The offset of a frame whose file could not be read is no ELF address. */
+	bool has_address = frame->binary && frame->has_offset &&
+			   !(stack->end == STACK_UNREADABLE_FILE && index + 1 == stack->depth);
+	const struct known_address *known =
+		(has_address ? names_at(frame->binary, frame->offset) : NULL) ?: &unknown;
 
 	for (const struct frame_name *name = known->names; name < known->names + known->count; name++) {
 		stack->names = must_grow(stack->names, stack->name_count, sizeof(*stack->names));
 		stack->names[stack->name_count++] = (struct frame_name){
 			.frame = index,
 			.module = frame->binary ? text_clean_copy(frame->binary->path) : NULL,
-			.build_id = build_id_of(module),
+			.build_id = build_id_of(has_address ? frame->binary->elf : NULL),
 			.function = must_strdup(name->function),
 			.file = must_strdup(name->file),
 			.line = name->line,

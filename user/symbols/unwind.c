@@ -7,17 +7,11 @@
 #include "user/base/machine.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/source/worker.h"
 #include "user/symbols/elf_file.h"
+#include "user/symbols/frame_walk.h"
 
-#define MAX_STACK_MODULES 96
 #define REMEMBERED_STACKS 256
-#define FAKE_PID 1
-#define LOWEST_CODE (64 * KIB)
-
-#define ARM64_LINK_REGISTER 30
-
-/* Above it, arm64 signs a return address. */
-#define POINTER_MASK (ON_ARM64 ? (1ULL << 48) - 1 : ~0ULL)
 
 struct unwinding {
 	const struct stack_copy *copy;
@@ -34,27 +28,6 @@ static struct {
 	uint64_t fingerprint;
 	struct stack *stack;
 } remembered[REMEMBERED_STACKS];
-
-static bool read_word(const struct stack_copy *copy, uint64_t offset, uint64_t *word)
-{
-	size_t width = copy->bits / 8;
-
-	if (offset >= copy->size || copy->size - offset < width)
-		return false;
-	*word = 0;
-	memcpy(word, copy->bytes + offset, width);
-	*word &= POINTER_MASK;
-	return true;
-}
-
-/* Where a function that has only just been called would return to. */
-static bool read_return_address(const struct stack_copy *copy, uint64_t *address)
-{
-	if (!ON_ARM64)
-		return read_word(copy, 0, address);
-	*address = copy->registers[ARM64_LINK_REGISTER % WIRE_REGISTERS] & POINTER_MASK;
-	return true;
-}
 
 static uint64_t note_pointer(struct unwinding *unwinding, uint64_t fingerprint, uint64_t place, uint64_t word)
 {
@@ -78,9 +51,9 @@ static uint64_t survey(struct unwinding *unwinding)
 			 note_pointer(unwinding, hash_mix(copy->ip + copy->jumped, copy->sp), 0, copy->ip),
 		 word;
 
-	if (ON_ARM64 && read_return_address(copy, &word))
+	if (ON_ARM64 && copy_read_return_address(copy, &word))
 		fingerprint = note_pointer(unwinding, fingerprint, 1, word);
-	for (uint64_t offset = 0; read_word(copy, offset, &word); offset += copy->bits / 8)
+	for (uint64_t offset = 0; copy_read_word(copy, offset, &word); offset += copy->bits / 8)
 		fingerprint = note_pointer(unwinding, fingerprint, offset, word);
 	return fingerprint;
 }
@@ -100,137 +73,76 @@ static bool add_frame(struct unwinding *unwinding, uint64_t address, bool exact)
 	if (range) {
 		const struct elf_file *file = elf_file_of(range->binary);
 
-		/* Without its tables libdw would follow a frame pointer that may be no such thing. */
-		if (!file || !elf_file_bias(file, range, &bias)) {
+		frame->has_offset = true;
+		/* Without its tables libdw follows a frame pointer that may be no such thing. */
+		if (!file || !elf_outline_bias(&file->outline, range, &bias)) {
+			frame->offset = inside - range->start + range->file_offset;
 			unwinding->end = STACK_UNREADABLE_FILE;
 			return false;
 		}
 		frame->offset = inside - bias;
-		frame->has_offset = true;
 	}
 	if (unwinding->depth == STACK_MAX_DEPTH)
 		unwinding->end = STACK_TOO_DEEP;
 	return unwinding->depth < STACK_MAX_DEPTH;
 }
 
-static int on_frame(Dwfl_Frame *state, void *context)
+/* Opening one file can lose the worker that has the earlier ones. That file is then left out of the next
+ * round. */
+static unsigned gather_modules(const struct unwinding *unwinding, struct frame_walk *walk)
 {
-	Dwarf_Addr address;
-	bool exact;
-	struct unwinding *unwinding = context;
+	unsigned generation = worker_generation();
 
-	if (!dwfl_frame_pc(state, &address, &exact))
-		return DWARF_CB_ABORT;
-	if (address < LOWEST_CODE && !exact) {
-		unwinding->end = STACK_NO_UNWIND_INFO;
-		return DWARF_CB_ABORT;
+	walk->module_count = 0;
+	for (size_t i = 0; i < unwinding->range_count; i++) {
+		const struct code_range *range = unwinding->ranges[i];
+		const struct elf_file *file = elf_file_of(range->binary);
+		uint64_t bias;
+
+		if (file && elf_outline_bias(&file->outline, range, &bias))
+			walk->modules[walk->module_count++] = (struct walk_module){
+				file->reader,	      range->start,
+				range->end,	      bias,
+				range->binary->image, elf_file_suspect(range->binary, PLACE_DEVICE)};
 	}
-	return add_frame(unwinding, address, exact) ? DWARF_CB_OK : DWARF_CB_ABORT;
+	return generation;
 }
 
-static pid_t next_thread(Dwfl *session, void *context, void **thread_context)
+static int walk_task(void *data, int lent)
 {
-	if (*thread_context)
-		return 0;
-	*thread_context = context;
-	return FAKE_PID;
-}
-
-/* Whether this is where a 32-bit signal handler returns to, in the vDSO. */
-static bool is_sigreturn_stub(const struct stack_copy *copy, uint64_t address)
-{
-	static const char plain[] = "\x58\xb8\x77\0\0\0\xcd\x80", realtime[] = "\xb8\xad\0\0\0\xcd\x80";
-	const struct code_range *range = copy->bits == 32 ? code_map_find(copy->code, address) : NULL;
-
-	if (!range || !range->binary->image ||
-	    address - range->start + sizeof(plain) > range->binary->image_size)
-		return false;
-
-	const char *code = (const char *)range->binary->image + (address - range->start);
-
-	return memcmp(code, plain, sizeof(plain) - 1) == 0 ||
-	       memcmp(code, realtime, sizeof(realtime) - 1) == 0;
-}
-
-static bool read_memory(Dwfl *session, Dwarf_Addr address, Dwarf_Word *result, void *context)
-{
-	struct unwinding *unwinding = context;
-
-	if (!read_word(unwinding->copy, address - unwinding->copy->sp, result)) {
-		unwinding->read_past_copy = true;
-		return false;
-	}
-	/* libdw looks one byte before a return address, which newer kernels' tables do not cover. */
-	*result += is_sigreturn_stub(unwinding->copy, *result);
-	return true;
-}
-
-static bool set_arm64_registers(Dwfl_Thread *thread, void *context)
-{
-	const struct stack_copy *copy = ((struct unwinding *)context)->copy;
-	uint64_t link = 0;
-
-	(void)read_return_address(copy, &link);
-	dwfl_thread_state_register_pc(thread, copy->jumped ? link - 1 : copy->ip);
-	return dwfl_thread_state_registers(thread, 0, WIRE_REGISTERS, copy->registers) &&
-	       dwfl_thread_state_registers(thread, ARM64_LINK_REGISTER, 1, &link);
-}
-
-static bool set_x86_registers(Dwfl_Thread *thread, void *context)
-{
-	const struct stack_copy *copy = ((struct unwinding *)context)->copy;
-	unsigned sp = copy->bits == 32 ? 4 : 7, ip = copy->bits == 32 ? 8 : 16;
-	uint64_t registers[WIRE_REGISTERS];
-
-	memcpy(registers, copy->registers, sizeof(registers));
-	/* Start from the call that jumped, as if it were still being made. */
-	if (copy->jumped && read_word(copy, 0, &registers[ip])) {
-		registers[ip]--;
-		registers[sp] += copy->bits / 8;
-	}
-	return dwfl_thread_state_registers(thread, 0, ip + 1, registers);
-}
-
-/* libdw learns the architecture from an ELF file. A header alone will do. */
-static Elf *architecture(unsigned bits)
-{
-	static Elf32_Ehdr narrow = {
-		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
-		.e_machine = EM_386,
-	};
-	static Elf64_Ehdr wide = {
-		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-		.e_machine = ON_ARM64 ? EM_AARCH64 : EM_X86_64,
-	};
-
-	(void)elf_version(EV_CURRENT);
-	return bits == 32 ? elf_memory((char *)&narrow, sizeof(narrow))
-			  : elf_memory((char *)&wide, sizeof(wide));
+	walk_frames(data);
+	return -1;
 }
 
 static void run_libdw(struct unwinding *unwinding)
 {
-	static const Dwfl_Thread_Callbacks callbacks = {
-		.next_thread = next_thread,
-		.memory_read = read_memory,
-		.set_initial_registers = ON_ARM64 ? set_arm64_registers : set_x86_registers,
-	};
-	Dwfl *session = elf_file_session();
-	Elf *elf = architecture(unwinding->copy->bits);
+	const struct stack_copy *copy = unwinding->copy;
+	size_t size = sizeof(struct frame_walk) + copy->size;
+	auto_free struct frame_walk *walk = must_calloc(1, size);
+	unsigned generation;
 
-	for (size_t i = 0; i < unwinding->range_count; i++) {
-		struct elf_file *file = elf_file_of(unwinding->ranges[i]->binary);
-		uint64_t bias;
+	memcpy(&walk->copy, copy, sizeof(*copy) + copy->size);
+	do
+		generation = gather_modules(unwinding, walk);
+	while (generation != worker_generation());
 
-		if (file && elf_file_bias(file, unwinding->ranges[i], &bias))
-			(void)elf_file_report(file, session, bias);
-	}
-	(void)dwfl_report_end(session, NULL, NULL);
-	if (elf && dwfl_attach_state(session, elf, FAKE_PID, &callbacks, unwinding) &&
-	    dwfl_getthread_frames(session, FAKE_PID, on_frame, unwinding) < 0)
-		unwinding->end = STACK_NO_UNWIND_INFO;
-	dwfl_end(session);
-	(void)elf_end(elf);
+	int error = worker_run(&(struct errand){.task = walk_task,
+						.data = walk,
+						.size = size,
+						.generation = generation,
+						.suspect = &walk->suspect,
+						.subject = "an unwind table"});
+	size_t count = smaller(walk->step_count, (size_t)STACK_MAX_DEPTH);
+	const struct code_range *last =
+		count ? code_map_find(copy->code, walk->steps[count - 1].address) : NULL;
+
+	if (error && last)
+		elf_file_failed(last->binary, FAILURES_FOR_NOTHING);
+	unwinding->read_past_copy = walk->read_past_copy;
+	for (size_t i = 0; i < count; i++)
+		if (!add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact))
+			return;
+	unwinding->end = error || walk->end ? STACK_NO_UNWIND_INFO : STACK_COMPLETE;
 }
 
 static void unwind(struct unwinding *unwinding)
@@ -244,12 +156,10 @@ static void unwind(struct unwinding *unwinding)
 	/* After a jump or a return to nowhere there may be no caller. libdw cannot read 32-bit Arm's tables.
 	 */
 	if (copy->size && !(ON_ARM64 && copy->bits == 32) &&
-	    (!copy->jumped || (read_return_address(copy, &caller) && code_map_find(copy->code, caller))))
+	    (!copy->jumped || (copy_read_return_address(copy, &caller) && code_map_find(copy->code, caller))))
 		run_libdw(unwinding);
-	if (!unwinding->depth) {
-		(void)add_frame(unwinding, copy->ip, true);
+	if (!unwinding->depth && add_frame(unwinding, copy->ip, true))
 		unwinding->end = ON_ARM64 && copy->bits == 32 ? STACK_NO_UNWIND_INFO : STACK_TOO_DEEP;
-	}
 	if (copy->jumped && unwinding->depth > 1)
 		unwinding->frames[1].interrupted = false;
 	if (unwinding->read_past_copy && unwinding->end != STACK_UNREADABLE_FILE)
@@ -282,7 +192,7 @@ void stack_unwind(struct stack *stack)
 	}
 	unwind(&unwinding);
 	stack_set_frames(stack, unwinding.frames, unwinding.depth, unwinding.end);
-	if (is_all_in_files(stack)) {
+	if (is_all_in_files(stack) && stack->end != STACK_UNREADABLE_FILE) {
 		stack_unref(slot->stack);
 		slot->stack = stack_ref(stack);
 		slot->fingerprint = fingerprint;
