@@ -12,6 +12,7 @@
 #include "user/cli/commands.h"
 #include "user/cli/destination.h"
 #include "user/cli/launch.h"
+#include "user/cli/privileges.h"
 #include "user/cli/service.h"
 #include "user/cli/targets.h"
 #include "user/engine/engine.h"
@@ -150,6 +151,7 @@ static int open_and_trace(struct run *run)
 		return error;
 	/* When the machine runs short, memtrace must not add to the thrashing by rereading its own code. */
 	(void)mlockall(MCL_CURRENT | MCL_ONFAULT);
+	privileges_drop();
 	if (options->command)
 		launch_release(&run->launch);
 	trace(run, engine);
