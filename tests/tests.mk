@@ -8,9 +8,9 @@ WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-siblin
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
-	pressure growth gpu split_debug DyingJvm.class \
+	pressure growth gpu split_debug hostile stalling_fs DyingJvm.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
-	big_list.py healthy_arena.py)
+	big_list.py healthy_arena.py damage_elf.py)
 
 $(W):
 	@mkdir -p $@
