@@ -73,20 +73,24 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanit
 	@mkdir -p $(@D)
 	@$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -pthread -o $@
 
-# Only what explain runs is built a third time, with clang's coverage.
+# Only the parsers are built a third time, with clang's coverage.
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(wildcard user/base/*.c user/source/*log*.c user/source/*_line.c) user/source/oom_figures.c \
-	user/source/byte_stream.c user/source/text_file.c user/engine/explain.c tests/fuzz/explain.c
+	user/source/byte_stream.c user/source/text_file.c user/engine/explain.c \
+	$(addprefix user/source/,binary_file.c cgroup.c containers.c nvidia_calls.c nvidia_driver.c proc.c rooted.c) \
+	$(addprefix user/symbols/,elf_reader.c jit_map.c lookup.c) user/model/identity.c user/model/workload.c \
+	user/diagnose/instruction.c user/cli/options.c
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
+FUZZERS := $(BUILD)/fuzz/explain $(BUILD)/fuzz/parsers
 
 $(BUILD)/fuzz/%.o: %.c | tools
 	@mkdir -p $(@D)
 	@$(CLANG) $(USER_FLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
-$(BUILD)/fuzz/explain: $(FUZZ_OBJECTS) $(BUILD)/sanitized/memtrace.a
+$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%.o $(FUZZ_OBJECTS) $(BUILD)/sanitized/memtrace.a
 	@$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
-test-programs: all $(BUILD)/fuzz/explain $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
+test-programs: all $(FUZZERS) $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
 
 test:
 	@scripts/deps build demo test
@@ -111,4 +115,5 @@ bench-explain: all
 lint: $(SKELETON)
 	@USER_FLAGS="$(USER_FLAGS)" BPF_FLAGS="$(BPF_FLAGS)" scripts/lint
 
--include $(SANITIZED_OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.d)
+-include $(SANITIZED_OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d) $(wildcard $(BUILD)/fuzz/tests/fuzz/*.d) \
+	$(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.d)
