@@ -10,7 +10,7 @@
 #include "user/base/units.h"
 #include "user/engine/state.h"
 #include "user/source/proc.h"
-#include "user/symbols/elf_file.h"
+#include "user/symbols/known_names.h"
 #include "user/symbols/unwind.h"
 
 /* Routine records do not wake the loop, so it looks this often. */
@@ -188,6 +188,7 @@ static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
 		stack_unwind(oldest);
 	if (now >= engine->next_trim_ns) {
 		unwind_forget();
+		known_names_forget();
 		elf_file_close_all();
 		engine->next_trim_ns = now + TRIM_INTERVAL;
 	}
@@ -300,6 +301,7 @@ void engine_close(struct engine **closing)
 	process_set_space(&engine->nobody, NULL);
 	engine_drop_waiting_stacks(engine);
 	unwind_forget();
+	known_names_forget();
 	kernel_log_close(&engine->log);
 	probes_close(&engine->probes);
 	free(engine);

@@ -12,6 +12,7 @@
 #define FAILURES_COUNT_FOR (300 * SECOND)
 
 static struct elf_file *open_files;
+static uint64_t openings;
 
 struct opening {
 	struct elf_reader *reader;
@@ -93,9 +94,6 @@ static void drop(struct binary *binary)
 						  .even_if_avoided = true,
 						  .subject = binary->path});
 	DL_DELETE(open_files, file);
-	for (struct known_address *known = file->known; known; known = known->hh.next)
-		frame_names_free(known->names, known->count);
-	HASH_FREE_ALL(file->known);
 	free(file);
 	binary->elf = NULL;
 }
@@ -112,6 +110,7 @@ struct elf_file *elf_file_of(struct binary *binary)
 			binary->failures = 0;
 		file = binary->elf = must_calloc(1, sizeof(*file));
 		file->binary = binary;
+		file->serial = ++openings;
 		file->user = binary->reader;
 		open_reader(file);
 		DL_APPEND(open_files, file);

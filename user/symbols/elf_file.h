@@ -5,20 +5,13 @@
 #include "user/source/suspects.h"
 #include "user/symbols/elf_reader.h"
 
-struct known_address {
-	uint64_t offset;
-	struct frame_name *names; /* without their module or build id */
-	size_t count;
-	UT_hash_handle hh;
-};
-
 struct elf_file {
 	struct binary *binary;
 	struct elf_reader *reader; /* in the worker's memory; NULL if the file cannot be read or is not ELF */
 	unsigned generation; /* of that worker */
 	uint32_t user; /* the binary's reader, when it was opened */
 	struct elf_outline outline;
-	struct known_address *known;
+	uint64_t serial; /* of this opening */
 	struct elf_file *prev, *next;
 };
 

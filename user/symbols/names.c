@@ -6,8 +6,7 @@
 #include "user/base/units.h"
 #include "user/model/backtrace.h"
 #include "user/source/worker.h"
-#include "user/symbols/elf_file.h"
-#include "user/symbols/lookup.h"
+#include "user/symbols/known_names.h"
 #include "user/symbols/unwind.h"
 
 static char *build_id_of(const struct elf_file *file)
@@ -47,37 +46,12 @@ static int ask_worker(const struct elf_file *file, struct lookup *lookup)
 					   .subject = binary->path});
 }
 
-static char *copy_name(const char *text)
-{
-	return text[0] ? text_clean_copy(text) : NULL;
-}
-
-static struct known_address *remember(struct elf_file *file, const struct lookup *lookup)
-{
-	struct known_address *known = must_calloc(1, sizeof(*known));
-
-	known->offset = lookup->offset;
-	known->count = smaller(lookup->count, (size_t)MAX_INLINE_DEPTH);
-	known->names = must_calloc(known->count, sizeof(*known->names));
-	for (size_t i = 0; i < known->count; i++)
-		known->names[i] = (struct frame_name){
-			.function = copy_name(lookup->names[i].function),
-			.file = copy_name(lookup->names[i].file),
-			.line = lookup->names[i].line,
-			.inlined = i + 1 < known->count,
-		};
-	HASH_ADD(hh, file->known, offset, sizeof(known->offset), known);
-	return known;
-}
-
-/* libdw goes through a whole symbol table for each address, and the same addresses keep coming. */
 static const struct known_address *names_at(struct binary *binary, uint64_t offset)
 {
 	for (struct elf_file *file; (file = elf_file_of(binary));
 	     elf_file_failed(binary, FAILURES_FOR_SYMBOLS_ONLY)) {
-		struct known_address *known;
+		const struct known_address *known = known_names_find(file, offset);
 
-		HASH_FIND(hh, file->known, &offset, sizeof(offset), known);
 		if (known)
 			return known;
 
@@ -85,7 +59,7 @@ static const struct known_address *names_at(struct binary *binary, uint64_t offs
 		int error = ask_worker(file, &lookup);
 
 		if (!error)
-			return remember(file, &lookup);
+			return known_names_add(file, &lookup);
 		if (error == -EAGAIN)
 			break;
 	}
