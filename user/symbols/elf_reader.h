@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "user/symbols/debug_file.h"
+#include "user/symbols/symbol_index.h"
 
 #define MAX_CODE_SEGMENTS 16
 #define MAX_BUILD_ID_BYTES 64
@@ -26,6 +27,7 @@ struct elf_reader {
 	uint64_t high;
 	Dwfl *names; /* this file alone, at its ELF addresses */
 	Dwfl_Module *module;
+	struct symbol_index symbols;
 	const struct debug_search *search; /* during a look-up that may use debug files */
 	bool sought_debug_file;
 	char *debug_path;

@@ -1,7 +1,4 @@
-/*
- * What addresses have been named lately. libdw goes through a whole symbol table for each, and a build runs the
- * same compiler again and again, so this outlasts the file's being closed.
- */
+/* Addresses named lately. It outlasts the closing of their files, as a build runs one compiler again and again. */
 #pragma once
 
 #include "user/symbols/elf_file.h"

@@ -21,13 +21,13 @@ static void add_name(struct lookup *lookup, const char *symbol, struct place pla
 }
 
 /* Never the nearest symbol: in a stripped library that is some unrelated export. */
-static const char *enclosing_symbol(Dwfl_Module *module, uint64_t address)
+static const char *enclosing_symbol(struct elf_reader *reader, uint64_t address)
 {
-	GElf_Off offset;
+	int number = symbol_index_find(&reader->symbols, reader->module, address);
+	GElf_Addr start;
 	GElf_Sym symbol;
-	const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
 
-	return name && offset < symbol.st_size ? name : NULL;
+	return number < 0 ? NULL : dwfl_module_getsym_info(reader->module, number, &symbol, &start, NULL, NULL, NULL);
 }
 
 /* The index of units by address is optional, and clang leaves it out. */
@@ -115,7 +115,7 @@ void look_up(struct lookup *lookup)
 	lookup->count = 0;
 	reader->search = lookup->use_debug_files ? &lookup->search : NULL;
 
-	const char *symbol = enclosing_symbol(reader->module, lookup->offset);
+	const char *symbol = enclosing_symbol(reader, lookup->offset);
 
 	if (lookup->use_debug_files && lookup->want_lines) {
 		elf_reader_add_shared_file(reader);
