@@ -25,7 +25,6 @@ mapping_calls() {
 
 # table TITLE: of the lines "VARIANT WORK VALUE" in $work/values. The first variant is the base.
 table() {
-	local lost
 	printf '\n%s\n' "$1"
 	awk 'function median(key,   i, j, n, sorted) {
 			for (i = 1; i <= count[key]; i++) {
@@ -50,8 +49,8 @@ table() {
 				print ""
 			}
 		}' "$work/values"
-	lost=$(cat "$work"/*.json 2>/dev/null | sed -n 's/.*"type":"end".*"lost":\([0-9]*\).*/\1/p' | awk '{ n += $1 } END { print n + 0 }')
-	echo "  memtrace lost $lost events"
+	find "$work" -name '*.json' -exec sed -n 's/.*"type":"end".*"lost":\([0-9]*\).*/\1/p' {} + |
+		awk '{ lost += $1 } END { if (NR) print "  memtrace lost " lost " events" }'
 	rm -f "$work"/*
 }
 
