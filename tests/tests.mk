@@ -79,7 +79,8 @@ FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(wildcard user/base/*.c user/source/*log*.c user/source/*_line.c) user/source/oom_figures.c \
 	user/source/byte_stream.c user/source/text_file.c user/engine/explain.c \
 	$(addprefix user/source/,binary_file.c cgroup.c containers.c nvidia_calls.c nvidia_driver.c proc.c rooted.c) \
-	$(addprefix user/symbols/,elf_reader.c jit_map.c lookup.c) user/model/identity.c user/model/workload.c \
+	$(addprefix user/symbols/,elf_reader.c elf_strings.c jit_map.c lookup.c symbol_index.c) \
+	user/model/identity.c user/model/workload.c \
 	user/diagnose/instruction.c user/cli/options.c
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 FUZZERS := $(BUILD)/fuzz/explain $(BUILD)/fuzz/parsers

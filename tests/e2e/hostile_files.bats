@@ -32,6 +32,7 @@ make_files() {
 	damaged bad_tables noise .eh_frame .eh_frame_hdr .symtab .shstrtab
 	damaged huge_dwarf sparse .debug_info
 	damaged huge_symbols sparse .symtab .debug_info
+	damaged unended unended .debug_str .debug_line_str
 	damaged bomb bomb .debug_info
 	for name in readable closed_file closed_folder link_to_closed fifo device; do stripped $name; done
 	chmod 711 closed_file/.debug/app.debug
@@ -64,6 +65,7 @@ setup_file() {
 	record <<-'EOF'
 		bad_dwarf $PLACE/bad_dwarf null
 		bad_tables $PLACE/bad_tables null
+		unended $PLACE/unended null
 		huge_dwarf $PLACE/huge_dwarf null
 		huge_symbols $PLACE/huge_symbols null
 		shrinking $USER_RUNS /lib64/ld-linux-x86-64.so.2 $PLACE/shrinking truncate_self $PLACE/shrinking
@@ -109,6 +111,12 @@ UNNAMED='.function == null and .file == null and .offset != null'
 	innermost_is bad_tables "$UNNAMED"
 	innermost_is huge_symbols "$UNNAMED"
 	innermost_is plain "($NAMED) and .line > 0"
+}
+
+@test "a name without an end stops at the end of its section" {
+	innermost_is unended '(.function | test("^A+$")) and (.file | test("^[A/]+$"))'
+	size=$(size -A "$PLACE/unended" | awk '$1 == ".debug_line_str" { print $2 }')
+	expect "death.stack[0].file | split(\"/\") | all(length < $size)"
 }
 
 @test "a program that is truncated while it is mapped" {

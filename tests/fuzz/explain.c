@@ -48,6 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	(void)explainer_read(explainer, log, "log");
 	explainer_finish(explainer);
-	check_lines(sink.fd, json);
+	check_lines(dup(sink.fd), json);
+	sink_close(&sink);
 	return 0;
 }

@@ -16,6 +16,11 @@ def noise(file, section):
     file.write(random.Random(1).randbytes(section[SIZE]))
 
 
+def unended(file, section):
+    file.seek(section[OFFSET])
+    file.write(b"A" * section[SIZE])
+
+
 def sparse(file, section):
     section[OFFSET], section[SIZE] = 16 * MIB, 24 << 35
     file.truncate(section[OFFSET] + section[SIZE])
@@ -40,6 +45,6 @@ with open(path, "r+b") as elf:
     names = image[sections[names_index][OFFSET]:]
     numbers = {names[s[NAME]:].split(b"\0")[0].decode(): i for i, s in enumerate(sections)}
     for number in (numbers[name] for name in wanted):
-        {"noise": noise, "sparse": sparse, "bomb": bomb}[how](elf, sections[number])
+        {"noise": noise, "unended": unended, "sparse": sparse, "bomb": bomb}[how](elf, sections[number])
         elf.seek(table + number * HEADER.size)
         elf.write(HEADER.pack(*sections[number]))

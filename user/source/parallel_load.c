@@ -46,7 +46,8 @@ static int take_over(struct bpf_program *program, struct bpf_prog_load_opts *opt
 	/* Only libbpf's own loading prints the verifier's log. */
 	if (job_count == MAX_JOBS || getenv("MEMTRACE_DEBUG"))
 		return 0;
-	*job = (struct job){.program = program, .length = bpf_program__insn_cnt(program), .options = *options};
+	*job = (struct job){
+		.program = program, .length = bpf_program__insn_cnt(program), .options = *options};
 	/* The library may be newer than its header was. */
 	job->options.sz = sizeof(job->options);
 	job->code = must_calloc(job->length, sizeof(*job->code));

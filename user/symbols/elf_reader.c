@@ -4,6 +4,7 @@
 
 #include "user/base/units.h"
 #include "user/source/rooted.h"
+#include "user/symbols/elf_strings.h"
 
 /* libdw places a module by its first segment's address, rounded down to that segment's alignment. */
 static bool measure(struct elf_reader *reader, struct elf_outline *outline)
@@ -67,6 +68,7 @@ void elf_reader_close(struct elf_reader *reader)
 {
 	dwfl_end(reader->names);
 	(void)dwarf_end(reader->shared);
+	(void)elf_end(reader->shared_elf);
 	(void)elf_end(reader->elf);
 	close_descriptor(&reader->shared_fd);
 	close_descriptor(&reader->fd);
@@ -75,23 +77,28 @@ void elf_reader_close(struct elf_reader *reader)
 	free(reader);
 }
 
-void elf_reader_add_shared_file(struct elf_reader *reader)
+void elf_reader_prepare_dwarf(struct elf_reader *reader)
 {
-	if (reader->sought_shared_file)
+	if (reader->dwarf_prepared)
 		return;
-	reader->sought_shared_file = true;
+	reader->dwarf_prepared = true;
 
 	struct debug_file_id id = {0};
 	Dwarf_Addr bias;
 	Dwarf *dwarf = dwfl_module_getdwarf(reader->module, &bias);
 
-	id.build_id_size =
-		dwarf ? (int)dwelf_dwarf_gnu_debugaltlink(dwarf, &id.link, (const void **)&id.build_id) : 0;
+	if (!dwarf)
+		return;
+	end_dwarf_strings(dwarf_getelf(dwarf));
+	id.build_id_size = (int)dwelf_dwarf_gnu_debugaltlink(dwarf, &id.link, (const void **)&id.build_id);
 	if (id.build_id_size <= 0)
 		return;
 	reader->shared_fd =
 		debug_file_open_shared(reader->search, &id, reader->debug_path ?: reader->search->path);
-	reader->shared = reader->shared_fd < 0 ? NULL : dwarf_begin(reader->shared_fd, DWARF_C_READ);
+	reader->shared_elf = elf_begin(reader->shared_fd, ELF_C_READ, NULL);
+	reader->shared = reader->shared_elf ? dwarf_begin_elf(reader->shared_elf, DWARF_C_READ, NULL) : NULL;
+	if (reader->shared)
+		end_dwarf_strings(reader->shared_elf);
 	dwarf_setalt(dwarf, reader->shared);
 }
 

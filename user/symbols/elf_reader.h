@@ -31,8 +31,9 @@ struct elf_reader {
 	const struct debug_search *search; /* during a look-up that may use debug files */
 	bool sought_debug_file;
 	char *debug_path;
-	bool sought_shared_file;
+	bool dwarf_prepared;
 	int shared_fd; /* dwz moves what several files have in common there */
+	Elf *shared_elf;
 	Dwarf *shared;
 };
 
@@ -41,7 +42,7 @@ struct elf_reader *elf_reader_open(int path_fd, struct elf_outline *outline);
 void elf_reader_close(struct elf_reader *reader);
 
 /* Before any use of its DWARF. */
-void elf_reader_add_shared_file(struct elf_reader *reader);
+void elf_reader_prepare_dwarf(struct elf_reader *reader);
 
 /* An empty session that finds files only through elf_reader_report(), and never asks a server. */
 Dwfl *elf_reader_session(void);

@@ -1,4 +1,5 @@
-/* Addresses named lately. It outlasts the closing of their files, as a build runs one compiler again and again. */
+/* Addresses named lately. It outlasts the closing of their files, as a build runs one compiler again and
+ * again. */
 #pragma once
 
 #include "user/symbols/elf_file.h"

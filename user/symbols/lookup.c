@@ -4,6 +4,7 @@
 
 #include "user/base/text.h"
 #include "user/symbols/demangle.h"
+#include "user/symbols/elf_strings.h"
 
 struct place {
 	const char *file;
@@ -26,8 +27,12 @@ static const char *enclosing_symbol(struct elf_reader *reader, uint64_t address)
 	int number = symbol_index_find(&reader->symbols, reader->module, address);
 	GElf_Addr start;
 	GElf_Sym symbol;
+	Elf *elf;
+	const char *name = number < 0 ? NULL
+				      : dwfl_module_getsym_info(reader->module, number, &symbol, &start, NULL,
+								&elf, NULL);
 
-	return number < 0 ? NULL : dwfl_module_getsym_info(reader->module, number, &symbol, &start, NULL, NULL, NULL);
+	return name && symbol_name_ends(elf, &symbol, name) ? name : NULL;
 }
 
 /* The index of units by address is optional, and clang leaves it out. */
@@ -118,7 +123,7 @@ void look_up(struct lookup *lookup)
 	const char *symbol = enclosing_symbol(reader, lookup->offset);
 
 	if (lookup->use_debug_files && lookup->want_lines) {
-		elf_reader_add_shared_file(reader);
+		elf_reader_prepare_dwarf(reader);
 		unit = unit_at(reader->module, lookup->offset, &bias);
 	}
 	if (unit) {
