@@ -46,10 +46,11 @@ $(BUILD)/bpf/%.o: bpf/%.c | tools
 	@echo "  BPF   $<"
 	@$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
+# clang-tidy cannot see that libbpf frees a skeleton.
 $(SKELETON): $(BPF_OBJECTS)
 	@echo "  SKEL  $@"
 	@$(BPFTOOL) gen object $(BUILD)/probes.bpf.o $^
-	@$(BPFTOOL) gen skeleton $(BUILD)/probes.bpf.o name probes_bpf >$@
+	@{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/probes.bpf.o name probes_bpf && echo '// NOLINTEND'; } >$@
 
 $(BUILD)/user/source/probes.o: $(SKELETON)
 
