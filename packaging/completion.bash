@@ -17,10 +17,10 @@ _memtrace() {
 		return
 		;;
 	*)
-		[[ $word == -* || ${COMP_WORDS[1]} != explain ]] || return 0
+		[[ $word == -* || ${COMP_WORDS[1]} != @(explain|report) ]] || return 0
 		choices="-p --cgroup --all --json --output --append --events --verbose --detail --warn-at
-			--textfile --interval --state --duration --user --help --version"
-		[ "$COMP_CWORD" -gt 1 ] || choices+=" explain doctor"
+			--textfile --interval --state --duration --user --folded --help --version"
+		[ "$COMP_CWORD" -gt 1 ] || choices+=" explain report top doctor"
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
