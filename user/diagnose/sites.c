@@ -14,8 +14,8 @@
 #define UNNAMED_SITE_DEPTH 24
 #define SITE_DEPTH 8
 
+/* One for each bit of a site's `members`. */
 #define CANDIDATE_SITES 64
-#define MAX_SITES 10
 
 #define GROWTH_PERCENT 20
 
@@ -41,6 +41,13 @@ struct pool {
 	double bytes;
 	double mappings;
 	double weight;
+	UT_hash_handle hh;
+};
+
+/* The biggest site that has a sampled call from this call site. */
+struct sampled_site {
+	const struct call_site *call_site;
+	int site;
 	UT_hash_handle hh;
 };
 
@@ -114,13 +121,17 @@ const struct regions *resource_regions(const struct process *process, enum resou
 	return resource == RESOURCE_RESIDENT ? &process->space->touched : &process->space->mapped;
 }
 
+uint64_t window_start_of(uint64_t window_end)
+{
+	return window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
+}
+
 struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end)
 {
-	uint64_t window_start = window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
 	struct charges charges = {resource, must_calloc(regions->count, sizeof(struct charge)), 0};
 	struct charge *last = NULL;
 
-	for_each_region(region, regions, window_start, window_end) {
+	for_each_region(region, regions, window_start_of(window_end), window_end) {
 		const struct origin *origin = answerable(region, resource);
 
 		if (!origin)
@@ -164,6 +175,7 @@ static void add(struct tally **table, const struct origin *origin, struct stack 
 		tally->name = origin->name;
 		tally->site = (struct site){
 			.stack = stack,
+			.key = key,
 			.depth = stack ? stack->depth : 0,
 			.call = stack ? origin->call : CALL_NONE,
 			.grew_heap =
@@ -302,6 +314,11 @@ void sites_tally(const struct charges *charges, uint64_t used, struct sites *sit
 	HASH_FREE_ALL(table);
 	add_remainder(sites, charges->resource, used);
 	keep_biggest(sites, charges->resource, CANDIDATE_SITES);
+	sites->keys = must_calloc(sites->count, sizeof(*sites->keys));
+	for (size_t i = 0; i < sites->count; i++) {
+		sites->keys[i] = sites->site[i].key;
+		sites->site[i].members = 1ULL << i;
+	}
 }
 
 /* Other threads' heaps are reserved by mmap and grown by mprotect. */
@@ -320,6 +337,7 @@ static bool is_arena(const struct site *site)
 
 static void merge(struct site *into, const struct site *site, size_t shared_depth)
 {
+	into->members |= site->members;
 	into->bytes += site->bytes;
 	into->mappings += site->mappings;
 	into->estimated |= site->estimated;
@@ -359,7 +377,7 @@ void sites_finish(struct sites *sites, enum resource resource)
 
 bool sites_keep_growth(struct sites *sites, enum resource resource)
 {
-	struct sites grown = {.site = sites->site};
+	struct sites grown = {.site = sites->site, .keys = sites->keys};
 
 	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
 		grown.total_bytes += site->stack ? site->bytes : 0;
@@ -373,4 +391,53 @@ bool sites_keep_growth(struct sites *sites, enum resource resource)
 			grown.site[grown.count++] = *site;
 	*sites = grown;
 	return true;
+}
+
+static int find_key(const struct sites *sites, uint64_t key)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		for (uint64_t members = sites->site[i].members; members; members &= members - 1)
+			if (sites->keys[__builtin_ctzll(members)] == key)
+				return (int)i;
+	return NO_SITE;
+}
+
+struct site_index site_index_new(const struct sites *sites, const struct regions *regions,
+				 enum resource resource)
+{
+	struct site_index index = {sites, resource, NULL};
+
+	for_each_region(region, regions, 0, sites->count ? UINT64_MAX : 0) {
+		const struct origin *origin = answerable(region, resource);
+		int site = origin && origin->stack ? find_key(sites, key_of(origin, origin->stack)) : NO_SITE;
+		struct sampled_site *sampled;
+
+		if (site == NO_SITE)
+			continue;
+		HASH_FIND_PTR(index.sampled, &origin->site, sampled);
+		if (!sampled) {
+			sampled = must_calloc(1, sizeof(*sampled));
+			*sampled = (struct sampled_site){origin->site, .site = site};
+			HASH_ADD_PTR(index.sampled, call_site, sampled);
+		}
+		sampled->site = site < sampled->site ? site : sampled->site;
+	}
+	return index;
+}
+
+int site_index_find(const struct site_index *index, const struct region *region)
+{
+	const struct origin *origin = answerable(region, index->resource);
+	struct sampled_site *sampled = NULL;
+
+	if (!origin || !index->sites->count)
+		return NO_SITE;
+	if (origin->site && !origin->stack)
+		HASH_FIND_PTR(index->sampled, &origin->site, sampled);
+	return sampled ? sampled->site : find_key(index->sites, key_of(origin, origin_stack(origin)));
+}
+
+void site_index_release(struct site_index *index)
+{
+	HASH_FREE_ALL(index->sampled);
 }

@@ -35,6 +35,9 @@ uint64_t resource_used(const struct finding *finding);
 /* The regions of a process that hold a resource. */
 const struct regions *resource_regions(const struct process *process, enum resource resource);
 
+/* Where the window that ends there begins. */
+uint64_t window_start_of(uint64_t window_end);
+
 /* Step one: charges each region of a window to the call that is answerable for it. */
 struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end);
 
@@ -52,3 +55,17 @@ void sites_finish(struct sites *sites, enum resource resource);
  * Leaves it out, unless the growth since is too small to be what filled the rest. Returns whether it did.
  */
 bool sites_keep_growth(struct sites *sites, enum resource resource);
+
+/* Leads back from a region to the finished site that it was counted in. */
+struct site_index {
+	const struct sites *sites;
+	enum resource resource;
+	struct sampled_site *sampled;
+};
+
+struct site_index site_index_new(const struct sites *sites, const struct regions *regions,
+				 enum resource resource);
+
+/* Returns its place among the sites, or NO_SITE. */
+int site_index_find(const struct site_index *index, const struct region *region);
+void site_index_release(struct site_index *index);

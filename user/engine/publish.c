@@ -1,7 +1,7 @@
 /* Completes a finding with names, holders and words, and hands it to the outputs. */
 #include "user/base/units.h"
 #include "user/diagnose/words.h"
-#include "user/engine/state.h"
+#include "user/engine/pictures.h"
 #include "user/source/perf_map.h"
 #include "user/symbols/jit.h"
 #include "user/symbols/names.h"
@@ -123,7 +123,10 @@ void engine_show(struct engine *engine, struct process *process, struct finding 
 	add_sites(process, finding);
 	finding->has_perf_map = process->perf_map >= 0;
 	describe(finding);
+	finding->pictures = engine_draw(engine, process, finding);
 	engine->output->finding(engine->output, finding);
+	pictures_free(finding->pictures);
+	finding->pictures = NULL;
 	sink_flush(engine->output->sink);
 }
 

@@ -3,7 +3,7 @@
 
 #include "user/base/units.h"
 #include "user/diagnose/near_limit.h"
-#include "user/engine/state.h"
+#include "user/engine/pictures.h"
 #include "user/model/calls.h"
 #include "user/source/worker.h"
 #include "user/symbols/unwind.h"
@@ -70,8 +70,10 @@ static void on_call(struct engine *engine, struct process *process, const struct
 {
 	struct origin *origin = claim_origin(engine, &record->header, &record->origin);
 
-	if (!record->request.error)
+	if (!record->request.error) {
+		engine_before_change(engine, process, record->header.time_ns);
 		space_apply_call(process->space, record, origin);
+	}
 	origin_unref(origin);
 	if (engine->config.events)
 		engine->output->call(engine->output, &process->identity, record);
@@ -82,6 +84,7 @@ static void on_touch(struct engine *engine, struct process *process, const struc
 	struct origin *origin = claim_origin(engine, &record->header, &record->origin);
 
 	origin->touched_bytes = record->bytes;
+	engine_before_change(engine, process, record->header.time_ns);
 	space_touch(process->space, record->address, origin);
 	origin_unref(origin);
 }
@@ -96,6 +99,7 @@ static void on_near_limit(struct engine *engine, struct process *process,
 		identity_set_thread(&finding.process, &record->header, &record->origin);
 		finding.stack = claim_some_stack(engine, process, &record->header, &record->origin);
 	}
+	engine_note_usage(engine, process, record->header.time_ns, &record->usage);
 	diagnose_near_limit(record, &finding);
 	engine_publish(engine, process, &finding);
 	finding_release(&finding);
@@ -105,6 +109,7 @@ static void on_failure(struct engine *engine, struct process *process, const str
 {
 	struct stack *stack = claim_some_stack(engine, process, &record->header, &record->origin);
 
+	engine_note_usage(engine, process, record->header.time_ns, &record->usage);
 	engine_on_failure(engine, process, record, stack);
 	stack_unref(stack);
 }
@@ -144,10 +149,12 @@ static void on_gpu_change(struct engine *engine, struct process *process, const 
 	struct origin *origin = claim_origin(engine, record, is_call ? &call->origin : &mapping->origin);
 
 	engine_read_log(engine, record->time_ns);
+	engine_note_gpu_memory(engine, process, record->time_ns);
 	if (is_call)
 		engine_on_gpu_call(engine, process, call, origin);
 	else
 		engine_on_gpu_mapping(engine, process, mapping, origin);
+	engine_note_gpu_memory(engine, process, record->time_ns);
 	origin_unref(origin);
 }
 
@@ -238,10 +245,12 @@ void engine_on_record(const struct wire_header *record, void *context)
 
 	/* A sweep is no event, and says nothing of how far the ring has been read. */
 	if (record->kind == WIRE_LEVELS) {
+		engine_note_levels(engine, (const void *)record);
 		engine_on_levels(engine, (const void *)record);
 		return;
 	}
 	if (record->kind == WIRE_CGROUP) {
+		engine_note_cgroup(engine, (const void *)record);
 		engine_on_cgroup(engine, (const void *)record);
 		return;
 	}

@@ -269,7 +269,7 @@ static void rejoin(struct space *space, uint64_t start, uint64_t end)
 
 		if (!space_starts_mapping(region) && previous->made_by == region->made_by &&
 		    site_of(previous->changed_by) == site_of(region->changed_by)) {
-			previous->end = region->end;
+			regions_alter(&space->mapped, previous, region->end, previous->flags);
 			regions_delete(&space->mapped, region);
 		}
 		region = next;

@@ -26,9 +26,3 @@ static inline uint64_t page_up(uint64_t address)
 	return address > UINT64_MAX - WIRE_PAGE ? ~(WIRE_PAGE - 1)
 						: (address + WIRE_PAGE - 1) & ~(WIRE_PAGE - 1);
 }
-
-/* Whether RLIMIT_DATA counts a mapping. */
-static inline bool is_data(uint64_t flags)
-{
-	return (flags & (VM_WRITE | VM_SHARED | VM_GROWSDOWN)) == VM_WRITE;
-}

@@ -6,9 +6,18 @@
 #define WARNING_INTERVAL (60 * SECOND)
 
 /* The rule is the probes' for the other limits. */
+static void remember_level(struct cgroup_watch *watch, struct sample level)
+{
+	if (watch->levels_limit != watch->limit)
+		watch->level_count = 0;
+	watch->levels_limit = watch->limit;
+	watch->level_count = samples_add(watch->levels, watch->level_count, CGROUP_SAMPLES, level);
+}
+
 bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t now, unsigned warn_percent)
 {
 	watch->level = level;
+	remember_level(watch, (struct sample){now, level});
 	if (!watch->marks[0].time_ns || level / STEP != watch->marks[0].level / STEP) {
 		watch->marks[1] = watch->marks[0];
 		watch->marks[0] = (struct cgroup_mark){now, level};

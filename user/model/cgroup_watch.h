@@ -3,6 +3,9 @@
 
 #include "user/base/containers.h"
 #include "user/model/event.h"
+#include "user/model/samples.h"
+
+#define CGROUP_SAMPLES 32
 
 /* What the kernel cannot take back from a cgroup, and the swap that some of it could still go to. */
 struct cgroup_pressure {
@@ -23,6 +26,9 @@ struct cgroup_watch {
 	uint64_t charged; /* with page cache, when a probe last looked */
 	uint32_t level; /* in millionths, like the probes' */
 	struct cgroup_mark marks[2]; /* the latest two steps that it passed, newest first */
+	struct sample levels[CGROUP_SAMPLES]; /* since the limit became `levels_limit` */
+	size_t level_count;
+	uint64_t levels_limit;
 	bool crossed;
 	uint64_t clear_ns;
 	uint64_t told_ns[2];

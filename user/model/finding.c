@@ -37,6 +37,7 @@ void sites_release(struct sites *sites)
 	for (size_t i = 0; i < sites->count; i++)
 		stack_unref(sites->site[i].stack);
 	free(sites->site);
+	free(sites->keys);
 	*sites = (struct sites){0};
 }
 

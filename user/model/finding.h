@@ -6,6 +6,8 @@
 #include "user/model/workload.h"
 
 #define FINDING_ID_SIZE 40
+#define MAX_SITES 10
+#define NO_SITE (-1)
 
 enum kind {
 	KIND_MAP_FAILED,
@@ -70,6 +72,8 @@ struct site {
 	uint64_t bytes;
 	uint64_t mappings;
 	struct stack *stack; /* NULL when nobody can be named */
+	uint64_t key; /* what its calls were added up under */
+	uint64_t members; /* bit N: it includes the calls of `keys[N]` */
 	size_t depth; /* how many of its frames all of the site's calls share */
 	enum call call;
 	bool estimated;
@@ -83,6 +87,7 @@ struct site {
 struct sites {
 	struct site *site; /* biggest first */
 	size_t count;
+	uint64_t *keys; /* of the sites, before those that read alike were joined */
 	uint64_t total_bytes; /* with those too small to be listed */
 	uint64_t total_mappings;
 };
@@ -136,6 +141,7 @@ struct finding {
 	struct origin *remapped; /* what has been there since */
 	struct origin *protected_by;
 	struct sites sites;
+	struct pictures *pictures; /* only while it is being written, and only for JSON */
 	unsigned gaps;
 	bool has_perf_map;
 	const struct finding *caused_by;

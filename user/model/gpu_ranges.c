@@ -118,10 +118,22 @@ void gpu_ranges_map_managed(struct gpu_ranges *ranges, uint64_t start, uint64_t 
 	back(ranges, &range);
 }
 
+void gpu_ranges_sample(struct gpu_ranges *ranges, uint64_t time_ns)
+{
+	if (!ranges->history) {
+		ranges->history = must_calloc(1, sizeof(*ranges->history));
+		regions_keep_totals(&ranges->backed, &ranges->history->totals);
+	}
+	curve_add(&ranges->history->curve, time_ns, ranges->history->totals.bytes);
+}
+
 void gpu_ranges_clear(struct gpu_ranges *ranges)
 {
 	regions_clear(&ranges->reserved);
 	regions_clear(&ranges->backed);
 	regions_clear(&ranges->freed);
+	if (ranges->history)
+		curve_release(&ranges->history->curve);
+	free(ranges->history);
 	*ranges = (struct gpu_ranges){0};
 }

@@ -132,6 +132,15 @@ void process_resume(struct process *process, const struct wire_resume *resume)
 	}
 }
 
+bool process_model_is_whole(const struct process *process)
+{
+	const struct space *space = process->space;
+	bool never_listed =
+		(space->tracked_late && process->found_running) || (space->has_gaps && !space->listed_ns);
+
+	return space->tracked && process->start_ns && !process->needs_listing && !never_listed;
+}
+
 struct storm *process_find_storm(const struct process *process, uint64_t signature)
 {
 	for (size_t i = 0; i < process->storm_count; i++)

@@ -84,6 +84,9 @@ void process_reread_fault(struct process *process, const struct fault *misread);
 void process_note_kill(struct process *process, const struct wire_kill *kill);
 void process_resume(struct process *process, const struct wire_resume *resume);
 
+/* Whether its space has every range, as far as is known. */
+bool process_model_is_whole(const struct process *process);
+
 struct storm *process_find_storm(const struct process *process, uint64_t signature);
 
 /* Its shortage of GPU memory, if that is recent and it has not recovered. */

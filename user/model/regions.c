@@ -10,6 +10,37 @@ static int compare(const struct region *a, const struct region *b)
 /* NOLINTNEXTLINE: libbsd's code */
 RB_GENERATE_INTERNAL(region_tree, region, link, compare, __attribute__((unused)) static)
 
+/* `sign` is 1 or -1. */
+static void count_in(struct region_totals *totals, const struct region *region, uint64_t sign)
+{
+	if (!totals)
+		return;
+
+	uint64_t bytes = sign * (region->end - region->start);
+
+	totals->bytes += bytes;
+	totals->data += is_data(region->flags) ? bytes : 0;
+	totals->locked += region->flags & VM_LOCKED ? bytes : 0;
+	if (region->flags & REGION_TOUCH)
+		totals->touched += sign * region->made_by->touched_bytes;
+}
+
+void regions_keep_totals(struct regions *regions, struct region_totals *totals)
+{
+	*totals = (struct region_totals){0};
+	regions->totals = totals;
+	for_each_region(region, regions, 0, UINT64_MAX)
+		count_in(totals, region, 1);
+}
+
+void regions_alter(struct regions *regions, struct region *region, uint64_t end, uint64_t flags)
+{
+	count_in(regions->totals, region, -1);
+	region->end = end;
+	region->flags = flags;
+	count_in(regions->totals, region, 1);
+}
+
 struct region *regions_from(const struct regions *regions, uint64_t address)
 {
 	struct region *node = RB_ROOT(&regions->tree), *found = NULL;
@@ -30,6 +61,11 @@ struct region *regions_at(const struct regions *regions, uint64_t address)
 	struct region *region = regions_from(regions, address);
 
 	return region && region->start <= address ? region : NULL;
+}
+
+struct region *regions_last(const struct regions *regions)
+{
+	return RB_MAX(region_tree, (struct region_tree *)&regions->tree);
 }
 
 struct region *region_next(const struct region *region)
@@ -66,6 +102,7 @@ struct region *regions_insert(struct regions *regions, const struct region *regi
 
 	*copy = region_keep(region);
 	RB_INSERT(region_tree, &regions->tree, copy);
+	count_in(regions->totals, copy, 1);
 	regions->count++;
 	total++;
 	return copy;
@@ -83,13 +120,14 @@ void regions_split(struct regions *regions, uint64_t address, struct origin *cut
 	upper.start = address;
 	upper.cut_by = cut_by;
 	upper.apart = false;
-	lower->end = address;
+	regions_alter(regions, lower, address, lower->flags);
 	regions_insert(regions, &upper);
 }
 
 void regions_delete(struct regions *regions, struct region *region)
 {
 	RB_REMOVE(region_tree, &regions->tree, region);
+	count_in(regions->totals, region, -1);
 	regions->count--;
 	total--;
 	region_drop(region);

@@ -17,14 +17,35 @@ struct region {
 	RB_ENTRY(region) link;
 };
 
+/* Marks a sampled page, which stands for its origin's `touched_bytes`. */
+#define REGION_TOUCH (1ULL << 31)
+
+struct region_totals {
+	uint64_t bytes;
+	uint64_t data;
+	uint64_t locked;
+	uint64_t touched;
+};
+
 struct regions {
 	RB_HEAD(region_tree, region) tree;
 	size_t count;
+	struct region_totals *totals; /* kept up to date, unless NULL */
 };
+
+/* Whether RLIMIT_DATA counts a mapping. */
+static inline bool is_data(uint64_t flags)
+{
+	return (flags & (VM_WRITE | VM_SHARED | VM_GROWSDOWN)) == VM_WRITE;
+}
+
+/* Adds up what the set holds now, and from now on. */
+void regions_keep_totals(struct regions *regions, struct region_totals *totals);
 
 /* The first region that ends above `address`, or NULL. */
 struct region *regions_from(const struct regions *regions, uint64_t address);
 struct region *regions_at(const struct regions *regions, uint64_t address);
+struct region *regions_last(const struct regions *regions);
 struct region *region_next(const struct region *region);
 struct region *region_previous(const struct region *region);
 
@@ -36,6 +57,9 @@ struct region *region_previous(const struct region *region);
 
 /* Inserts a copy, with references of its own. Its range must be free. */
 struct region *regions_insert(struct regions *regions, const struct region *region);
+
+/* A region in a set changes its end and its flags only through this, which keeps the totals. */
+void regions_alter(struct regions *regions, struct region *region, uint64_t end, uint64_t flags);
 
 /* Makes `address` a boundary, if it is inside a region. */
 void regions_split(struct regions *regions, uint64_t address, struct origin *cut_by);

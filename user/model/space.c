@@ -30,6 +30,7 @@ static void forget_overtaken(struct space *space, size_t index)
 
 static void forget_regions(struct space *space)
 {
+	history_leave_model(space);
 	regions_clear(&space->mapped);
 	regions_clear(&space->released);
 	regions_clear(&space->touched);
@@ -42,6 +43,7 @@ void space_unref(struct space *space)
 	if (!space || --space->references)
 		return;
 	forget_regions(space);
+	history_release(&space->history);
 	code_map_unref(space->code);
 	free(space->overtaken);
 	free(space);
@@ -114,7 +116,8 @@ void space_list(struct space *space, const struct listed_mapping *mapping, bool 
 
 			region = regions_insert(&space->mapped, &missing);
 		}
-		region->flags = (region->flags & ~(uint64_t)PROTECTION) | (mapping->flags & PROTECTION);
+		regions_alter(&space->mapped, region, region->end,
+			      (region->flags & ~(uint64_t)PROTECTION) | (mapping->flags & PROTECTION));
 		region->apart = at == mapping->start;
 		at = region->end;
 	}
@@ -292,7 +295,7 @@ void space_change(struct space *space, uint64_t start, uint64_t end, uint64_t cl
 			origin_replace(&next->cut_by, origin);
 		if ((flags ^ region->flags) & (PROTECTION | VM_LOCKED))
 			origin_replace(&region->changed_by, origin);
-		region->flags = flags;
+		regions_alter(&space->mapped, region, region->end, flags);
 		region->apart = false;
 		if (next && next->start == region->end)
 			next->apart = false;
@@ -302,7 +305,8 @@ void space_change(struct space *space, uint64_t start, uint64_t end, uint64_t cl
 void space_touch(struct space *space, uint64_t address, struct origin *origin)
 {
 	uint64_t page = address & ~(WIRE_PAGE - 1);
-	struct region region = {.start = page, .end = page + WIRE_PAGE, .made_by = origin};
+	struct region region = {
+		.start = page, .end = page + WIRE_PAGE, .flags = REGION_TOUCH, .made_by = origin};
 
 	if (!has_room(space, 1))
 		return;

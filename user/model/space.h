@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "user/model/regions.h"
+#include "user/model/history.h"
 
 /* Over all spaces. Past it, the space that is growing gives up its regions. */
 #define REGIONS_CAP 1500000
@@ -33,6 +33,7 @@ struct overtaken {
 struct space {
 	unsigned references;
 	struct code_map *code;
+	struct history history;
 	bool tracked; /* whether the fields below are kept: at full detail, and within the cap */
 	bool tracked_late; /* --detail auto switched it on when it was halfway to a limit */
 	bool overflowed;

@@ -113,6 +113,7 @@ static void write_finding(const struct output *output, const struct finding *fin
 	put(line, "evidence", json_evidence(finding));
 	put_stack(line, finding->stack, STACK_MAX_DEPTH);
 	put_sites(line, &finding->sites);
+	put_pictures(line, finding);
 	end_line(output, line);
 }
 

@@ -20,4 +20,5 @@ void put_sites(json_object *object, const struct sites *sites);
 void put_identity(json_object *object, const char *key, const struct identity *identity,
 		  const struct workload *workload);
 
+void put_pictures(json_object *object, const struct finding *finding);
 json_object *json_evidence(const struct finding *finding);

@@ -1,0 +1,29 @@
+/* Keeps the histories, and gives findings their timeline and layout, for an output that has a use for them.
+ */
+#pragma once
+
+#include "user/engine/state.h"
+#include "user/model/pictures.h"
+
+static inline bool wants_pictures(const struct engine *engine)
+{
+	return engine->output->shows_descendants;
+}
+
+static inline void engine_before_change(struct engine *engine, struct process *process, uint64_t time_ns)
+{
+	if (!history_skips(&process->space->history, time_ns) && wants_pictures(engine))
+		history_sample(process->space, time_ns, process_model_is_whole(process));
+}
+
+void engine_note_usage(struct engine *engine, struct process *process, uint64_t time_ns,
+		       const struct wire_usage *usage);
+void engine_note_levels(struct engine *engine, const struct wire_levels *record);
+void engine_note_cgroup(struct engine *engine, const struct wire_cgroup *record);
+
+/* Before and after each change to its GPU ranges. */
+void engine_note_gpu_memory(struct engine *engine, struct process *process, uint64_t time_ns);
+
+/* Once the finding has its sites. Returns NULL for one that gets none. */
+struct pictures *engine_draw(struct engine *engine, struct process *process, const struct finding *finding);
+void pictures_free(struct pictures *pictures);
