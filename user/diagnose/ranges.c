@@ -2,6 +2,8 @@
 
 #include "user/base/units.h"
 
+#define DWARFING_RATIO 1024
+
 /* What lies between range `index` and the one before it. */
 struct border {
 	uint64_t worth;
@@ -38,6 +40,12 @@ static uint64_t holding_from(const struct range *first, const struct range *end)
 	return bytes;
 }
 
+/* Joined to such a one, a crowd of small mappings would seem to be spread all over it. */
+static bool dwarfs(const struct range *a, const struct range *b)
+{
+	return a->bytes / DWARFING_RATIO >= b->bytes;
+}
+
 /* Leaves out those that would show nothing. Returns how many there are. */
 static size_t weigh_borders(const struct range *ranges, size_t count, struct border *borders)
 {
@@ -53,6 +61,9 @@ static size_t weigh_borders(const struct range *ranges, size_t count, struct bor
 
 			worth = add_capped(gap, larger(holding, next_holding));
 			holding = next_holding;
+		} else if (!gap &&
+			   (dwarfs(&ranges[i - 1], &ranges[i]) || dwarfs(&ranges[i], &ranges[i - 1]))) {
+			worth = smaller(ranges[i - 1].bytes, ranges[i].bytes);
 		}
 		if (gap > largest_gap) {
 			largest_gap = gap;

@@ -71,9 +71,15 @@ static void add_timeline(struct engine *engine, struct process *process, const s
 	}
 }
 
+/* Fragmentation is a notice while the process copes, and only a map shows it. */
+static bool is_worth_drawing(const struct finding *finding)
+{
+	return finding->severity != SEVERITY_NOTICE || resource_of(finding) != RESOURCE_NONE;
+}
+
 struct pictures *engine_draw(struct engine *engine, struct process *process, const struct finding *finding)
 {
-	if (!wants_pictures(engine) || finding->severity == SEVERITY_NOTICE || process == &engine->nobody)
+	if (!wants_pictures(engine) || process == &engine->nobody || !is_worth_drawing(finding))
 		return NULL;
 
 	struct pictures *pictures = must_calloc(1, sizeof(*pictures));
@@ -82,7 +88,7 @@ struct pictures *engine_draw(struct engine *engine, struct process *process, con
 	uint64_t now = monotonic_ns();
 
 	pictures->rationed = sink_backlog(engine->output->sink) > LONGEST_BACKLOG ||
-			     !ration_allows(&ration, finding->severity == SEVERITY_CRITICAL, now);
+			     !ration_allows(&ration, finding->severity, now);
 	if (pictures->rationed)
 		return pictures;
 	add_timeline(engine, process, finding, &pictures->timeline);

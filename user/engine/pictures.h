@@ -1,5 +1,4 @@
-/* Keeps the histories, and gives findings their timeline and layout, for an output that has a use for them.
- */
+/* Keeps the histories, and gives findings their timeline and layout, if the output shows them. */
 #pragma once
 
 #include "user/engine/state.h"
@@ -7,7 +6,7 @@
 
 static inline bool wants_pictures(const struct engine *engine)
 {
-	return engine->output->shows_descendants;
+	return engine->output->shows_pictures;
 }
 
 static inline void engine_before_change(struct engine *engine, struct process *process, uint64_t time_ns)

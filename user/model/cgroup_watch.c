@@ -5,7 +5,6 @@
 #define STEP (WIRE_WHOLE / 20)
 #define WARNING_INTERVAL (60 * SECOND)
 
-/* The rule is the probes' for the other limits. */
 static void remember_level(struct cgroup_watch *watch, struct sample level)
 {
 	if (watch->levels_limit != watch->limit)
@@ -14,6 +13,7 @@ static void remember_level(struct cgroup_watch *watch, struct sample level)
 	watch->level_count = samples_add(watch->levels, watch->level_count, CGROUP_SAMPLES, level);
 }
 
+/* The rule is the probes' for the other limits. */
 bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t now, unsigned warn_percent)
 {
 	watch->level = level;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/base/units.h"
+#include "user/model/finding.h"
 
 /* A unit is about one range or sample written out. */
 #define RATION_BURST 65536
@@ -11,12 +12,14 @@ struct ration {
 	uint64_t full_at_ns;
 };
 
-/* Only deaths may use the last quarter. */
-static inline bool ration_allows(const struct ration *ration, bool death, uint64_t now)
+/* A storm of notices leaves some for warnings, and one of warnings some for deaths. */
+static inline bool ration_allows(const struct ration *ration, enum severity severity, uint64_t now)
 {
+	static const uint64_t quarters[SEVERITY_COUNT] = {
+		[SEVERITY_NOTICE] = 2, [SEVERITY_WARNING] = 3, [SEVERITY_CRITICAL] = 4};
 	uint64_t spent = subtract_capped(ration->full_at_ns, now) / (SECOND / RATION_PER_SECOND);
 
-	return spent < (death ? RATION_BURST : RATION_BURST / 4 * 3);
+	return spent < RATION_BURST / 4 * quarters[severity];
 }
 
 static inline void ration_spend(struct ration *ration, uint64_t units, uint64_t now)

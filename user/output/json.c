@@ -194,6 +194,7 @@ struct output json_output(struct sink *sink)
 		.sink = sink,
 		.shows_notices = true,
 		.shows_descendants = true,
+		.shows_pictures = true,
 		.start = write_start,
 		.finding = write_finding,
 		.repeat = write_repeat,

@@ -29,6 +29,7 @@ struct output {
 	/* Unwinding is spared for what will not be shown. */
 	bool shows_notices;
 	bool shows_descendants;
+	bool shows_pictures;
 	void (*start)(const struct output *output, const struct trace_start *start);
 	void (*finding)(const struct output *output, const struct finding *finding);
 	/* `in_report` says that a death's report, which has the count too, comes next. */
