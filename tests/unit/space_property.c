@@ -168,6 +168,7 @@ static void seed_model(const struct proc_mapping *mapping, void *space)
 struct comparison {
 	const struct space *space;
 	uint64_t bytes;
+	uint64_t data;
 	uint64_t wrong;
 };
 
@@ -182,6 +183,7 @@ static void compare(const struct proc_mapping *mapping, void *context)
 			covered += smaller(region->end, real->end) - larger(region->start, real->start);
 	comparison->wrong += covered != real->end - real->start;
 	comparison->bytes += real->end - real->start;
+	comparison->data += is_data(real->flags) ? real->end - real->start : 0;
 }
 
 /* Returns how many mappings arrived before the unmapping that made room for them. */
@@ -220,6 +222,7 @@ static size_t check_one_run(uint64_t seed, unsigned threads)
 
 	pthread_barrier_wait(&shared->barrier);
 	proc_read_maps(child, seed_model, space);
+	history_sample(space, 1, true);
 	pthread_barrier_wait(&shared->barrier);
 	pthread_barrier_wait(&shared->barrier);
 
@@ -235,6 +238,8 @@ static size_t check_one_run(uint64_t seed, unsigned threads)
 	assert_int_equal(shared->logged, threads * CALLS_PER_THREAD);
 	assert_int_equal(comparison.wrong, 0);
 	assert_int_equal(model_bytes, comparison.bytes);
+	assert_int_equal(space->mapped.totals->bytes, comparison.bytes);
+	assert_int_equal(space->mapped.totals->data, comparison.data);
 	assert_int_equal(space->overtaken_count, 0);
 	/* The kernel's count says that it kept a new range apart from a neighbour, but not from which. */
 	if (shared->counts_mappings)
