@@ -43,8 +43,12 @@ static void choose_window(const struct finding *finding, struct layout *layout)
 	if ((subject->cause == CAUSE_ADDRESS_SPACE || subject->cause == CAUSE_FRAGMENTATION) &&
 	    subject->limit.window_end) {
 		layout->end = subject->limit.window_end;
-		layout->start = window_start_of(layout->end);
+		/* Nothing can be mapped below vm.mmap_min_addr, so that is no part of a gap. */
+		layout->start = subtract_capped(layout->end, subject->limit.limit);
 	}
+	/* But a null pointer must be on the map. */
+	if (finding->kind == KIND_CRASH && layout->has_address && layout->address < layout->start)
+		layout->start = 0;
 }
 
 static void choose_address(const struct finding *finding, struct layout *layout)
@@ -190,8 +194,8 @@ void draw_layout(const struct process *process, const struct finding *finding, s
 		return;
 	layout->on_gpu = is_on_gpu(finding);
 	drawing.regions = layout->on_gpu ? &process->gpu.ranges.backed : &process->space->mapped;
-	choose_window(finding, layout);
 	choose_address(finding, layout);
+	choose_window(finding, layout);
 	if (drawing.regions->count) {
 		drawing.index = site_index_new(finding->sites.count ? &finding->sites : &layout->sites,
 					       resource_regions(process, resource), resource);

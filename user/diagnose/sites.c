@@ -121,17 +121,13 @@ const struct regions *resource_regions(const struct process *process, enum resou
 	return resource == RESOURCE_RESIDENT ? &process->space->touched : &process->space->mapped;
 }
 
-uint64_t window_start_of(uint64_t window_end)
-{
-	return window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
-}
-
 struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end)
 {
+	uint64_t window_start = window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
 	struct charges charges = {resource, must_calloc(regions->count, sizeof(struct charge)), 0};
 	struct charge *last = NULL;
 
-	for_each_region(region, regions, window_start_of(window_end), window_end) {
+	for_each_region(region, regions, window_start, window_end) {
 		const struct origin *origin = answerable(region, resource);
 
 		if (!origin)

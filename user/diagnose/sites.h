@@ -35,9 +35,6 @@ uint64_t resource_used(const struct finding *finding);
 /* The regions of a process that hold a resource. */
 const struct regions *resource_regions(const struct process *process, enum resource resource);
 
-/* Where the window that ends there begins. */
-uint64_t window_start_of(uint64_t window_end);
-
 /* Step one: charges each region of a window to the call that is answerable for it. */
 struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end);
 

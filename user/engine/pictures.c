@@ -9,7 +9,6 @@
 #define LONGEST_BACKLOG MIB
 
 #define UNITS_PER_FINDING 256
-#define REGIONS_PER_UNIT 64
 
 static struct ration ration;
 
@@ -95,13 +94,7 @@ struct pictures *engine_draw(struct engine *engine, struct process *process, con
 	if (resource != RESOURCE_NONE)
 		engine_find_sites(process, resource, UINT64_MAX, 0, &layout->sites);
 	draw_layout(process, finding, layout);
-
-	size_t regions = layout->on_gpu ? process->gpu.ranges.backed.count : process->space->mapped.count;
-
-	ration_spend(&ration,
-		     UNITS_PER_FINDING + pictures->timeline.count + layout->range_count +
-			     regions / REGIONS_PER_UNIT,
-		     now);
+	ration_spend(&ration, UNITS_PER_FINDING + pictures->timeline.count + layout->range_count, now);
 	return pictures;
 }
 
