@@ -10,14 +10,14 @@ LOGS=$E2E/../fixtures/logs
 CORPUS=$E2E/../../../shared/cases/kernel-lines.jsonl
 
 explain() {
-	"$MEMTRACE" explain --json "$@" >out.json
+	explain_json "$@" >out.json
 }
 
 @test "every case of the public corpus" {
 	[ -f "$CORPUS" ] || skip "the corpus is not beside this checkout"
 	local case
 	while IFS= read -r case; do
-		jq -r .text <<<"$case" | "$MEMTRACE" explain --json | jq -sr --argjson c "$case" -f "$E2E/corpus.jq"
+		jq -r .text <<<"$case" | explain_json | jq -sr --argjson c "$case" -f "$E2E/corpus.jq"
 		echo >>cases
 	done <"$CORPUS" >wrong
 	cat wrong
@@ -58,10 +58,10 @@ explain() {
 @test "every form of a log gives the findings of the clean one" {
 	local log form
 	for log in "$LOGS"/*.log; do
-		"$MEMTRACE" explain --json "$log" | essence >clean
+		explain_json "$log" | essence >clean
 		for form in "${LOG_FORMS[@]}"; do
 			"as_$form" <"$log" >"$form"
-			"$MEMTRACE" explain --json "$form" | essence | diff clean - >difference || { echo "$log as $form" && head -n 4 difference && false; }
+			explain_json "$form" | essence | diff clean - >difference || { echo "$log as $form" && head -n 4 difference && false; }
 		done
 	done
 }
@@ -70,16 +70,16 @@ explain() {
 	local form
 	cat "$LOGS"/{gpus,linux-3.10}.log >events
 	seq -f '[%g.000000] eth0: link is up' 20000 >quiet
-	"$MEMTRACE" explain --json events | essence >clean
+	explain_json events | essence >clean
 	for form in kmsg syslog journal_json colour utf16 gzip; do
-		cat quiet events quiet | "as_$form" | "$MEMTRACE" explain --json | essence | diff clean -
+		cat quiet events quiet | "as_$form" | explain_json | essence | diff clean -
 	done
 }
 
 @test "a time is given only where the log has a year and a zone" {
 	local form
 	for form in rfc3339 journal_iso journal_json journal_pretty journal_unix syslog french; do
-		head -n 2 "$LOGS/gpus.log" | "as_$form" | "$MEMTRACE" explain --json
+		head -n 2 "$LOGS/gpus.log" | "as_$form" | explain_json
 	done >out.json
 	expect '[findings[] | [.time // .log.stamp, .host]] == [["2024-02-27T23:01:40.123456Z", "gpu-7"],
 		["2024-02-27T23:01:40.000000Z", "gpu-7"], ["2024-02-28T00:01:40.000110Z", "gpu-7"], ["2024-02-28T00:01:40.000110Z", "gpu-7"],
@@ -90,8 +90,8 @@ explain() {
 	as_syslog <"$LOGS/linux-5.10.log" >a
 	as_syslog <"$LOGS/linux-6.12.log" | sed 's/ gpu-7 / gpu-8 /' >b
 	paste -d '\n' a b | explain
-	diff <(jq -c 'select(.host == "gpu-7")' out.json | essence) <("$MEMTRACE" explain --json a | essence)
-	diff <(jq -c 'select(.host == "gpu-8")' out.json | essence) <("$MEMTRACE" explain --json b | essence)
+	diff <(jq -c 'select(.host == "gpu-7")' out.json | essence) <(explain_json a | essence)
+	diff <(jq -c 'select(.host == "gpu-8")' out.json | essence) <(explain_json b | essence)
 }
 
 @test "an event that two files both hold is one finding" {
@@ -158,6 +158,7 @@ explain() {
 	xz -c "$LOGS/gpus.log" >log.xz
 	gzip -c "$LOGS/linux-6.12.log" | head -c 2000 >cut.gz
 	run -1 --separate-stderr "$MEMTRACE" explain --json -o out.json "$BUILD/workloads/leak32" log.xz missing . cut.gz
+	keep_json
 	printf '%s\n' "${stderr:?}" >errors
 	says 'leak32 is not text' errors
 	says 'xzcat FILE | memtrace explain' errors

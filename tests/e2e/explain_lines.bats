@@ -5,7 +5,7 @@ load helpers
 
 # reads FILTER <LOG: FILTER is over the findings.
 reads() {
-	"$MEMTRACE" explain --json >out.json
+	explain_json >out.json
 	expect "findings | $1"
 }
 
@@ -168,6 +168,6 @@ machine_report() {
 	EOF
 	local log=$E2E/../fixtures/logs/linux-6.12.log
 	sed "s/^/$SYSLOG /" "$log" >kern.log
-	diff <("$MEMTRACE" explain --json "$log" kern.log | essence) <("$MEMTRACE" explain --json "$log" | essence)
+	diff <(explain_json "$log" kern.log | essence) <(explain_json "$log" | essence)
 	printf "$SYSLOG %s\n" "$OFF_THE_BUS" "$OFF_THE_BUS" | reads 'one | .count == 2'
 }

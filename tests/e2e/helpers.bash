@@ -10,8 +10,34 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+# kept_file: a new name in the folder whose lines tests/run holds to the schema after the suite.
+kept_file() {
+	echo "${KEPT_JSON:-$BATS_RUN_TMPDIR}/$(basename "$BATS_TEST_FILENAME" .bats)-${BATS_TEST_NUMBER:-0}-$SRANDOM"
+}
+
+# At once, as the next command may write over them.
+keep_json() {
+	local file
+	for file in *.json; do
+		[ ! -f "$file" ] || ! grep -qa '^{"schema"' "$file" || cat "$file" >"$(kept_file)"
+	done
+}
+
+# explain_json ARG...: memtrace explain --json, on this machine.
+explain_json() {
+	"$MEMTRACE" explain --json "$@" | tee "$(kept_file)"
+	return "${PIPESTATUS[0]}"
+}
+
 # there <<'EOF': runs a script in the current folder, with the tools of there.bash. It stops at the first error.
 there() {
+	local status=0
+	run_there || status=$?
+	keep_json
+	return $status
+}
+
+run_there() {
 	local script status
 	script=$(mktemp -p "$PWD" .there.XXXXXX)
 	{
@@ -59,6 +85,7 @@ expect() {
 	jq -se -L "$E2E" "include \"checks\"; $1" "$file" >/dev/null && return
 	echo "not true: $1"
 	jq -c 'select(.type != "event" and .type != "process") | del(.sites[2:]?, .schema, .time, .advice, .process)
+		| del(.history.samples[2:-2]?, .layout.ranges[4:]?, .layout.sites[1:]?)
 		| walk(if type == "object" and .stack then .stack |= (map(.function // .offset)[:7] | join(" ")) else . end)' \
 		"$file" | tail -n 6
 	return 1

@@ -76,6 +76,27 @@ metric() {
 	diff <(comm -23 stored today) /dev/null
 }
 
+# bats test_tags=any_kernel
+@test "the stored file keeps to the schema, which lets readers take what is new, and the tests not" {
+	local stored=$E2E/../fixtures/schema-1.jsonl check=$E2E/../check-schema change
+	"$check" "$stored"
+	for change in '.new = 1' '.type = "new"' '.kind = "new"' '.cause = "new"' '.evidence.new = 1' '.layout.ranges[-1].new = 1'; do
+		jq -c "select(.kind == \"crash\") | $change" "$stored" >changed
+		"$check" --as-reader changed
+		run -1 "$check" changed
+		[[ $output == *"'new'"* ]]
+	done
+	for change in 'del(.id)' '.count = "1"' '.sites[0].bytes = 1e17' '.evidence.ip = "0x01"' '.history.samples[1].value = 0.5'; do
+		jq -c "select(.kind == \"crash\") | ., ($change)" "$stored" >changed
+		run -1 "$check" --as-reader changed
+		[[ $output == changed:2:* ]]
+	done
+}
+
+@test "what the tests record is kept for the check against the schema" {
+	grep -qxF -- "$(tail -n 1 "$BATS_FILE_TMPDIR/leak.json")" "$(dirname "$(kept_file)")"/outputs-*
+}
+
 @test "--append keeps what the file held, and ends a line that was cut short" {
 	[ "$(head -n 1 "$BATS_FILE_TMPDIR/leak.json")" = '{"kept":true}' ]
 }

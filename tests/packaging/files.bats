@@ -17,7 +17,7 @@ options() {
 	for xid in {1..255}; do
 		printf '[%d.0] NVRM: Xid (PCI:0000:%02x:00): %d, UNIT Nonfatal XC0\n' $((xid * 100)) "$xid" "$xid"
 	done >log
-	listed=$("$MEMTRACE" explain --json log |
+	listed=$(explain_json log |
 		jq -rs 'map(select(.cause == "hardware" and .severity == "critical").evidence.xid) | sort | join("|")')
 	[ "$(grep -o 'xid=~"[^"]*"' "$ROOT/packaging/alerts.yml" | sort -u)" = "xid=~\"$listed\"" ]
 }

@@ -26,7 +26,7 @@ setup_file() {
 		sysctl -qw kernel.dmesg_restrict=1
 		setpriv --reuid 65534 --clear-groups --regid 65534 "$M" explain 2>refused || echo $? >>refused
 	EOF
-	"$MEMTRACE" explain --json dmesg.log >explained.json
+	explain_json dmesg.log >explained.json
 }
 
 setup() {
@@ -63,7 +63,7 @@ agree() {
 @test "every form that dmesg prints gives the same findings" {
 	local log
 	for log in dmesg-*.log; do
-		diff <(essence explained.json) <("$MEMTRACE" explain --json "$log" | essence)
+		diff <(essence explained.json) <(explain_json "$log" | essence)
 	done
 }
 
