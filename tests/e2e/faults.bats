@@ -35,6 +35,15 @@ released_by() {
 		and (.evidence.freed | .thread == "cleanup" and .age_ms >= 50) and .evidence.freed.tid != .process.tid'
 }
 
+@test "the layout of a use after unmap has the released range among its neighbours" {
+	recorded threads 139
+	expect 'death | (at_address | one | .state == "released" and (.end | number) - (.start | number) == 1048576)
+		and (.layout.near | length > 8) and drawn_for(0) == .layout.sites[0].bytes'
+	recorded reuse 139
+	expect 'death | (at_address | map(.state) | sort) == ["mapped", "released"]'
+	expect has_sound_pictures "$BATS_FILE_TMPDIR/all.json"
+}
+
 @test "use after unmap, when the range was mapped again since" {
 	recorded reuse 139
 	expect 'death | .cause == "use_after_unmap" and (.evidence.freed | through("release_buffer"))
@@ -66,6 +75,7 @@ released_by() {
 @test "at light detail a use after unmap is unknown, not wild, and says what full would add" {
 	there <<<'ends_with 139 "$M" --detail light --json -o out.json -- "$W/use_after_unmap"'
 	expect 'death | .cause == "unknown" and (.missing | contains("--detail full"))'
+	expect 'death | .layout.ranges == null and (.layout.near | length == 2) and at_address == []'
 }
 
 @test "stack overflow on the main thread, also when a handler cannot run" {

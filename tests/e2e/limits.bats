@@ -50,6 +50,14 @@ at_map_count() {
 	expect 'findings("near_limit") | length == 1'
 }
 
+@test "leak32: the history climbs to the limit, and the layout agrees with the kernel's figures" {
+	recorded leak32 139
+	expect 'behind_death | .history.measure == "virtual_bytes" and .history.limit == .evidence.limit_bytes
+		and levels[0] < 10e6 and levels[-1] == .evidence.used_bytes'
+	expect 'behind_death | mapped_bytes == .evidence.used_bytes and drawn_for(0) == .sites[0].bytes and .layout.partial == null'
+	expect 'death | .layout.address == "0x4" and .layout.start == "0x0" and at_address == [] and levels[-1] == mapped_bytes'
+}
+
 @test "leak32 direct: the crash writes to MAP_FAILED itself" {
 	recorded direct 139
 	expect 'death.cause == "map_failed_used" and behind_death.cause == "address_space"'
@@ -60,6 +68,14 @@ at_map_count() {
 	at_map_count mprotect ENOMEM gc_remap
 	expect 'death.cause == "abort" and behind_death.cause == "map_count"'
 	expect 'findings("near_limit"; "map_count") | one | held_by("gc_remap")'
+}
+
+@test "split: the layout counts every mapping in a few ranges, and the history counts mappings" {
+	recorded split 134
+	expect 'behind_death | .history.measure == "mappings" and levels[0] < 100 and levels[-1] == .evidence.used_mappings
+		and (([.layout.ranges[].mappings] | add) - .evidence.used_mappings | fabs < 8)
+		and (.layout.ranges | length < 50 and (max_by(.mappings) | .site == 0 and .bytes == .mappings * 4096))
+		and (at_address | one | .permissions == "---")'
 }
 
 @test "jemalloc: MAP_FIXED over every second page is map_count, not overcommit" {
@@ -105,6 +121,7 @@ at_map_count() {
 	recorded go 0
 	expect 'failure("rlimit_data") | .evidence.requested_bytes == 262144 and held_by("map_arena")
 		and (.reading | contains("innocent"))'
+	expect 'failure("rlimit_data") | .history.measure == "data_bytes" and levels[-1] == .evidence.used_bytes'
 }
 
 @test "mprotect to writable counts against RLIMIT_DATA" {
@@ -152,11 +169,13 @@ at_map_count() {
 	recorded bbolt32 0
 	expect 'failure("fragmentation").evidence | .requested_bytes == 1073741824
 		and .largest_gap_bytes <= 536870912 and .largest_gap_bytes > 500000000 and .free_bytes > 4200000000'
+	expect 'failure("fragmentation") | (gaps | max) == .evidence.largest_gap_bytes'
 }
 
 @test "MAP_32BIT is judged by its own window, and only what lies in it is blamed" {
 	recorded map_32bit 0
 	expect 'failure("address_space") | .evidence.limit_bytes == 1073741824 and held_by("map_low")'
+	expect 'failure("address_space") | .layout.start == "0x40000000" and .layout.end == "0x80000000" and .history.limit == null'
 }
 
 @test "an impossible size is a notice, from both ABIs" {
@@ -222,6 +241,10 @@ at_map_count() {
 	recorded inherits 0
 	expect 'findings("map_failed"; "rlimit_as") | map(select(.evidence.limit_bytes == 380 * 1048576)) | one
 		| held_by("leak_block") and .sites[0].mappings == 6000' "$BATS_FILE_TMPDIR/all.json"
+}
+
+@test "every history and layout of these is in order" {
+	expect has_sound_pictures "$BATS_FILE_TMPDIR/all.json"
 }
 
 @test "nothing was lost in all of these" {

@@ -34,6 +34,12 @@ warnings_of() {
 		and (.sites[0].bytes / 1048576 | . > 300 and . < 400)'
 }
 
+@test "auto detail has the history since it was switched on, and the whole layout" {
+	warnings_of steady 'one | .history.limit == .evidence.limit_bytes and (levels | length > 20 and last - first > 300e6)
+		and mapped_bytes == .evidence.used_bytes and drawn_for(0) == .sites[0].bytes'
+	expect has_sound_pictures
+}
+
 @test "auto detail names a leak that is over in milliseconds" {
 	expect 'death | .process.comm == "leak32" and held_by("interop_copy_frame")'
 }

@@ -82,6 +82,13 @@ in_group() {
 		and all(.sites[]; through("fill_scratch") or through("reserve_pool") | not) and through("fill_pool")'
 }
 
+@test "an OOM kill has the history of its resident memory, and its warning that of the cgroup" {
+	in_group mixed 'one | .history.measure == "resident_bytes" and .history.limit == 134217728 and (levels | length > 20 and first < 20e6)
+		and levels[-1] == (.evidence | .anon_rss_bytes + .file_rss_bytes + .shmem_rss_bytes) and drawn_for(0) > 70e6'
+	expect 'findings("near_limit") | length > 0 and all(.[]; .history.measure == "cgroup_bytes" and levels[-1] == .evidence.used_bytes)'
+	expect has_sound_pictures
+}
+
 @test "Kubernetes: the cgroup was filled by shmem, not by the victim" {
 	in_group pod 'one | .cause == "cgroup" and (.summary | contains("shmem"))
 		and (.evidence | .cgroup_usage.shmem > 55e6 and .cgroup_usage.anon < 11e6 and .anon_rss_bytes < 11e6)'

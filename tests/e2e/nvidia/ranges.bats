@@ -58,6 +58,13 @@ both_ways() {
 		and (.evidence | (.mapped | through("make_tensor")) and (.freed | through("drop_tensor")) and .range.bytes == 4194304)'
 }
 
+@test "a GPU fault has the history and the layout of the GPU's memory" {
+	both_ways after_free 0 'fault | .history.measure == "gpu_bytes" and (levels | max - last == 4194304)
+		and .layout.space == "gpu" and (at_address | one | .state == "released")'
+	both_ways read_only 0 'fault | levels[-1] == mapped_bytes and (holder_of(at_address | one) | through("make_tensor"))'
+	expect has_sound_pictures "$BATS_FILE_TMPDIR/kprobes/all.json"
+}
+
 @test "so has one of managed memory" {
 	both_ways after_managed_free 0 'fault | .cause == "use_after_unmap" and (.evidence
 		| (.mapped | through("make_managed")) and (.freed | through("drop_managed")) and .range.memory == "managed")'
