@@ -70,7 +70,7 @@ TEST(late_samples_fall_into_place)
 		for (size_t j = 1; j < curve.count; j++)
 			assert_true(curve.sample[j - 1].time_ns <= curve.sample[j].time_ns);
 	}
-	assert_int_equal(curve.count, SAMPLES_CAP);
+	assert_in_range(curve.count, SAMPLES_CAP / 2, SAMPLES_CAP);
 	curve_release(&curve);
 }
 

@@ -9,6 +9,9 @@
 
 #define LEAST_ROOM 4
 
+/* Weighing them all for each new one would double what a restless process's calls cost the loader. */
+#define THINNED_SHARE 4
+
 /* A change of less than one part in this many would not show in a chart. */
 #define RESOLUTION 256
 
@@ -43,23 +46,55 @@ static double worth_of(const struct sample *sample, uint64_t newest_ns, uint64_t
 	       (double)(newest_ns - before->time_ns + 1);
 }
 
-static size_t least_worth(const struct sample *samples, size_t count)
+/* Gives those that must stay an infinite worth. */
+static void weigh(const struct sample *samples, size_t count, double *worths)
 {
-	size_t highest = 0, found = 0;
-	double least = INFINITY;
+	size_t highest = 0;
 
 	for (size_t i = 1; i < count; i++)
 		if (samples[i].value > samples[highest].value)
 			highest = i;
-	for (size_t i = 1; i + 1 < count; i++) {
-		double worth = worth_of(&samples[i], samples[count - 1].time_ns, samples[highest].value);
+	for (size_t i = 1; i + 1 < count; i++)
+		worths[i] = worth_of(&samples[i], samples[count - 1].time_ns, samples[highest].value);
+	worths[0] = worths[highest] = worths[count - 1] = INFINITY;
+}
 
-		if (i != highest && worth < least) {
-			least = worth;
-			found = i;
-		}
+/* The greatest of the `rank` least. */
+static double ranked(const double *worths, size_t count, size_t rank)
+{
+	double least[SAMPLES_CAP / THINNED_SHARE] = {0};
+
+	for (size_t i = 0; i < rank; i++)
+		least[i] = INFINITY;
+	for (size_t i = 0; i < count; i++) {
+		size_t at = rank - 1;
+
+		if (worths[i] >= least[at])
+			continue;
+		for (; at && least[at - 1] > worths[i]; at--)
+			least[at] = least[at - 1];
+		least[at] = worths[i];
 	}
-	return found;
+	return least[rank - 1];
+}
+
+/* Never two neighbours, as each was weighed with the other in place. Returns the new count. */
+static size_t thin(struct sample *samples, size_t count)
+{
+	double worths[SAMPLES_CAP] = {0};
+	size_t kept = 0;
+	bool dropped = false;
+
+	weigh(samples, count, worths);
+
+	double bar = ranked(worths, count, count / THINNED_SHARE ?: 1);
+
+	for (size_t i = 0; i < count; i++) {
+		dropped = !dropped && worths[i] <= bar;
+		if (!dropped)
+			samples[kept++] = samples[i];
+	}
+	return kept;
 }
 
 size_t samples_add(struct sample *samples, size_t count, size_t room, struct sample sample)
@@ -68,11 +103,8 @@ size_t samples_add(struct sample *samples, size_t count, size_t room, struct sam
 		samples[count - 1] = sample;
 		return count;
 	}
-	if (count == room) {
-		size_t dropped = least_worth(samples, count--);
-
-		memmove(&samples[dropped], &samples[dropped + 1], (count - dropped) * sizeof(sample));
-	}
+	if (count == room)
+		count = thin(samples, count);
 
 	/* A sweep can be ahead of the ring, and one CPU's record ahead of another's. */
 	size_t at = count;

@@ -21,7 +21,8 @@ struct curve {
 	uint32_t room;
 };
 
-/* Returns the new count. `room` is at least 4. The first, the last and about the highest always stay. */
+/* Returns the new count. `room` is 4 to SAMPLES_CAP. The first, the last and about the highest always stay.
+ */
 size_t samples_add(struct sample *samples, size_t count, size_t room, struct sample sample);
 
 void curve_add(struct curve *curve, uint64_t time_ns, uint64_t value);
