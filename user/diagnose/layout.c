@@ -14,6 +14,7 @@ struct drawing {
 	const struct process *process;
 	const struct finding *finding;
 	const struct regions *regions;
+	struct regions gpu_regions;
 	struct site_index index;
 	struct layout *layout;
 };
@@ -32,7 +33,7 @@ enum resource layout_resource(const struct finding *finding)
 {
 	if (finding->sites.count || (finding->kind != KIND_CRASH && finding->kind != KIND_GPU_FAULT))
 		return RESOURCE_NONE;
-	return is_on_gpu(finding) ? RESOURCE_GPU_MEMORY : RESOURCE_ADDRESSES;
+	return is_on_gpu(finding) ? RESOURCE_GPU_ADDRESSES : RESOURCE_ADDRESSES;
 }
 
 static void choose_window(const struct finding *finding, struct layout *layout)
@@ -71,6 +72,8 @@ static int site_of(struct drawing *drawing, const struct region *region)
 {
 	struct shares shares = {0};
 
+	if (drawing->index.resource == RESOURCE_GPU_ADDRESSES)
+		region = regions_at(&drawing->process->gpu.ranges.reserved, region->start) ?: region;
 	if (drawing->index.resource != RESOURCE_RESIDENT)
 		return site_index_find(&drawing->index, region);
 	for_each_region(touch, &drawing->process->space->touched, region->start, region->end)
@@ -104,6 +107,7 @@ static struct range range_of(struct drawing *drawing, const struct region *regio
 		.site = (int16_t)site_of(drawing, region),
 		.protection = region->flags & PROTECTION,
 		.has_protection = !on_gpu,
+		.reserved = on_gpu && !regions_at(&drawing->process->gpu.ranges.backed, region->start),
 		.continues = !on_gpu && !space_starts_mapping(region),
 	};
 }
@@ -185,6 +189,18 @@ static void draw_released(struct drawing *drawing)
 		add_near(drawing->layout, range);
 }
 
+/* The reservations, with the pieces that have memory laid over them. */
+static const struct regions *flatten_gpu_ranges(const struct gpu_ranges *ranges, struct regions *flat)
+{
+	for_each_region(range, &ranges->reserved, 0, UINT64_MAX)
+		regions_insert(flat, range);
+	for_each_region(piece, &ranges->backed, 0, UINT64_MAX) {
+		regions_erase(flat, piece->start, piece->end, NULL);
+		regions_insert(flat, piece);
+	}
+	return flat;
+}
+
 void draw_layout(const struct process *process, const struct finding *finding, struct layout *layout)
 {
 	struct drawing drawing = {.process = process, .finding = finding, .layout = layout};
@@ -193,7 +209,8 @@ void draw_layout(const struct process *process, const struct finding *finding, s
 	if (finding->kind == KIND_GPU_ERROR)
 		return;
 	layout->on_gpu = is_on_gpu(finding);
-	drawing.regions = layout->on_gpu ? &process->gpu.ranges.backed : &process->space->mapped;
+	drawing.regions = layout->on_gpu ? flatten_gpu_ranges(&process->gpu.ranges, &drawing.gpu_regions)
+					 : &process->space->mapped;
 	choose_address(finding, layout);
 	choose_window(finding, layout);
 	if (drawing.regions->count) {
@@ -210,6 +227,7 @@ void draw_layout(const struct process *process, const struct finding *finding, s
 		draw_near_from_model(&drawing);
 	draw_released(&drawing);
 	site_index_release(&drawing.index);
+	regions_clear(&drawing.gpu_regions);
 }
 
 void layout_release(struct layout *layout)

@@ -106,6 +106,7 @@ static struct range join(const struct range *first, const struct range *end)
 		whole.bytes += range->bytes;
 		whole.mappings += range->mappings - range->continues;
 		whole.has_protection &= range->protection == whole.protection;
+		whole.reserved &= range->reserved;
 		whole.name = have_same_name(&whole, range) ? whole.name : NULL;
 		shares_add(&shares, range->site, range->bytes);
 	}

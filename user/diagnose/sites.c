@@ -107,6 +107,7 @@ static const struct origin *answerable(const struct region *region, enum resourc
 	case RESOURCE_ADDRESSES:
 	case RESOURCE_RESIDENT:
 	case RESOURCE_GPU_MEMORY:
+	case RESOURCE_GPU_ADDRESSES:
 		return region->made_by;
 	case RESOURCE_NONE:
 		break;
@@ -118,6 +119,8 @@ const struct regions *resource_regions(const struct process *process, enum resou
 {
 	if (resource == RESOURCE_GPU_MEMORY)
 		return &process->gpu.ranges.backed;
+	if (resource == RESOURCE_GPU_ADDRESSES)
+		return &process->gpu.ranges.reserved;
 	return resource == RESOURCE_RESIDENT ? &process->space->touched : &process->space->mapped;
 }
 

@@ -27,6 +27,7 @@ struct range {
 	uint8_t protection;
 	bool has_protection;
 	bool continues; /* the kernel's mapping began in the range before it */
+	bool reserved; /* on a GPU, with no memory behind it */
 	bool released;
 };
 

@@ -52,6 +52,7 @@ static json_object *json_range(const struct range *range, bool near)
 	}
 	if (range->site != NO_SITE)
 		put_number(object, "site", range->site);
+	put_flag(object, "reserved", range->reserved);
 	put_text(object, "name", name);
 	if (range->has_protection)
 		put_text(object, "permissions", permissions(range->protection).text);

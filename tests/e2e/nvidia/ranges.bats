@@ -59,9 +59,11 @@ both_ways() {
 }
 
 @test "a GPU fault has the history and the layout of the GPU's memory" {
-	both_ways after_free 0 'fault | .history.measure == "gpu_bytes" and (levels | max - last == 4194304)
+	both_ways after_managed_free 0 'fault | .history.measure == "gpu_bytes" and (levels | max - last == 4194304)
 		and .layout.space == "gpu" and (at_address | one | .state == "released")'
-	both_ways read_only 0 'fault | levels[-1] == mapped_bytes and (holder_of(at_address | one) | through("make_tensor"))'
+	both_ways read_only 0 'fault | mapped_bytes == 2097152 and (at_address | one).reserved
+		and (holder_of(at_address | one) | through("make_tensor"))'
+	both_ways gives_up 1 'death | levels[-1] == drawn_for(0) and all(.layout.ranges[]; .reserved == null)'
 	expect has_sound_pictures "$BATS_FILE_TMPDIR/kprobes/all.json"
 }
 
