@@ -12,6 +12,7 @@ enum resource {
 	RESOURCE_HUGE_PAGES,
 	RESOURCE_RESIDENT,
 	RESOURCE_GPU_MEMORY,
+	RESOURCE_GPU_ADDRESSES,
 };
 
 struct charge {
@@ -52,3 +53,17 @@ void sites_finish(struct sites *sites, enum resource resource);
  * Leaves it out, unless the growth since is too small to be what filled the rest. Returns whether it did.
  */
 bool sites_keep_growth(struct sites *sites, enum resource resource);
+
+/* Leads back from a region to the finished site that it was counted in. */
+struct site_index {
+	const struct sites *sites;
+	enum resource resource;
+	struct sampled_site *sampled;
+};
+
+struct site_index site_index_new(const struct sites *sites, const struct regions *regions,
+				 enum resource resource);
+
+/* Returns its place among the sites, or NO_SITE. */
+int site_index_find(const struct site_index *index, const struct region *region);
+void site_index_release(struct site_index *index);
