@@ -15,10 +15,13 @@
 /* The kernel logs its report just before it kills, and a group's members one after the other. */
 #define SAME_OOM SECOND
 
+static bool has_summary(const struct engine *engine, const struct process *process)
+{
+	return traces_named_processes(engine) && (process->is_target || engine->output->shows_descendants);
+}
+
 static void tell_summary(struct engine *engine, struct process *process, struct process_summary summary)
 {
-	if (!traces_named_processes(engine) || !(process->is_target || engine->output->shows_descendants))
-		return;
 	if (!sink_admits(engine->output->sink, process->is_target ? RANK_DEATH : RANK_REPORT))
 		return;
 	summary.process = process->identity;
@@ -29,12 +32,12 @@ static void tell_summary(struct engine *engine, struct process *process, struct 
 	sites_release(&summary.sites);
 }
 
-void engine_tell_survivor(struct engine *engine, struct process *process)
+void engine_tell_survivor(struct engine *engine, struct process *process, bool asked)
 {
 	struct process_summary summary = {.time_ns = monotonic_ns()};
 	struct fault_counts faults = {0};
 
-	if (!traces_named_processes(engine) ||
+	if (!(asked || has_summary(engine, process)) ||
 	    !probes_totals(engine->probes, process->host_pid, &summary.totals))
 		return;
 	(void)proc_read_faults(process->proc_id, &faults);
@@ -108,11 +111,12 @@ void engine_on_exit(struct engine *engine, struct process *process, const struct
 	engine_tell_repeats(engine, process, NULL, true);
 	engine_count_faults(engine, process,
 			    (struct fault_counts){record->totals.minor_faults, record->totals.major_faults});
-	tell_summary(engine, process,
-		     (struct process_summary){.time_ns = record->header.time_ns,
-					      .ended = true,
-					      .status = status,
-					      .totals = record->totals});
+	if (has_summary(engine, process))
+		tell_summary(engine, process,
+			     (struct process_summary){.time_ns = record->header.time_ns,
+						      .ended = true,
+						      .status = status,
+						      .totals = record->totals});
 	engine_forget_storms(engine, process);
 	/* An OOM victim can finish dying before its killer's record is sent, and that needs its history. */
 	if (process->death_told || !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)

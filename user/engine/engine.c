@@ -17,7 +17,6 @@
 #define LONGEST_WAIT (50 * MILLISECOND)
 
 #define UPKEEP_INTERVAL SECOND
-#define SWEEP_INTERVAL (5 * SECOND)
 #define TRIM_INTERVAL (30 * SECOND)
 #define EXITED_LIFETIME (5 * SECOND)
 
@@ -237,10 +236,8 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 
 	bool textfile_due = engine->config.textfile && now >= engine->next_textfile_ns;
 
-	if (textfile_due || now >= engine->next_sweep_ns) {
+	if (textfile_due || now >= engine->next_sweep_ns)
 		engine_sweep(engine);
-		engine->next_sweep_ns = now + SWEEP_INTERVAL;
-	}
 	if (textfile_due) {
 		(void)engine_write_textfile(engine);
 		engine->next_textfile_ns = now + engine->config.interval_ns;
@@ -271,7 +268,7 @@ void engine_finish(struct engine *engine)
 		engine_count_storms(engine, process);
 		engine_tell_repeats(engine, process, NULL, true);
 		if (!process->exited_ns)
-			engine_tell_survivor(engine, process);
+			engine_tell_survivor(engine, process, false);
 	}
 	engine->totals.lost = engine_lost(engine);
 	(void)engine_write_textfile(engine);
@@ -291,6 +288,7 @@ void engine_close(struct engine **closing)
 	for (size_t i = 0; i < THRASH_SUSPECTS; i++)
 		stack_unref(engine->suspects[i].stack);
 	engine_forget_cgroups(engine);
+	engine_forget_gauges(engine);
 	engine_forget_workloads(engine);
 	free(engine->metrics.deaths.series);
 	log_cursor_close(&engine->cursor);

@@ -1,6 +1,7 @@
 /* The loop: records feed the model, the model feeds diagnosis, and findings go to the outputs. */
 #pragma once
 
+#include "user/diagnose/standing.h"
 #include "user/output/output.h"
 #include "user/source/probes.h"
 
@@ -29,6 +30,12 @@ void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns);
 void engine_write_start(struct engine *engine);
 
 size_t engine_live_processes(const struct engine *engine);
+
+/* Looks at every traced process now. The rows are the engine's, and last until the next call. */
+struct standings engine_take_standings(struct engine *engine);
+
+/* Writes who holds the memory of the targets, or of the processes at full detail. */
+void engine_tell_holders(struct engine *engine);
 
 /* Detaches, handles the last records, and writes the closing lines. */
 void engine_finish(struct engine *engine);

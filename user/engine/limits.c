@@ -8,12 +8,13 @@
 #include "user/engine/state.h"
 #include "user/source/cgroup.h"
 
+#define SWEEP_INTERVAL (5 * SECOND)
 #define READ_INTERVAL (10 * MILLISECOND)
 
 /* A pod's limit is often its one container's, and they fill together. */
 #define SAME_FILLING (60 * SECOND)
 
-static struct cgroup_watch *find_watch(const struct engine *engine, uint64_t id)
+struct cgroup_watch *engine_find_cgroup(const struct engine *engine, uint64_t id)
 {
 	struct cgroup_watch *watch;
 
@@ -23,7 +24,7 @@ static struct cgroup_watch *find_watch(const struct engine *engine, uint64_t id)
 
 static struct cgroup_watch *need_watch(struct engine *engine, const struct wire_cgroup *record)
 {
-	struct cgroup_watch *watch = find_watch(engine, record->id);
+	struct cgroup_watch *watch = engine_find_cgroup(engine, record->id);
 
 	if (!watch && HASH_COUNT(engine->cgroups) == WIRE_MAX_CGROUPS)
 		return NULL;
@@ -64,6 +65,8 @@ static void judge(struct engine *engine, struct cgroup_watch *watch, struct proc
 	uint32_t level = wire_level(pressure.unreclaimable / WIRE_PAGE,
 				    (watch->limit + pressure.swap_room) / WIRE_PAGE);
 
+	watch->unreclaimable = pressure.unreclaimable;
+	watch->allowed = watch->limit + pressure.swap_room;
 	if (!cgroup_watch_crosses(watch, level, time_ns, engine->config.probes.warn_percent) ||
 	    process->death_told ||
 	    (process->warned_of == CAUSE_CGROUP_MEMORY && process->warned_cgroup != watch->id &&
@@ -105,6 +108,7 @@ void engine_on_levels(struct engine *engine, const struct wire_levels *record)
 
 	if (!process || process->exited_ns)
 		return;
+	engine_gauge(engine, record);
 	for (enum wire_limit limit = 0; limit < LIMIT_COUNT; limit++) {
 		struct limit_reading reading = limit_reading_of(&record->usage, limit);
 
@@ -112,7 +116,7 @@ void engine_on_levels(struct engine *engine, const struct wire_levels *record)
 			offer(engine, reading.cause, reading.level, process);
 	}
 	for (size_t i = 0; i < WIRE_LIMITED_ANCESTORS; i++) {
-		struct cgroup_watch *watch = find_watch(engine, record->cgroup_ids[i]);
+		struct cgroup_watch *watch = engine_find_cgroup(engine, record->cgroup_ids[i]);
 
 		if (watch && record->own >= watch->biggest_bytes) {
 			watch->biggest_bytes = record->own;
@@ -134,6 +138,7 @@ void engine_sweep(struct engine *engine)
 	uint64_t began_ns = monotonic_ns();
 	struct cgroup_watch *watch, *next;
 
+	engine->next_sweep_ns = began_ns + SWEEP_INTERVAL;
 	engine->metrics.nearest = (struct nearest){0};
 	if (probes_sweep(engine->probes))
 		return;

@@ -88,6 +88,7 @@ struct engine {
 	struct thrash_suspect suspects[THRASH_SUSPECTS];
 	struct cgroup_watch *cgroups;
 	struct known_container *containers;
+	struct gauges *gauges; /* NULL unless standings have been asked for */
 	char subject[512];
 
 	struct finding_ids ids;
@@ -158,13 +159,19 @@ void engine_tell_repeats_of(struct engine *engine, struct fold *fold, bool in_re
 void engine_on_exit(struct engine *engine, struct process *process, const struct wire_exit *record);
 void engine_on_oom_kill(struct engine *engine, struct process *process, const struct wire_oom_kill *record,
 			struct stack *stack);
-void engine_tell_survivor(struct engine *engine, struct process *process);
+/* Unless `asked`, only of a process whose end would be told. */
+void engine_tell_survivor(struct engine *engine, struct process *process, bool asked);
 
 /* limits.c */
 void engine_sweep(struct engine *engine);
 void engine_on_levels(struct engine *engine, const struct wire_levels *record);
 void engine_on_cgroup(struct engine *engine, const struct wire_cgroup *record);
+struct cgroup_watch *engine_find_cgroup(const struct engine *engine, uint64_t id);
 void engine_forget_cgroups(struct engine *engine);
+
+/* gauges.c */
+void engine_gauge(struct engine *engine, const struct wire_levels *record);
+void engine_forget_gauges(struct engine *engine);
 
 /* workloads.c. Unless it is `urgent`, a name that was not found is looked for ever more rarely. */
 struct workload engine_workload(struct engine *engine, const char *cgroup, bool urgent);

@@ -27,6 +27,8 @@ struct cgroup_watch {
 	uint64_t clear_ns;
 	uint64_t told_ns[2];
 	uint64_t read_ns;
+	uint64_t unreclaimable; /* at that reading */
+	uint64_t allowed; /* the limit, and the swap that it could still use */
 	uint64_t seen_ns;
 	uint32_t biggest_host_pid; /* of its traced processes, in this sweep */
 	bool biggest_moved;

@@ -1,4 +1,4 @@
-/* A format for reports. There are two: text and JSON Lines. */
+/* A format for reports: text, JSON Lines, or top's list of recent findings. */
 #pragma once
 
 #include "user/model/tally.h"
@@ -29,6 +29,7 @@ struct output {
 	/* Unwinding is spared for what will not be shown. */
 	bool shows_notices;
 	bool shows_descendants;
+	void *context; /* for a format that keeps what it is given */
 	void (*start)(const struct output *output, const struct trace_start *start);
 	void (*finding)(const struct output *output, const struct finding *finding);
 	/* `in_report` says that a death's report, which has the count too, comes next. */
@@ -36,6 +37,8 @@ struct output {
 	void (*call)(const struct output *output, const struct identity *process,
 		     const struct wire_call *call);
 	void (*process)(const struct output *output, const struct process_summary *summary);
+	/* A sentence for people. NULL in a format that has no place for one. */
+	void (*remark)(const struct output *output, const char *remark);
 	void (*end)(const struct output *output, const struct trace_end *end);
 	/* A saved log has only findings, and then this. */
 	void (*tally)(const struct output *output, const struct log_tally *tally);

@@ -301,6 +301,14 @@ uint64_t proc_free_swap(void)
 	return sysinfo(&machine) ? 0 : (uint64_t)machine.freeswap * machine.mem_unit;
 }
 
+uint64_t proc_available_memory(void)
+{
+	char text[8192];
+
+	(void)read_small_file("/proc/meminfo", text, sizeof(text));
+	return (keyed_number(text, "\nMemAvailable:") + keyed_number(text, "\nSwapFree:")) * KIB;
+}
+
 uint64_t proc_swappiness(void)
 {
 	return read_number("/proc/sys/vm/swappiness");

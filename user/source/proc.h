@@ -55,6 +55,7 @@ int proc_namespace_depth(void);
 
 void proc_read_machine(struct machine *machine);
 uint64_t proc_free_swap(void);
+uint64_t proc_available_memory(void); /* with free swap */
 uint64_t proc_swappiness(void);
 uint32_t proc_max_map_count(void);
 bool proc_is_own_mount_namespace(uint32_t inode);

@@ -1,0 +1,27 @@
+/* How an amount has been changing, over the last ten samples that are not too close together. */
+#pragma once
+
+#include "user/base/units.h"
+
+#define TREND_MARKS 10
+
+/* A rate over less time than this is noise. */
+#define SHORTEST_RATE (250 * MILLISECOND)
+
+struct trend_mark {
+	uint64_t time_ns;
+	uint64_t amount;
+};
+
+struct trend {
+	struct trend_mark marks[TREND_MARKS]; /* oldest first */
+	unsigned count;
+};
+
+struct growth {
+	bool known;
+	bool sustained; /* it goes up, and not just up and down */
+	double per_second;
+};
+
+struct growth trend_add(struct trend *trend, struct trend_mark sample);
