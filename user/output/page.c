@@ -103,9 +103,11 @@ static void add_amount(char *row, size_t size, const struct site *site, bool by_
 		text_append(row, size, " of %s", site->name);
 }
 
-void page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings)
+size_t page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings)
 {
-	for (size_t i = 0; i < sites->count && i < SHOWN_SITES; i++, label = "") {
+	size_t i = 0;
+
+	for (; i < sites->count && i < SHOWN_SITES; i++, label = "") {
 		const struct site *site = &sites->site[i];
 		unsigned share = by_mappings ? percent(site->mappings, sites->total_mappings)
 					     : percent(site->bytes, sites->total_bytes);
@@ -123,6 +125,7 @@ void page_sites(struct page *page, const char *label, const struct sites *sites,
 				 : site->listed	    ? "not made by a traced call"
 						    : "unattributed");
 	}
+	return i;
 }
 
 void page_write(struct page *page)

@@ -26,6 +26,9 @@ void page_prose(struct page *page, const char *label, const char *prose);
 /* A row for the call that did something to a range. Nothing if that is unknown. */
 void page_origin(struct page *page, const char *label, const struct origin *origin, uint64_t now_ns);
 
+/* The whole report. */
+void page_finding(struct page *page, const struct finding *finding);
+
 /* The rows of those kinds that have a file to themselves. */
 void page_gpu(struct page *page, const struct finding *finding);
 void page_oom_kill(struct page *page, const struct finding *finding);
@@ -33,8 +36,8 @@ void page_filling_cgroup(struct page *page, const struct finding *finding);
 void page_killed(struct page *page, const struct finding *finding);
 void page_thrashing(struct page *page, const struct finding *finding);
 
-/* Rows for the biggest sites. */
-void page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings);
+/* Rows for the biggest sites. Returns how many. */
+size_t page_sites(struct page *page, const char *label, const struct sites *sites, bool by_mappings);
 
 void page_write(struct page *page);
 

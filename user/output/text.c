@@ -29,6 +29,17 @@ static void write_repeat(const struct output *output, const struct finding *find
 	page_write(&page);
 }
 
+/* A leak that began lately is small beside all that was there before the trace. */
+static void add_holders(struct page *page, const struct sites *sites)
+{
+	size_t shown = page_sites(page, "Held by", sites, false), named = 0;
+
+	while (named < sites->count && !sites->site[named].stack)
+		named++;
+	if (named >= shown && named < sites->count && sites->site[0].before_trace)
+		(void)page_sites(page, "", &(struct sites){.site = &sites->site[named], .count = 1}, false);
+}
+
 static void write_process(const struct output *output, const struct process_summary *summary)
 {
 	const struct wire_totals *totals = &summary->totals;
@@ -52,8 +63,16 @@ static void write_process(const struct output *output, const struct process_summ
 		page_row(&page, "Activity", "%s mapping call%s traced; %s page faults, %s of them major",
 			 COUNT(totals->calls), plural(totals->calls),
 			 COUNT(totals->minor_faults + totals->major_faults), COUNT(totals->major_faults));
-		page_sites(&page, "Held by", &summary->sites, false);
+		add_holders(&page, &summary->sites);
 	}
+	page_write(&page);
+}
+
+static void write_remark(const struct output *output, const char *remark)
+{
+	struct page page = {.output = output};
+
+	page_headline(&page, clock_figure(monotonic_ns()).text, NULL, "memtrace: %s", remark);
 	page_write(&page);
 }
 
@@ -61,7 +80,6 @@ static void write_end(const struct output *output, const struct trace_end *end)
 {
 	uint64_t notices = end->findings[SEVERITY_NOTICE], warnings = end->findings[SEVERITY_WARNING];
 	uint64_t criticals = end->findings[SEVERITY_CRITICAL];
-	struct page page = {.output = output};
 	char line[400] = "no memory problem found";
 
 	if (criticals || warnings)
@@ -74,8 +92,7 @@ static void write_end(const struct output *output, const struct trace_end *end)
 	if (notices && !output->verbose)
 		add_text(line, "; -v shows %s notice%s (%s%s)", COUNT(notices), plural(notices),
 			 notices > 1 ? "the last: " : "", end->notice_cause);
-	page_headline(&page, clock_figure(monotonic_ns()).text, NULL, "memtrace: %s", line);
-	page_write(&page);
+	write_remark(output, line);
 }
 
 struct output text_output(struct sink *sink, bool verbose)
@@ -91,6 +108,7 @@ struct output text_output(struct sink *sink, bool verbose)
 		.repeat = write_repeat,
 		.call = text_call,
 		.process = write_process,
+		.remark = write_remark,
 		.end = write_end,
 		.tally = text_tally,
 	};

@@ -171,58 +171,62 @@ static void add_workload(struct page *page, const struct workload *workload)
 		page_row(page, "Unit", "%s", workload->unit);
 }
 
-void text_finding(const struct output *output, const struct finding *finding)
+void page_finding(struct page *page, const struct finding *finding)
 {
-	static const int priorities[] = {LOG_NOTICE, LOG_WARNING, LOG_ERR};
 	const struct words *words = &finding->words;
-	struct page page = {.output = output, .priority = priorities[finding->severity]};
 	bool from_log = finding_is_from_log(finding);
 	bool follows = finding->cause == CAUSE_FOLLOW_ON && finding->caused_by;
 
-	if (finding_is_quiet(finding) && !output->verbose)
+	add_headline(page, finding);
+	if (from_log && (finding->foretold || follows) && !page->output->verbose)
 		return;
-	add_headline(&page, finding);
-	if (from_log && (finding->foretold || follows) && !output->verbose) {
-		page_write(&page);
-		return;
-	}
-	add_workload(&page, &finding->workload);
+	add_workload(page, &finding->workload);
 	switch (finding->kind) {
 	case KIND_MAP_FAILED:
 	case KIND_NEAR_LIMIT:
 		if (finding->cause == CAUSE_CGROUP_MEMORY)
-			page_filling_cgroup(&page, finding);
+			page_filling_cgroup(page, finding);
 		else
-			add_limit(&page, finding, NULL);
+			add_limit(page, finding, NULL);
 		break;
 	case KIND_CRASH:
-		add_crash(&page, finding);
+		add_crash(page, finding);
 		break;
 	case KIND_OOM_KILL:
-		page_oom_kill(&page, finding);
+		page_oom_kill(page, finding);
 		break;
 	case KIND_KILLED:
-		page_killed(&page, finding);
+		page_killed(page, finding);
 		break;
 	case KIND_THRASHING:
-		page_thrashing(&page, finding);
+		page_thrashing(page, finding);
 		break;
 	case KIND_GPU_FAULT:
 	case KIND_GPU_ERROR:
-		page_gpu(&page, finding);
+		page_gpu(page, finding);
 		break;
 	case KIND_COUNT:
 		break;
 	}
 	if (!finding->foretold || from_log) {
-		page_prose(&page, "Reading", words->reading);
-		page_prose(&page, "Missing", words->missing);
-		page_prose(&page, "Next", words->advice);
+		page_prose(page, "Reading", words->reading);
+		page_prose(page, "Missing", words->missing);
+		page_prose(page, "Next", words->advice);
 	}
 	if (from_log) {
-		page_row(&page, "Catch it", "%s", words->command);
-		page_row(&page, "", "would show %s", words->command_gain);
-		page_row(&page, "Log", "%s, line %s", finding->place.file, COUNT(finding->place.line));
+		page_row(page, "Catch it", "%s", words->command);
+		page_row(page, "", "would show %s", words->command_gain);
+		page_row(page, "Log", "%s, line %s", finding->place.file, COUNT(finding->place.line));
 	}
+}
+
+void text_finding(const struct output *output, const struct finding *finding)
+{
+	static const int priorities[] = {LOG_NOTICE, LOG_WARNING, LOG_ERR};
+	struct page page = {.output = output, .priority = priorities[finding->severity]};
+
+	if (finding_is_quiet(finding) && !output->verbose)
+		return;
+	page_finding(&page, finding);
 	page_write(&page);
 }
