@@ -3,10 +3,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "user/base/text.h"
 
 int failure_status = 1;
+
+static struct {
+	complaint_listener *hear;
+	void *context;
+	pid_t pid; /* a child has no business with its parent's terminal */
+} listening;
+
+void complaints_listen(complaint_listener *listener, void *context)
+{
+	listening.hear = listener;
+	listening.context = context;
+	listening.pid = getpid();
+}
 
 void complain(const char *format, ...)
 {
@@ -17,6 +31,8 @@ void complain(const char *format, ...)
 	(void)vsnprintf(raw, sizeof(raw), format, args);
 	va_end(args);
 	text_clean(clean, sizeof(clean), raw, sizeof(raw));
+	if (listening.hear && listening.pid == getpid() && listening.hear(clean, listening.context))
+		return;
 	(void)fprintf(stderr, "memtrace: %s\n", clean);
 }
 

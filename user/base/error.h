@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #define printf_like(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 #define EXIT_USAGE 2
@@ -13,6 +15,10 @@
 extern int failure_status;
 
 printf_like(1, 2) void complain(const char *format, ...);
+
+/* Whoever draws on the terminal hears each complaint first, and returns whether it has dealt with it. */
+typedef bool complaint_listener(const char *complaint, void *context);
+void complaints_listen(complaint_listener *listener, void *context);
 
 /* Complains, and has the value -error. */
 #define refuse(error, ...)                                                                                   \

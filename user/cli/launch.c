@@ -74,14 +74,25 @@ static int become(const struct account *account)
 	return 0;
 }
 
+/* Until the exec it bears memtrace's name, so a "pkill -USR1 memtrace" may be waiting for it. */
+static void restore_mask(const sigset_t *mask)
+{
+	void (*disposition)(int) = signal(SIGUSR1, SIG_IGN);
+
+	(void)signal(SIGUSR1, disposition);
+	(void)sigprocmask(SIG_SETMASK, mask, NULL);
+}
+
 /* Reports whether it could change user, and then waits at the gate. */
-__attribute__((noreturn)) static void run_child(int gate, char **command, const struct account *account)
+__attribute__((noreturn)) static void run_child(int gate, char **command, const struct account *account,
+						const sigset_t *mask)
 {
 	int error = become(account);
 	char go;
 
 	if (write(gate, &error, sizeof(error)) != sizeof(error) || error || read(gate, &go, 1) != 1)
 		_exit(EXIT_COMMAND_NOT_TRACED);
+	restore_mask(mask);
 	execvp(command[0], command);
 	error = errno;
 	if (error == ENOENT)
@@ -92,7 +103,7 @@ __attribute__((noreturn)) static void run_child(int gate, char **command, const 
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-int launch_prepare(struct launch *launch, char **command, const char *user)
+int launch_prepare(struct launch *launch, char **command, const char *user, const sigset_t *mask)
 {
 	struct account account;
 	int ends[2], error = find_account(user, &account);
@@ -104,7 +115,7 @@ int launch_prepare(struct launch *launch, char **command, const char *user)
 		return refuse(errno, "cannot start a process: %s; check ulimit -u and -n", strerror(errno));
 	if (!launch->pid) {
 		(void)close(ends[0]);
-		run_child(ends[1], command, &account);
+		run_child(ends[1], command, &account, mask);
 	}
 	(void)close(ends[1]);
 	launch->gate = ends[0];

@@ -1,6 +1,7 @@
 /* Starts the traced command, held back just short of exec until the probes are on it. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -13,9 +14,10 @@ struct launch {
 
 /*
  * Call it before changing any signal, limit or priority of memtrace's, so that the command gets the
- * caller's. `user` may be NULL. Complains if it fails.
+ * caller's. Only signals may be blocked already: `mask` is the caller's. `user` may be NULL. Complains if it
+ * fails.
  */
-int launch_prepare(struct launch *launch, char **command, const char *user);
+int launch_prepare(struct launch *launch, char **command, const char *user, const sigset_t *mask);
 
 void launch_release(struct launch *launch);
 void launch_call_off(struct launch *launch);

@@ -1,4 +1,6 @@
 /* Live tracing: when it starts, when it stops, and with what status. */
+#include "user/cli/trace.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -15,8 +17,8 @@
 #include "user/cli/launch.h"
 #include "user/cli/privileges.h"
 #include "user/cli/service.h"
+#include "user/cli/status.h"
 #include "user/cli/targets.h"
-#include "user/engine/engine.h"
 
 /* How long a command's descendants are followed after it, and how long it has to obey a SIGTERM. */
 #define GRACE (2 * SECOND)
@@ -34,6 +36,8 @@ struct run {
 	struct launch launch;
 	struct sink sink;
 	struct output output;
+	struct view *view; /* may be NULL */
+	sigset_t callers_mask;
 	int signals;
 	bool hangup_stops;
 };
@@ -45,24 +49,45 @@ static bool writes_to_file(const struct options *options)
 	return options->output && strcmp(options->output, "-") != 0;
 }
 
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 /* SIGHUP reopens a monitor's output. It stops a trace that writes to the terminal, or runs a command, unless
  * under nohup. */
 static bool hangup_stops(const struct run *run)
 {
-	struct sigaction action;
-
 	return (run->options->command || (!writes_to_file(run->options) && !sink_is_journal(&run->sink))) &&
-	       sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+	       !is_ignored(SIGHUP);
 }
 
-static int watch_signals(void)
+/* Blocked before anything else is done, and for good, since by default it would kill. */
+static void hold_back_sigusr1(sigset_t *callers_mask)
 {
-	static const int watched[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD};
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	(void)sigprocmask(SIG_BLOCK, &set, callers_mask);
+}
+
+static int watch_signals(const struct run *run)
+{
+	static const int watched[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR1};
 	sigset_t set;
 
 	sigemptyset(&set);
 	for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
 		sigaddset(&set, watched[i]);
+	if (run->view) {
+		sigaddset(&set, SIGWINCH);
+		sigaddset(&set, SIGCONT);
+	}
+	if (run->view && !is_ignored(SIGTSTP))
+		sigaddset(&set, SIGTSTP);
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
 	(void)sigprocmask(SIG_BLOCK, &set, NULL);
@@ -86,6 +111,21 @@ static bool is_asked_to_stop(void)
 	return stop_signal;
 }
 
+/* Ctrl-Z, once the terminal has been given back. Returns when the job is continued. */
+static void suspend(struct view *view)
+{
+	void (*disposition)(int) = signal(SIGTSTP, SIG_DFL);
+	sigset_t set;
+
+	view->hide(view);
+	sigemptyset(&set);
+	sigaddset(&set, SIGTSTP);
+	(void)raise(SIGTSTP);
+	(void)sigprocmask(SIG_UNBLOCK, &set, NULL);
+	(void)sigprocmask(SIG_BLOCK, &set, NULL);
+	(void)signal(SIGTSTP, disposition);
+}
+
 static void read_signals(struct run *run, struct engine *engine)
 {
 	struct signalfd_siginfo signal;
@@ -99,7 +139,14 @@ static void read_signals(struct run *run, struct engine *engine)
 		if (signal.ssi_signo == SIGHUP && !run->hangup_stops) {
 			if (writes_to_file(run->options) && sink_reopen(&run->sink))
 				engine_write_start(engine);
-		} else if (signal.ssi_signo != SIGCHLD && !for_command) {
+		} else if (signal.ssi_signo == SIGUSR1) {
+			engine_tell_holders(engine);
+		} else if (signal.ssi_signo == SIGTSTP) {
+			suspend(run->view);
+		} else if (signal.ssi_signo == SIGCONT) {
+			/* After a SIGSTOP the shell has had the terminal, so the view starts afresh. */
+			run->view->hide(run->view);
+		} else if (signal.ssi_signo != SIGCHLD && signal.ssi_signo != SIGWINCH && !for_command) {
 			stop_signal = (int)signal.ssi_signo;
 		}
 	}
@@ -119,6 +166,8 @@ static void trace(struct run *run, struct engine *engine)
 		engine_step(engine, run->signals, deadline);
 		read_signals(run, engine);
 		service_keep_alive(&service);
+		if (run->view && !stop_signal && !run->view->step(run->view, engine))
+			break;
 
 		bool command_ended = options->command && launch_reap(&run->launch, false);
 
@@ -167,6 +216,8 @@ static int open_and_trace(struct run *run)
 	if (options->command)
 		launch_release(&run->launch);
 	trace(run, engine);
+	if (run->view)
+		run->view->stop(run->view, engine);
 	if (options->command && !engine_live_processes(engine))
 		(void)launch_reap(&run->launch, true);
 	engine_finish(engine);
@@ -193,7 +244,9 @@ static int trace_to_output(struct run *run)
 	sink_never_wait(&run->sink);
 	run->sink.should_give_up = is_asked_to_stop;
 	run->hangup_stops = hangup_stops(run);
-	run->signals = watch_signals();
+	if (run->view && !run->view->start(run->view, &run->output))
+		run->view = NULL;
+	run->signals = watch_signals(run);
 	/* Records must be read faster than several busy threads make them, and files opened before they go.
 	 */
 	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
@@ -222,7 +275,7 @@ static int await_command(struct run *run)
 static int trace_command(struct run *run)
 {
 	failure_status = EXIT_COMMAND_NOT_TRACED;
-	if (launch_prepare(&run->launch, run->options->command, run->options->user))
+	if (launch_prepare(&run->launch, run->options->command, run->options->user, &run->callers_mask))
 		return failure_status;
 	run->pids[run->pid_count++] = run->launch.pid;
 
@@ -238,11 +291,13 @@ static int trace_command(struct run *run)
 	return error ? failure_status : status;
 }
 
-int command_trace(const struct options *options)
+int trace_with_view(const struct options *options, struct view *view)
 {
 	auto_free struct run *run = must_calloc(1, sizeof(*run));
 
+	hold_back_sigusr1(&run->callers_mask);
 	run->options = options;
+	run->view = view;
 	if (options->command)
 		return trace_command(run);
 	run->pid_count = options->pid_count;
@@ -251,4 +306,11 @@ int command_trace(const struct options *options)
 	    (options->cgroup && resolve_cgroup(options->cgroup, run->cgroup)))
 		return failure_status;
 	return trace_to_output(run) ? failure_status : 0;
+}
+
+int command_trace(const struct options *options)
+{
+	struct status_view status = status_view(options);
+
+	return trace_with_view(options, options->pid_count ? &status.view : NULL);
 }

@@ -19,6 +19,9 @@
 #define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND)
 #define BATCH_BYTES (64 * KIB)
 
+/* To the end of the screen, as a terminal that is made narrower folds the line. */
+#define ERASE_AND_RETURN "\033[J\r"
+
 static void take(struct sink *sink, int fd)
 {
 	struct stat status = {0};
@@ -182,7 +185,7 @@ void sink_drain(struct sink *sink)
 	flush(sink, true);
 }
 
-void sink_write(struct sink *sink, const char *text, size_t length)
+static void enqueue(struct sink *sink, const char *text, size_t length)
 {
 	if (sink->used + length > sink->tried + BATCH_BYTES)
 		flush(sink, !sink->queues);
@@ -192,6 +195,30 @@ void sink_write(struct sink *sink, const char *text, size_t length)
 	}
 	memcpy(sink->queue + sink->used, text, length);
 	sink->used += length;
+}
+
+void sink_erase_status(struct sink *sink)
+{
+	if (sink->shows_status)
+		enqueue(sink, "\r" ERASE_AND_RETURN, strlen("\r" ERASE_AND_RETURN));
+	sink->shows_status = false;
+}
+
+void sink_write(struct sink *sink, const char *text, size_t length)
+{
+	sink_erase_status(sink);
+	enqueue(sink, text, length);
+}
+
+void sink_show_status(struct sink *sink, const char *line)
+{
+	if (!sink_backlog(sink)) {
+		enqueue(sink, "\r", 1);
+		enqueue(sink, line, strlen(line));
+		enqueue(sink, ERASE_AND_RETURN, strlen(ERASE_AND_RETURN));
+		sink->shows_status = true;
+	}
+	sink_flush(sink);
 }
 
 bool sink_reopen(struct sink *sink)

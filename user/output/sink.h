@@ -23,6 +23,7 @@ struct sink {
 	bool may_block; /* not a regular file */
 	bool is_pipe;
 	bool queues; /* what a reader does not take is kept for later, in place of waiting */
+	bool shows_status; /* the cursor is on a line that the next write erases */
 	bool (*should_give_up)(void); /* asked while a reader takes nothing; may be NULL */
 	int error; /* of the first write that failed; later output is dropped */
 	uint64_t dropped;
@@ -51,6 +52,10 @@ static inline size_t sink_backlog(const struct sink *sink)
 void sink_write(struct sink *sink, const char *text, size_t length);
 void sink_flush(struct sink *sink);
 void sink_drain(struct sink *sink);
+
+/* On a terminal: a line that stays until the next write. It is left out while the reader is behind. */
+void sink_show_status(struct sink *sink, const char *line);
+void sink_erase_status(struct sink *sink);
 
 /* After the file has been rotated. Returns whether it is a new one. */
 bool sink_reopen(struct sink *sink);
