@@ -121,6 +121,24 @@ static int stay_near(void)
 	return (int)sleep(100);
 }
 
+NAMED void leak_a_little(void)
+{
+	memset(must_map(4 * PAGE, RW, ANON), 1, 4 * PAGE);
+}
+
+/* From that percentage, at one percent each half minute. It crashes once there is a file "crash". */
+static int drip(void)
+{
+	start_at(number_argument(0));
+	REQUIRE(close(creat("waiting", 0644)) == 0);
+	for (int left = 12000; left && access("crash", F_OK); left--) {
+		leak_a_little();
+		usleep(50000);
+	}
+	poke(NULL);
+	return 0;
+}
+
 /* Past halfway and back; then 5,000 calls at once, and 50,000 after that many seconds. */
 static int relent(void)
 {
@@ -143,6 +161,7 @@ int main(int argc, char **argv)
 		SCENARIO(crowd),
 		SCENARIO(prefork),
 		SCENARIO(stay_near),
+		SCENARIO(drip),
 		SCENARIO(relent),
 
 		{0},
