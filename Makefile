@@ -16,7 +16,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
-PACKAGES := libbpf libdw libelf json-c zlib
+PACKAGES := libbpf libdw libelf json-c ncursesw zlib
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
 HARDENING := -fstack-protector-strong -fPIE
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm64,x86)

@@ -5,4 +5,6 @@
 
 int command_trace(const struct options *options);
 int command_explain(const struct options *options);
+int command_report(const struct options *options);
+int command_top(const struct options *options);
 int command_doctor(void);

@@ -31,6 +31,10 @@ int main(int argc, char **argv)
 		return puts("memtrace " MEMTRACE_VERSION) < 0;
 	case ACTION_EXPLAIN:
 		return command_explain(&options);
+	case ACTION_REPORT:
+		return command_report(&options);
+	case ACTION_TOP:
+		return command_top(&options);
 	case ACTION_DOCTOR:
 		return command_doctor();
 	case ACTION_TRACE:

@@ -11,6 +11,7 @@
 
 #define DEFAULT_WARN_PERCENT 85
 #define DEFAULT_INTERVAL (15 * SECOND)
+#define DEFAULT_TOP_INTERVAL (2 * SECOND)
 
 #define usage_error(...) refuse(EINVAL, __VA_ARGS__)
 
@@ -20,6 +21,7 @@ enum {
 	OPTION_CGROUP,
 	OPTION_DETAIL,
 	OPTION_EVENTS,
+	OPTION_FOLDED,
 	OPTION_INTERVAL,
 	OPTION_JSON,
 	OPTION_STATE,
@@ -35,6 +37,7 @@ static const struct option long_options[] = {
 	{"detail", required_argument, NULL, OPTION_DETAIL},
 	{"duration", required_argument, NULL, 'd'},
 	{"events", no_argument, NULL, OPTION_EVENTS},
+	{"folded", no_argument, NULL, OPTION_FOLDED},
 	{"help", no_argument, NULL, 'h'},
 	{"interval", required_argument, NULL, OPTION_INTERVAL},
 	{"json", no_argument, NULL, OPTION_JSON},
@@ -48,6 +51,29 @@ static const struct option long_options[] = {
 	{"warn-at", required_argument, NULL, OPTION_WARN_AT},
 	{0},
 };
+
+static const struct subcommand {
+	const char *name;
+	enum action action;
+	int takes[6]; /* beside -h and -V */
+	const char *only;
+	const char *example;
+} subcommands[] = {
+	{"explain", ACTION_EXPLAIN, {OPTION_JSON, OPTION_APPEND, 'o', 'v'},
+	 "reads logs and traces nothing, so it takes only --json, -o, --append and -v", "explain --json FILE"},
+	{"report", ACTION_REPORT, {OPTION_FOLDED, 'o'},
+	 "reads a saved trace, so it takes only -o and --folded", "report FILE -o PAGE.html"},
+	{"top", ACTION_TOP, {'p', OPTION_CGROUP, OPTION_ALL, OPTION_INTERVAL, OPTION_WARN_AT, 'd'},
+	 "draws a table, so it takes only -p, --cgroup, --all, --interval, --warn-at and -d", "top --interval 5"},
+};
+
+static const struct subcommand *find_subcommand(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		if (strcmp(name, subcommands[i].name) == 0)
+			return &subcommands[i];
+	return NULL;
+}
 
 /* Commas, or the spaces and newlines of "$(pgrep name)". */
 static int parse_pids(struct options *options, const char *list)
@@ -127,6 +153,9 @@ static int apply(struct options *options, int option, const char *value, const c
 	case OPTION_EVENTS:
 		options->events = true;
 		break;
+	case OPTION_FOLDED:
+		options->folded = true;
+		break;
 	case OPTION_JSON:
 		options->json = true;
 		break;
@@ -168,6 +197,8 @@ static int check_together(const struct options *options)
 				   targets ? "more than one thing to trace" : "nothing to trace");
 	if (options->command && options->json && !options->output)
 		return usage_error("--json would be mixed with the command's own output; add -o FILE");
+	if (options->folded)
+		return usage_error("--folded is for a saved trace; run: memtrace report --folded FILE");
 	if (options->append && !options->output)
 		return usage_error("--append needs a file to add to; give -o FILE");
 	if (options->user && !options->command)
@@ -186,8 +217,9 @@ static int parse_operands(struct options *options, int argc, char **argv, bool a
 		options->command = argv + optind;
 	else if (optind < argc && strcmp(argv[optind], "doctor") == 0)
 		return usage_error("doctor takes no options or arguments; run: memtrace doctor");
-	else if (optind < argc && strcmp(argv[optind], "explain") == 0)
-		return usage_error("explain comes before its options, as in: memtrace explain --json FILE");
+	else if (optind < argc && find_subcommand(argv[optind]))
+		return usage_error("%s comes before its options, as in: memtrace %s", argv[optind],
+				   find_subcommand(argv[optind])->example);
 	else if (optind < argc && parse_number(argv[optind], 1, INT32_MAX, &(uint64_t){0}))
 		return usage_error(
 			"unexpected argument '%s'; join process ids with commas after -p, as in -p 12,34",
@@ -205,22 +237,47 @@ static int refuse_option(int option, const char *word)
 	return usage_error("unknown option '%s'; memtrace --help lists them", word);
 }
 
-/* Its options may come after its files. */
-static int parse_explain(struct options *options, int argc, char **argv)
+static bool takes(const struct subcommand *subcommand, int option)
 {
-	int option;
+	for (size_t i = 0; i < ARRAY_SIZE(subcommand->takes); i++)
+		if (subcommand->takes[i] == option)
+			return true;
+	return option == 'h' || option == 'V';
+}
 
-	options->action = ACTION_EXPLAIN;
-	for (optind = 0; (option = getopt_long(argc, argv, ":p:o:d:vhV", long_options, NULL)) != -1;) {
+static int complete_top(struct options *options)
+{
+	if (options->files[0])
+		return usage_error("unexpected argument '%s'; top takes processes as -p 12,34", options->files[0]);
+	options->all |= !options->pid_count && !options->cgroup;
+	options->detail = DETAIL_AUTO;
+	options->interval_ns = options->interval_ns ?: DEFAULT_TOP_INTERVAL;
+	return !!options->pid_count + !!options->cgroup + options->all > 1
+		       ? usage_error("more than one thing to watch: give top one of -p PID, --cgroup PATH or --all")
+		       : 0;
+}
+
+/* Its options may come after its files. */
+static int parse_subcommand(struct options *options, const struct subcommand *subcommand, int argc, char **argv)
+{
+	int option, error = 0;
+
+	options->action = subcommand->action;
+	for (optind = 0; !error && (option = getopt_long(argc, argv, ":p:o:d:vhV", long_options, NULL)) != -1;) {
 		if (option == '?' || option == ':')
 			return refuse_option(option, argv[optind - 1]);
-		if (option != OPTION_JSON && option != OPTION_APPEND &&
-		    (option > CHAR_MAX || !strchr("ovhV", option)))
-			return usage_error("explain reads logs and traces nothing, so it takes only --json, "
-					   "-o, --append and -v");
-		(void)apply(options, option, optarg, NULL);
+		if (!takes(subcommand, option))
+			return usage_error("%s %s", subcommand->name, subcommand->only);
+		error = apply(options, option, optarg, NULL);
 	}
 	options->files = argv + optind;
+	if (error)
+		return error;
+	if (options->action == ACTION_REPORT && (!options->files[0] || options->files[1]))
+		return usage_error("report takes one file that --json wrote, or - for standard input, as in: memtrace %s",
+				   subcommand->example);
+	if (options->action == ACTION_TOP)
+		return complete_top(options);
 	return options->append && !options->output
 		       ? usage_error("--append needs a file to add to; give -o FILE")
 		       : 0;
@@ -232,8 +289,8 @@ int options_parse(struct options *options, int argc, char **argv)
 	int option, error = 0, word = 1;
 
 	*options = (struct options){.warn_percent = DEFAULT_WARN_PERCENT};
-	if (argc > 1 && strcmp(argv[1], "explain") == 0)
-		return parse_explain(options, argc - 1, argv + 1);
+	if (argc > 1 && find_subcommand(argv[1]))
+		return parse_subcommand(options, find_subcommand(argv[1]), argc - 1, argv + 1);
 	if (argc == 2 && strcmp(argv[1], "doctor") == 0) {
 		options->action = ACTION_DOCTOR;
 		return 0;

@@ -11,6 +11,8 @@
 enum action {
 	ACTION_TRACE,
 	ACTION_EXPLAIN,
+	ACTION_REPORT,
+	ACTION_TOP,
 	ACTION_DOCTOR,
 	ACTION_HELP,
 	ACTION_VERSION,
@@ -21,12 +23,13 @@ struct options {
 	uint32_t pids[WIRE_MAX_TARGETS];
 	size_t pid_count;
 	char **command;
-	char **files; /* for explain; ends with NULL */
+	char **files; /* for explain and report; ends with NULL */
 	const char *cgroup;
 	bool all;
 	bool json;
 	const char *output;
 	bool append;
+	bool folded;
 	bool events;
 	bool verbose;
 	enum wire_detail_level detail;
