@@ -9,7 +9,6 @@
 #define LONGEST_BACKLOG MIB
 
 #define UNITS_PER_FINDING 256
-#define REGIONS_PER_UNIT 64
 
 static struct ration ration;
 
@@ -71,9 +70,15 @@ static void add_timeline(struct engine *engine, struct process *process, const s
 	}
 }
 
+/* Fragmentation is a notice while the process copes, and only a map shows it. */
+static bool is_worth_drawing(const struct finding *finding)
+{
+	return finding->severity != SEVERITY_NOTICE || resource_of(finding) != RESOURCE_NONE;
+}
+
 struct pictures *engine_draw(struct engine *engine, struct process *process, const struct finding *finding)
 {
-	if (!wants_pictures(engine) || finding->severity == SEVERITY_NOTICE || process == &engine->nobody)
+	if (!wants_pictures(engine) || process == &engine->nobody || !is_worth_drawing(finding))
 		return NULL;
 
 	struct pictures *pictures = must_calloc(1, sizeof(*pictures));
@@ -82,20 +87,14 @@ struct pictures *engine_draw(struct engine *engine, struct process *process, con
 	uint64_t now = monotonic_ns();
 
 	pictures->rationed = sink_backlog(engine->output->sink) > LONGEST_BACKLOG ||
-			     !ration_allows(&ration, finding->severity == SEVERITY_CRITICAL, now);
+			     !ration_allows(&ration, finding->severity, now);
 	if (pictures->rationed)
 		return pictures;
 	add_timeline(engine, process, finding, &pictures->timeline);
 	if (resource != RESOURCE_NONE)
 		engine_find_sites(process, resource, UINT64_MAX, 0, &layout->sites);
 	draw_layout(process, finding, layout);
-
-	size_t regions = layout->on_gpu ? process->gpu.ranges.backed.count : process->space->mapped.count;
-
-	ration_spend(&ration,
-		     UNITS_PER_FINDING + pictures->timeline.count + layout->range_count +
-			     regions / REGIONS_PER_UNIT,
-		     now);
+	ration_spend(&ration, UNITS_PER_FINDING + pictures->timeline.count + layout->range_count, now);
 	return pictures;
 }
 
