@@ -80,9 +80,10 @@ FUZZ_SOURCES := $(wildcard user/base/*.c user/source/*log*.c user/source/*_line.
 	user/source/byte_stream.c user/source/text_file.c user/engine/explain.c \
 	$(addprefix user/source/,binary_file.c cgroup.c containers.c nvidia_calls.c nvidia_driver.c proc.c rooted.c) \
 	$(addprefix user/symbols/,elf_reader.c jit_map.c lookup.c) user/model/identity.c user/model/workload.c \
-	user/diagnose/instruction.c user/cli/options.c
-FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
-FUZZERS := $(BUILD)/fuzz/explain $(BUILD)/fuzz/parsers
+	user/diagnose/instruction.c user/cli/options.c \
+	$(wildcard user/*/saved_*.c user/output/html*.c) user/output/folded.c user/output/markup.c
+FUZZ_OBJECTS := $(sort $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o))
+FUZZERS := $(BUILD)/fuzz/explain $(BUILD)/fuzz/parsers $(BUILD)/fuzz/report
 
 $(BUILD)/fuzz/%.o: %.c | tools
 	@mkdir -p $(@D)

@@ -25,10 +25,8 @@ static void release_stack(struct saved_stack *stack)
 
 static void release_ranges(struct saved_ranges *ranges)
 {
-	for (size_t i = 0; i < ranges->count; i++) {
+	for (size_t i = 0; i < ranges->count; i++)
 		free(ranges->range[i].name);
-		free(ranges->range[i].permissions);
-	}
 	free(ranges->range);
 }
 
@@ -107,6 +105,12 @@ uint64_t saved_hash(uint64_t hash, const char *text)
 		hash = hash_mix(hash + 1, (unsigned char)*text);
 	while (*text++);
 	return hash;
+}
+
+bool saved_focus(const struct saved_record *record, uint64_t *address)
+{
+	return saved_address(record, "layout.address", address) ||
+	       (record && record->near.count && saved_address(record, "evidence.address", address));
 }
 
 bool saved_is_from_log(const struct saved_record *record)

@@ -48,7 +48,7 @@ struct saved_range {
 	uint64_t largest_gap;
 	size_t site;
 	char *name;
-	char *permissions;
+	char permissions[8];
 	bool released;
 };
 
@@ -128,6 +128,9 @@ uint64_t saved_hash(uint64_t hash, const char *text);
 
 /* Works out the members from id_hash to unit, once the fields are there. All but the time. */
 void saved_record_classify(struct saved_record *record);
+
+/* The address that `near` is near to. */
+bool saved_focus(const struct saved_record *record, uint64_t *address);
 
 /* Whether explain wrote it. */
 bool saved_is_from_log(const struct saved_record *record);

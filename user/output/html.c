@@ -78,9 +78,9 @@ static void put_list(FILE *out, const struct saved_trace *trace, size_t from, si
 			markup(out, "<td><a href='#incident-%zu'>%s</a>", i + 1, verdict.text);
 		else
 			markup(out, "<td>%s", verdict.text);
-		if (saved_number(incident->summary, "peak_rss_bytes"))
+		if (lead == incident->summary && saved_number(lead, "peak_rss_bytes"))
 			markup(out, " <small>%s resident at most</small>",
-			       BYTES(saved_number(incident->summary, "peak_rss_bytes")));
+			       BYTES(saved_number(lead, "peak_rss_bytes")));
 		markup(out, "<td class='n soft spare'>%s\n", time_label(lead).text);
 	}
 	markup(out, "</table>");

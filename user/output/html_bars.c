@@ -29,8 +29,10 @@ static uint64_t room_of(const struct saved_record *record)
 static bool found_no_room(const struct saved_record *record, const void *context)
 {
 	const struct incident *incident = context;
+	const struct saved_record *lead = incident_lead(incident);
 
-	return (record->severity > SAVED_NOTICE || record == incident_lead(incident)) &&
+	return (record->severity > SAVED_NOTICE || record == lead ||
+		record == incident_cause(incident, lead)) &&
 	       (has_gap(record) || saved_field(record, "evidence.limit_bytes")) &&
 	       saved_number(record, "evidence.requested_bytes") > room_of(record);
 }

@@ -4,7 +4,7 @@
 #include "user/model/backtrace.h"
 #include "user/output/html_parts.h"
 
-#define WIDE_VALUE 36
+#define WIDE_VALUE 24
 
 static const char *stack_end_words(const char *end)
 {

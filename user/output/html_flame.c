@@ -127,6 +127,22 @@ static void put_site(FILE *out, const struct flame *flame, size_t index)
 	       part < 1 ? 1 : (int)(part + 0.5));
 }
 
+static const char *flame_title(enum saved_unit unit)
+{
+	switch (unit) {
+	case SAVED_MAPPED:
+		return "Who holds the address space";
+	case SAVED_MAPPINGS:
+		return "Who made the mappings";
+	case SAVED_TOUCHED:
+		return "Who touched the memory";
+	case SAVED_GPU:
+		return "Who holds the GPU's memory";
+	default:
+		return "Who holds the memory";
+	}
+}
+
 bool html_holders(FILE *out, const struct incident *incident)
 {
 	const struct saved_record *record = incident_pick(incident, has_holders, NULL);
@@ -140,10 +156,7 @@ bool html_holders(FILE *out, const struct incident *incident)
 
 	flame.levels = put_level(NULL, &flame, all, 0, 0);
 	markup(out, "<figure class='flame'><h3>%s</h3><svg height='%zu' role='img' aria-label='Flame graph'>",
-	       record->unit == SAVED_TOUCHED	? "Who touched the memory"
-	       : record->unit == SAVED_MAPPINGS ? "Who made the mappings"
-						: "Who holds the memory",
-	       flame.levels * ROW_HEIGHT);
+	       flame_title(record->unit), flame.levels * ROW_HEIGHT);
 	(void)put_level(out, &flame, all, 0, 0);
 	markup(out,
 	       "</svg><figcaption>Callers are below, and width stands for %s. The biggest sites, listed "

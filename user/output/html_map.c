@@ -6,6 +6,7 @@
 #define EVEN_ROWS 4
 #define MOST_ROWS 5
 #define SMALLEST_SKIP (64 * MIB)
+#define STACK_GUARD MIB /* the kernel's default stack_guard_gap */
 
 struct map {
 	const struct saved_record *record;
@@ -18,6 +19,7 @@ struct map {
 	size_t row_count;
 	bool even; /* the rows have one scale, and leave nothing out */
 	struct strip request;
+	bool below_stack; /* the gap that it is laid against */
 };
 
 /* What lies before range `index`, or after the last. */
@@ -80,9 +82,16 @@ static void place_request(struct map *map, uint64_t bytes)
 {
 	struct strip largest = {0};
 
-	for (size_t i = 0; i <= map->count; i++)
-		if (size_of(gap_before(map, i)) > size_of(largest))
-			largest = gap_before(map, i);
+	for (size_t i = 0; i <= map->count; i++) {
+		struct strip gap = gap_before(map, i);
+		bool below_stack = i < map->count && strcmp(map->ranges[i].name ?: "", "[stack]") == 0;
+
+		gap.end -= below_stack ? smaller(size_of(gap), STACK_GUARD) : 0;
+		if (size_of(gap) > size_of(largest)) {
+			largest = gap;
+			map->below_stack = below_stack;
+		}
+	}
 	if (!size_of(largest) || bytes <= size_of(largest) || bytes > size_of(map->window))
 		return;
 	map->request.start = smaller(largest.start, map->window.end - bytes);
@@ -185,8 +194,10 @@ static void put_legend(FILE *out, const struct map *map)
 			continue;
 		markup(out, "<span>");
 		html_holder_key(out, i);
-		markup(out, " %s%s</span>", shortened(site_label(site).text).text,
-		       site->grew_heap ? " (heap)" : "");
+		markup(out, " %s", shortened(site_label(site).text).text);
+		if (site->stack.frames && (site->name || site->grew_heap))
+			markup(out, " (%s)", shortened(site->name ?: "heap").text);
+		markup(out, "</span>");
 	}
 	if (is_visible(map, SAVED_NO_SITE))
 		markup(out, "<span><span class='key hn'></span> other mappings</span>");
@@ -225,7 +236,8 @@ bool html_map(FILE *out, const struct incident *incident)
 		markup(out,
 		       " A range has the colour of whoever touched most in it, however little is resident.");
 	if (size_of(map.request))
-		markup(out, " The refused request is laid against the largest gap.");
+		markup(out, " The refused request is laid against the largest gap%s.",
+		       map.below_stack ? ", whose top the kernel keeps for the stack" : "");
 	if (saved_is(record, "layout.partial", "true"))
 		markup(out, " Some ranges were not seen, so a gap may not be free.");
 	html_moment(out, incident, record);

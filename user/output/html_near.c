@@ -2,6 +2,7 @@
 #include "user/output/html_parts.h"
 
 #define EACH_SIDE 3
+#define PAGE (4 * KIB)
 #define NULL_PAGES (64 * KIB)
 
 static bool holds(const struct saved_range *range, uint64_t address)
@@ -30,8 +31,9 @@ static const struct saved_range *nearest(const struct saved_ranges *near, uint64
 static struct strip choose_strip(const struct saved_ranges *near, uint64_t address)
 {
 	const struct saved_range *focus = nearest(near, address), *last = &near->range[near->count - 1];
-	uint64_t start = smaller(focus->start, address), end = larger(focus->end, add_capped(address, 1));
-	uint64_t margin = (end - start) / 2 / (4 * KIB) * (4 * KIB) + 4 * KIB;
+	uint64_t page = address & ~(PAGE - 1);
+	uint64_t start = smaller(focus->start, page), end = larger(focus->end, add_capped(page, PAGE));
+	uint64_t margin = (end - start) / 2 / PAGE * PAGE + PAGE;
 	struct strip strip = {subtract_capped(start, margin), add_capped(end, margin)};
 
 	/* Past the outermost neighbours nothing is known, and it must not look free. */
@@ -43,7 +45,7 @@ static struct strip choose_strip(const struct saved_ranges *near, uint64_t addre
 	/* Near the edge of a large range, the edge is what matters. */
 	uint64_t edge = holds(focus, address) ? smaller(address - focus->start, focus->end - address)
 					      : distance(focus, address);
-	uint64_t page = address & ~(4 * KIB - 1), reach = (smaller(edge / KIB, 1ULL << 51) + 8) * 4 * KIB;
+	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * PAGE;
 
 	return (struct strip){larger(strip.start, subtract_capped(page, reach)),
 			      smaller(strip.end, add_capped(page, reach))};
@@ -79,9 +81,8 @@ static void put_neighbour(FILE *out, const struct saved_record *record, const st
 	else
 		html_holder_key(out, range->site);
 	markup(out, "<td class='mono fit'>%s<td class='n'>%s<td class='mono fit spare'>%s<td>%s%s",
-	       ADDRESS(range->start), BYTES(range->end - range->start),
-	       shortened(range->permissions ?: "").text, range->released ? "released " : "",
-	       range->name ?: "");
+	       ADDRESS(range->start), BYTES(range->end - range->start), range->permissions,
+	       range->released ? "released " : "", range->name ?: "");
 	if (!range->name && range->site != SAVED_NO_SITE)
 		markup(out, "%s%s", record->sites[range->site].stack.frames ? "by " : "",
 		       site_label(&record->sites[range->site]).text);
@@ -129,7 +130,7 @@ void html_near(FILE *out, const struct incident *incident)
 	uint64_t address;
 
 	/* The neighbours of a null pointer have nothing to do with it. */
-	if (!saved_address(record, "layout.address", &address) || address < NULL_PAGES)
+	if (!saved_focus(record, &address) || address < NULL_PAGES)
 		return;
 	markup(out, "<figure class='near'><h3>Around the %s</h3>",
 	       is_fault_address(record, address) ? "faulting address" : "address of the failed call");
@@ -138,7 +139,8 @@ void html_near(FILE *out, const struct incident *incident)
 	markup(out, "<figcaption>To scale.");
 	if (nearest(&record->near, address)->released)
 		markup(out, " The dashed range had been released.");
-	if (!record->ranges.count || saved_is(record, "layout.partial", "true"))
+	if (!record->ranges.count || !saved_field(record, "layout.address") ||
+	    saved_is(record, "layout.partial", "true"))
 		markup(out, " Only these ranges are known; there may be others.");
 	html_moment(out, incident, record);
 	markup(out, "</figcaption></figure>\n");

@@ -78,7 +78,7 @@ static void put_range_title(FILE *out, const struct saved_record *record, const 
 {
 	markup(out, "<title>%s%s\n%s to %s %s\n%s", range_label(record, range).text,
 	       range->released ? " (released)" : "", ADDRESS(range->start), ADDRESS(range->end),
-	       shortened(range->permissions ?: "").text, BYTES(range->bytes));
+	       range->permissions, BYTES(range->bytes));
 	if (range->mappings > 1)
 		markup(out, " in %s mappings", COUNT(range->mappings));
 	if (range->largest_gap)
@@ -164,8 +164,7 @@ void strip_pointer(FILE *out, struct strip strip, const struct saved_record *rec
 	uint64_t address;
 	char text[64];
 
-	if (!saved_address(record, "layout.address", &address) || address < strip.start ||
-	    address >= strip.end)
+	if (!saved_focus(record, &address) || address < strip.start || address >= strip.end)
 		return;
 
 	double x = across(strip, address);

@@ -24,7 +24,7 @@ struct story {
 struct plot {
 	const struct saved_record *record;
 	bool counts; /* and not bytes */
-	double recorded_at, first, last, ceiling, top;
+	double recorded_at, first, last, ceiling, top, height;
 };
 
 static double time_of(const struct saved_record *record, const struct saved_record *lead)
@@ -126,7 +126,7 @@ static double across(const struct plot *plot, double at)
 
 static double down(const struct plot *plot, double value)
 {
-	return plot->top + PLOT_HEIGHT * (1 - value / plot->ceiling);
+	return plot->top + plot->height * (1 - value / plot->ceiling);
 }
 
 static struct figure amount(const struct plot *plot, uint64_t value)
@@ -208,6 +208,11 @@ static size_t choose_lanes(const struct plot *plot, struct story *story)
 	return lanes;
 }
 
+static double pin_height(const struct plot *plot, const struct moment *moment)
+{
+	return plot->top - 17 - (double)moment->lane * LANE_HEIGHT;
+}
+
 static void put_pins(FILE *out, const struct plot *plot, const struct story *story)
 {
 	for (size_t i = story->count; i--;) {
@@ -215,11 +220,11 @@ static void put_pins(FILE *out, const struct plot *plot, const struct story *sto
 
 		markup(out, "<line class='stem %s' x1='%f%%' x2='%f%%' y1='%f' y2='%f'/>",
 		       moment_class(moment), across(plot, moment->at), across(plot, moment->at),
-		       plot->top - 12 - (double)moment->lane * LANE_HEIGHT, down(plot, 0));
+		       pin_height(plot, moment), down(plot, 0));
 	}
 	for (size_t i = 0; i < story->count; i++) {
 		const struct moment *moment = &story->moments[i];
-		double y = plot->top - 12 - (double)moment->lane * LANE_HEIGHT;
+		double y = pin_height(plot, moment);
 
 		markup(out,
 		       "<g class='pin %s'><title>%s</title><circle cx='%f%%' cy='%f' r='9'/>"
@@ -241,9 +246,11 @@ static uint64_t highest_sample(const struct saved_record *record)
 static void put_plot(FILE *out, struct plot *plot, struct story *story)
 {
 	const struct saved_record *record = plot->record;
-	uint64_t limit = saved_number(record, "history.limit");
+	uint64_t limit = saved_number(record, "history.limit"),
+		 highest = larger(highest_sample(record), limit);
 
-	plot->ceiling = (double)larger(highest_sample(record), larger(limit, 1)) * 1.06;
+	plot->ceiling = highest ? (double)highest * 1.06 : 0.5;
+	plot->height = highest ? PLOT_HEIGHT : LANE_HEIGHT;
 	plot->first = fmin(plot->recorded_at - record->samples->age_ms, 0);
 	plot->last = fmax(plot->recorded_at, 0);
 	if (story->timed && story->count) {
@@ -275,7 +282,7 @@ static struct label measure_title(const char *measure)
 		{"virtual_bytes", "Address space in use"}, {"data_bytes", "Private writable memory"},
 		{"locked_bytes", "Locked memory"},	   {"mappings", "Mappings"},
 		{"resident_bytes", "Resident memory"},	   {"cgroup_bytes", "The cgroup's memory"},
-		{"gpu_bytes", "GPU memory mapped"},
+		{"gpu_bytes", "GPU memory in use"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
@@ -314,8 +321,10 @@ bool html_timeline(FILE *out, const struct incident *incident)
 	markup(out,
 	       "<figcaption>Times count from the verdict. The line joins %zu samples, the highest at %s.",
 	       record->sample_count, amount(&plot, highest_sample(record)).text);
+	if (story.count > incident->finding_count)
+		markup(out, " Calls on the range are timed in whole milliseconds.");
 	if (saved_is(record, "history.estimated", "true"))
-		markup(out, " It is dashed because they are estimates.");
+		markup(out, " The line is dashed because some are estimates.");
 	if (strcmp(measure, "resident_bytes") == 0 && saved_number(record, "history.limit"))
 		markup(out, " Other processes and the kernel count against the same limit.");
 	if (record->process_hash != incident_lead(incident)->process_hash)

@@ -38,8 +38,9 @@ struct label verdict_label(const struct saved_record *record)
 struct label time_label(const struct saved_record *record)
 {
 	struct figure date = date_figure(record->time_ns);
-	struct label label = shortened(saved_text(record, "log.stamp"));
+	struct label label;
 
+	text_format(label.text, sizeof(date.text), "%s", saved_text(record, "log.stamp"));
 	if (record->time_ns)
 		set_text(label.text, "%.10s %.8s UTC", date.text, date.text + strlen("2024-08-05T"));
 	return label;
@@ -54,6 +55,7 @@ struct label field_title(const char *key)
 		{"exe", "program"},
 		{"ns_pid", "pid in its namespace"},
 		{"rss_bytes", "resident"},
+		{"seconds_to_limit", "time to the limit"},
 	};
 	struct label label = shortened(key);
 

@@ -41,8 +41,7 @@ static size_t take_object(struct reader *reader, const char *text, size_t length
 	json_object *line = json_tokener_parse_ex(reader->tokener, text, (int)length), *schema = NULL;
 	size_t taken = json_tokener_get_parse_end(reader->tokener);
 	bool ours = json_object_object_get_ex(line, "schema", &schema) &&
-		    json_object_is_type(schema, json_type_int) && json_object_get_int64(schema) >= SCHEMA &&
-		    json_object_object_get_ex(line, "type", NULL);
+		    json_object_get_int64(schema) >= SCHEMA && json_object_object_get_ex(line, "type", NULL);
 
 	if (ours && json_object_get_int64(schema) > SCHEMA) {
 		reader->newer_schema = json_object_get_int64(schema);
@@ -64,6 +63,12 @@ static bool is_whole_event(const char *text, size_t length)
 {
 	return begins(text, length, EVENT_START) && text[length - 1] == '}' &&
 	       !memchr(text + 1, '{', length - 1);
+}
+
+/* A kernel log's lines begin with a bracket too. */
+static bool is_json(const char *text, size_t length)
+{
+	return *text == '{' || (*text == '[' && (length == 1 || strchr("{\r", text[1])));
 }
 
 /* A run that was appended to a cut file begins in the middle of a line, as does one behind a logger's prefix.
@@ -100,7 +105,7 @@ static void take_line(struct reader *reader, const char *text, size_t length)
 	reader->last_was_broken = broken && !any;
 	reader->trace->unreadable_lines += broken || !any;
 	if (!any && !reader->first_foreign)
-		reader->first_foreign = *text;
+		reader->first_foreign = is_json(text, end - text) ? '{' : *text;
 }
 
 static void take_lines(struct reader *reader, size_t fresh)
@@ -146,7 +151,8 @@ static void explain_refusal(const struct reader *reader, const char *name)
 		complain("%s is empty; record a trace with: memtrace --json -o FILE -- COMMAND", name);
 	else if (reader->first_foreign == '{')
 		complain("%s has no whole line of memtrace's JSON; give what --json wrote, one object a line "
-			 "(jq -c undoes indenting), or for a journal run: memtrace explain --json FILE | "
+			 "(jq -c undoes indenting, and jq -c '.[]' an array), or for a journal run: memtrace "
+			 "explain --json FILE | "
 			 "memtrace "
 			 "report - -o PAGE.html",
 			 name);

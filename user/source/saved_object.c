@@ -215,7 +215,7 @@ static struct saved_ranges read_ranges(json_object *list, size_t most, bool may_
 
 	for (size_t i = 0; i < length; i++) {
 		json_object *range = json_object_array_get_idx(list, i);
-		auto_free char *state = text_at(range, "state");
+		auto_free char *state = text_at(range, "state"), *permissions = text_at(range, "permissions");
 		uint64_t site = number_at(range, "site", SAVED_NO_SITE);
 		size_t at = count;
 
@@ -232,17 +232,39 @@ static struct saved_ranges read_ranges(json_object *list, size_t most, bool may_
 			.largest_gap = smaller(number_at(range, "largest_gap_bytes", 0), end - start),
 			.site = site < site_count ? site : SAVED_NO_SITE,
 			.name = text_at(range, "name"),
-			.permissions = text_at(range, "permissions"),
 			.released = state && strcmp(state, "released") == 0,
 		};
+		set_text(ranges[at].permissions, "%s", permissions ?: "");
 	}
 	return (struct saved_ranges){ranges, count};
+}
+
+/* Where the layout has no neighbours, a fault's evidence may still name one. */
+static void read_own_range(struct saved_record *record, json_object *evidence)
+{
+	json_object *range =
+		member(evidence, "range", json_type_object) ?: member(evidence, "mapping", json_type_object);
+	uint64_t bytes = number_at(range, "bytes", 0), start;
+
+	if (!address_at(range, "address", &start) || start + bytes <= start)
+		return;
+	record->near.count = 1;
+	record->near.range = must_resize(record->near.range, 1, sizeof(*record->near.range));
+	*record->near.range = (struct saved_range){
+		.start = start,
+		.end = start + bytes,
+		.bytes = bytes,
+		.site = SAVED_NO_SITE,
+		.name = text_at(range, "name"),
+		.released = member(evidence, "freed", json_type_object),
+	};
 }
 
 static uint64_t read_time(const char *text)
 {
 	struct tm parts = {0}, zone = {0};
-	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+	const char *rest =
+		strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) ?: strptime(text, "%Y-%m-%d %H:%M:%S", &parts);
 	uint64_t fraction = 0, weight = SECOND;
 
 	if (rest && *rest == '.')
@@ -279,6 +301,8 @@ struct saved_record *saved_object_read(json_object *line)
 	record->ranges =
 		read_ranges(member(layout, "ranges", json_type_array), SAVED_MAX_RANGES, false, named);
 	record->near = read_ranges(member(layout, "near", json_type_array), SAVED_MAX_NEAR, true, named);
+	if (!record->near.count)
+		read_own_range(record, evidence);
 	saved_record_classify(record);
 	return record;
 }
