@@ -59,12 +59,21 @@ static const struct subcommand {
 	const char *only;
 	const char *example;
 } subcommands[] = {
-	{"explain", ACTION_EXPLAIN, {OPTION_JSON, OPTION_APPEND, 'o', 'v'},
-	 "reads logs and traces nothing, so it takes only --json, -o, --append and -v", "explain --json FILE"},
-	{"report", ACTION_REPORT, {OPTION_FOLDED, 'o'},
-	 "reads a saved trace, so it takes only -o and --folded", "report FILE -o PAGE.html"},
-	{"top", ACTION_TOP, {'p', OPTION_CGROUP, OPTION_ALL, OPTION_INTERVAL, OPTION_WARN_AT, 'd'},
-	 "draws a table, so it takes only -p, --cgroup, --all, --interval, --warn-at and -d", "top --interval 5"},
+	{"explain",
+	 ACTION_EXPLAIN,
+	 {OPTION_JSON, OPTION_APPEND, 'o', 'v'},
+	 "reads logs and traces nothing, so it takes only --json, -o, --append and -v",
+	 "explain --json FILE"},
+	{"report",
+	 ACTION_REPORT,
+	 {OPTION_FOLDED, 'o'},
+	 "reads a saved trace, so it takes only -o and --folded",
+	 "report FILE -o PAGE.html"},
+	{"top",
+	 ACTION_TOP,
+	 {'p', OPTION_CGROUP, OPTION_ALL, OPTION_INTERVAL, OPTION_WARN_AT, 'd'},
+	 "draws a table, so it takes only -p, --cgroup, --all, --interval, --warn-at and -d",
+	 "top --interval 5"},
 };
 
 static const struct subcommand *find_subcommand(const char *name)
@@ -248,22 +257,26 @@ static bool takes(const struct subcommand *subcommand, int option)
 static int complete_top(struct options *options)
 {
 	if (options->files[0])
-		return usage_error("unexpected argument '%s'; top takes processes as -p 12,34", options->files[0]);
+		return usage_error("unexpected argument '%s'; top takes processes as -p 12,34",
+				   options->files[0]);
 	options->all |= !options->pid_count && !options->cgroup;
 	options->detail = DETAIL_AUTO;
 	options->interval_ns = options->interval_ns ?: DEFAULT_TOP_INTERVAL;
 	return !!options->pid_count + !!options->cgroup + options->all > 1
-		       ? usage_error("more than one thing to watch: give top one of -p PID, --cgroup PATH or --all")
+		       ? usage_error("more than one thing to watch: give top one of -p PID, --cgroup PATH or "
+				     "--all")
 		       : 0;
 }
 
 /* Its options may come after its files. */
-static int parse_subcommand(struct options *options, const struct subcommand *subcommand, int argc, char **argv)
+static int parse_subcommand(struct options *options, const struct subcommand *subcommand, int argc,
+			    char **argv)
 {
 	int option, error = 0;
 
 	options->action = subcommand->action;
-	for (optind = 0; !error && (option = getopt_long(argc, argv, ":p:o:d:vhV", long_options, NULL)) != -1;) {
+	for (optind = 0;
+	     !error && (option = getopt_long(argc, argv, ":p:o:d:vhV", long_options, NULL)) != -1;) {
 		if (option == '?' || option == ':')
 			return refuse_option(option, argv[optind - 1]);
 		if (!takes(subcommand, option))
@@ -274,7 +287,8 @@ static int parse_subcommand(struct options *options, const struct subcommand *su
 	if (error)
 		return error;
 	if (options->action == ACTION_REPORT && (!options->files[0] || options->files[1]))
-		return usage_error("report takes one file that --json wrote, or - for standard input, as in: memtrace %s",
+		return usage_error("report takes one file that --json wrote, or - for standard input, as in: "
+				   "memtrace %s",
 				   subcommand->example);
 	if (options->action == ACTION_TOP)
 		return complete_top(options);
