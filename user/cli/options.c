@@ -124,7 +124,7 @@ static int parse_percent(struct options *options, const char *text)
 	return 0;
 }
 
-static int apply(struct options *options, int option, const char *value, const char **detail)
+static int apply(struct options *options, int option, const char *value)
 {
 	switch (option) {
 	case 'p':
@@ -157,7 +157,7 @@ static int apply(struct options *options, int option, const char *value, const c
 		options->cgroup = value;
 		break;
 	case OPTION_DETAIL:
-		*detail = value;
+		options->detail_word = value;
 		break;
 	case OPTION_EVENTS:
 		options->events = true;
@@ -180,8 +180,10 @@ static int apply(struct options *options, int option, const char *value, const c
 	return 0;
 }
 
-static int choose_detail(struct options *options, const char *detail)
+static int choose_detail(struct options *options)
 {
+	const char *detail = options->detail_word;
+
 	options->detail =
 		options->pid_count || options->command || options->events ? DETAIL_FULL : DETAIL_AUTO;
 	if (!detail)
@@ -281,7 +283,7 @@ static int parse_subcommand(struct options *options, const struct subcommand *su
 			return refuse_option(option, argv[optind - 1]);
 		if (!takes(subcommand, option))
 			return usage_error("%s %s", subcommand->name, subcommand->only);
-		error = apply(options, option, optarg, NULL);
+		error = apply(options, option, optarg);
 	}
 	options->files = argv + optind;
 	if (error)
@@ -299,7 +301,6 @@ static int parse_subcommand(struct options *options, const struct subcommand *su
 
 int options_parse(struct options *options, int argc, char **argv)
 {
-	const char *detail = NULL;
 	int option, error = 0, word = 1;
 
 	*options = (struct options){.warn_percent = DEFAULT_WARN_PERCENT};
@@ -316,11 +317,11 @@ int options_parse(struct options *options, int argc, char **argv)
 	     word = optind) {
 		if (option == '?' || option == ':')
 			return refuse_option(option, argv[word]);
-		error = apply(options, option, optarg, &detail);
+		error = apply(options, option, optarg);
 	}
 	if (error || options->action != ACTION_TRACE)
 		return error;
-	error = parse_operands(options, argc, argv, optind > word) ?: check_together(options) ?: choose_detail(options, detail);
+	error = parse_operands(options, argc, argv, optind > word) ?: check_together(options) ?: choose_detail(options);
 	options->interval_ns = options->interval_ns ?: DEFAULT_INTERVAL;
 	return error;
 }

@@ -32,6 +32,7 @@ struct options {
 	bool folded;
 	bool events;
 	bool verbose;
+	const char *detail_word; /* as typed */
 	enum wire_detail_level detail;
 	unsigned warn_percent;
 	const char *textfile;
