@@ -126,6 +126,7 @@ static double in_two_threads(double duration_ns)
 
 static double among(size_t mappings, double duration_ns)
 {
+	REQUIRE(mappings > 0);
 	crowd_size = mappings;
 	crowd = must_map(mappings * PAGE, PROT_NONE, ANON);
 	for (size_t i = 0; i < mappings; i++)
