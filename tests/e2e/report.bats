@@ -89,6 +89,7 @@ verdicts() {
 		and test("Crashed in\\s+libvendor.so\\+0x") and test("by munmap on thread cleanup")'
 	shows use_after_unmap 'shapes("near"; "released")[0] as $range | shapes("near"; "mark")[0].x
 		| . >= $range.x - 2 and . < $range.x + $range.width / 50'
+	shows use_after_unmap '[.figures.map.text | scan("main, line [0-9]+")] | unique | length == 2'
 	shows use_after_unmap 'shapes("timeline"; "pin") | map(.title) | (.[0] | contains("mapped by create_buffer"))
 		and (.[1] | contains("released by release_buffer")) and (.[2] | contains("crashed"))'
 }
@@ -97,6 +98,7 @@ verdicts() {
 	shows oom_kill '(.verdicts[0] | contains("OOM killer")) and (.figures.usage.text | test("Anonymous memory\\s+128 MiB"))'
 	shows oom_kill '(.figures.timeline.text | contains("limit 128 MiB") and contains("estimates"))
 		and (shapes("timeline"; "estimated") | length == 1)'
+	shows oom_kill '.figures.map.text | contains("fill < fill_huge_pages") and contains("fill < fill_pool")'
 	shows oom_kill '(.figures.flame.text | contains("Who touched") and contains("estimated")) and (shapes("flame"; "pale")
 		| titled("fill_huge_pages")[0].width / titled("run_scenario")[0].width | near(70 / 128))'
 }

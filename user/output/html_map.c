@@ -194,7 +194,7 @@ static void put_legend(FILE *out, const struct map *map)
 			continue;
 		markup(out, "<span>");
 		html_holder_key(out, i);
-		markup(out, " %s", shortened(site_label(site).text).text);
+		markup(out, " %s", distinct_site_label(map->record, site).text);
 		if (site->stack.frames && (site->name || site->grew_heap))
 			markup(out, " (%s)", shortened(site->name ?: "heap").text);
 		markup(out, "</span>");

@@ -165,6 +165,36 @@ struct label site_label(const struct saved_site *site)
 	return label;
 }
 
+static struct label caller_label(const struct stack *stack)
+{
+	size_t caller = backtrace_culprit(stack, SIZE_MAX)->frame + 1;
+
+	return caller < stack->name_count ? frame_label(stack, caller) : shortened("");
+}
+
+struct label distinct_site_label(const struct saved_record *record, const struct saved_site *site)
+{
+	const struct stack *stack = site->stack.frames;
+	struct label name = site_label(site), label = shortened(name.text);
+	bool has_namesake = false, shares_caller = false;
+
+	if (!stack || strcmp(name.text, culprit_label(stack).text) != 0)
+		return label;
+	for (const struct saved_site *other = record->sites; other < record->sites + record->site_count;
+	     other++) {
+		if (other == site || !other->stack.frames || strcmp(site_label(other).text, name.text) != 0)
+			continue;
+		has_namesake = true;
+		shares_caller |=
+			strcmp(caller_label(other->stack.frames).text, caller_label(stack).text) == 0;
+	}
+	if (shares_caller && backtrace_culprit(stack, SIZE_MAX)->line)
+		add_text(label.text, ", line %u", backtrace_culprit(stack, SIZE_MAX)->line);
+	else if (has_namesake && caller_label(stack).text[0])
+		add_text(label.text, " < %s", shortened(caller_label(stack).text).text);
+	return label;
+}
+
 struct figure amount_figure(const struct saved_record *record, uint64_t amount)
 {
 	return record->unit == SAVED_MAPPINGS ? count_figure(amount) : bytes_figure(amount);

@@ -41,6 +41,9 @@ struct label site_level_label(const struct saved_site *site, size_t level);
 /* The one name that a site goes by. */
 struct label site_label(const struct saved_site *site);
 
+/* The same, with its caller or its line where another of the record's sites has that name. */
+struct label distinct_site_label(const struct saved_record *record, const struct saved_site *site);
+
 /* "3.97 GiB in 254 mappings" */
 struct label site_amount_label(const struct saved_record *record, const struct saved_site *site);
 struct figure amount_figure(const struct saved_record *record, uint64_t amount);
