@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
+#include "user/source/ftrace_hazard.h"
 #include "user/source/nvidia_driver.h"
 #include "user/source/preflight.h"
 
@@ -95,13 +97,21 @@ static struct bpf_program *program_of(const struct hook *hook, struct bpf_object
 	return bpf_object__find_program_by_name(object, hook->program);
 }
 
-static bool is_impossible(const struct bpf_program *program)
+static const char *obstacle_to_kprobes(const struct btf *kernel)
 {
-	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && !kernel_has_kprobes();
+	if (!kernel_has_kprobes())
+		return "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)";
+	/* An init closes its own descriptors before it waits for anyone. */
+	return getpid() != 1 && ftrace_is_hazardous(kernel) ? FTRACE_HAZARD : NULL;
 }
 
-static struct hook_state state_before_attaching(const struct hook *hook, struct bpf_object *object,
-						bool wanted)
+static bool is_impossible(const struct hooks *hooks, const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && hooks->against_kprobes;
+}
+
+static struct hook_state state_before_attaching(const struct hooks *hooks, const struct hook *hook,
+						struct bpf_object *object, bool wanted)
 {
 	struct hook_state state = {.name = hook->name,
 				   .purpose = hook->purpose,
@@ -114,8 +124,8 @@ static struct hook_state state_before_attaching(const struct hook *hook, struct 
 		set_text(state.problem, "fexit does its work");
 	else if (!wanted)
 		set_text(state.problem, "not used at --detail light");
-	else if (is_impossible(program_of(hook, object)))
-		set_problem(&state, hook, "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)");
+	else if (is_impossible(hooks, program_of(hook, object)))
+		set_problem(&state, hook, hooks->against_kprobes);
 	return state;
 }
 
@@ -130,6 +140,7 @@ static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit
 void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct btf *kernel, bool may_use_full,
 		  const char *against_fexit)
 {
+	hooks->against_kprobes = obstacle_to_kprobes(kernel);
 	against_fexit = against_fexit ?: wrappers_open(&hooks->wrappers, kernel);
 	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
 		struct bpf_program *program = program_of(hook, object);
@@ -137,8 +148,8 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct b
 		bool needed = is_needed(hook, may_use_full, !against_fexit);
 
 		/* A module's hooks are loaded now, in case it comes later. */
-		*state = state_before_attaching(hook, object, needed && !module_of(hook));
-		(void)bpf_program__set_autoload(program, needed && !is_impossible(program));
+		*state = state_before_attaching(hooks, hook, object, needed && !module_of(hook));
+		(void)bpf_program__set_autoload(program, needed && !is_impossible(hooks, program));
 		if (hook->need == WITH_FEXIT && !needed)
 			set_text(state->problem, "%s, so sys_exit does its work", against_fexit);
 	}
@@ -216,7 +227,7 @@ bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object)
 			continue;
 		detach(hooks, i);
 		hooks->module_instance[i] = instance;
-		hooks->state[i] = state_before_attaching(&table[i], object, instance);
+		hooks->state[i] = state_before_attaching(hooks, &table[i], object, instance);
 		attach(hooks, i, object);
 		changed = true;
 	}

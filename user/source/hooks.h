@@ -16,6 +16,7 @@ struct hooks {
 	struct fault_events fault_events;
 	struct wrappers wrappers;
 	uint64_t module_instance[HOOK_COUNT];
+	const char *against_kprobes; /* NULL if they can be used */
 	bool detached;
 };
 

@@ -15,6 +15,7 @@
 #include "user/base/machine.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
+#include "user/source/ftrace_hazard.h"
 #include "user/source/kernel_types.h"
 #include "user/source/preflight.h"
 
@@ -163,6 +164,8 @@ static const char *obstacle(const struct btf *kernel)
 	/* Before 5.10.28 a trampoline was freed while a sleeping call could still return into it. */
 	if (!kernel_has_struct(kernel, "bpf_tramp_image"))
 		return "it is not safe on this kernel";
+	if (ftrace_is_hazardous(kernel))
+		return FTRACE_HAZARD;
 	if (kernel_preempts())
 		return "this kernel preempts itself, and would skip calls meanwhile";
 	return NULL;

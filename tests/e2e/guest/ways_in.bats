@@ -27,3 +27,25 @@ load ../helpers
 	[ "$(wc -l <fexit.calls)" -gt 300 ]
 	diff fexit.calls sys_exit.calls
 }
+
+@test "a container that ends with memtrace in it, while another's stubs are removed, does not hang the kernel" {
+	there <<-'EOF'
+		unset MEMTRACE_NO_FEXIT
+		watch -p $$
+		unshare -pf --mount-proc bash -c '"$M" --json -o inside.json -p 1 & until [ -e go ]; do sleep 0.1; done' &
+		container=$!
+		until_true grep -q '"ready"' inside.json
+		stop_watching
+		until_true eval '! grep -qs "^prog_id" /proc/[0-9]*/fdinfo/0'
+		touch go
+		until_true test ! -e /proc/$container
+		until_true eval '! pgrep -r D,R,S -x memtrace-detach'
+	EOF
+	expect 'first.probes | index("fexit") and index("out_of_memory")'
+	if [ "$GUEST" = 6.1 ]; then
+		expect 'first | (.probes | index("sys_exit")) and (.degraded | one
+			| .probe == "out_of_memory" and (.reason | contains("--pid=host")))' inside.json
+	else
+		expect 'first | (.probes | index("fexit")) and .degraded == []' inside.json
+	fi
+}
