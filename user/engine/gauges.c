@@ -56,13 +56,12 @@ static struct sighting sighting_of(const struct engine *engine, const struct wir
 	return seen;
 }
 
-/* A login session or a terminal's tab is a scope, and tells nobody anything. */
 static char *name_workload(struct engine *engine, const struct process *process)
 {
 	struct workload workload = engine_workload(engine, process->cgroup, false);
 	char label[WORKLOAD_LABEL_SIZE];
 
-	if (!workload.container_id[0] && !workload.names.pod[0] && !ends_with(workload.unit, ".service"))
+	if (!workload_is_worth_naming(&workload))
 		return NULL;
 	workload_label(&workload, label);
 	return must_strdup(label);

@@ -78,3 +78,13 @@ void workload_label(const struct workload *workload, char label[WORKLOAD_LABEL_S
 	else
 		text_format(label, WORKLOAD_LABEL_SIZE, "%s", workload->unit[0] ? workload->unit : "none");
 }
+
+bool workload_is_container(const struct workload *workload)
+{
+	return workload->container_id[0] || workload->names.pod[0];
+}
+
+bool workload_is_worth_naming(const struct workload *workload)
+{
+	return workload_is_container(workload) || ends_with(workload->unit, ".service");
+}

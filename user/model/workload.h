@@ -1,6 +1,7 @@
 /* Who a process belongs to, as an operator knows it. All text is clean, and empty where it is unknown. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define CONTAINER_ID_SIZE 65
@@ -24,3 +25,8 @@ struct workload workload_of(const char *cgroup);
 
 /* "namespace/pod/container", the container's name or short id, or the unit; "none" for none of these. */
 void workload_label(const struct workload *workload, char label[WORKLOAD_LABEL_SIZE]);
+
+bool workload_is_container(const struct workload *workload);
+
+/* A container or a service. A login session or a terminal's tab is a scope, and tells nobody anything. */
+bool workload_is_worth_naming(const struct workload *workload);

@@ -154,7 +154,6 @@ static void add_headline(struct page *page, const struct finding *finding)
 		      finding->severity == SEVERITY_NOTICE ? " (notice)" : "");
 }
 
-/* A login session or a terminal's tab is a scope, and tells nobody anything. */
 static void add_workload(struct page *page, const struct workload *workload)
 {
 	char label[WORKLOAD_LABEL_SIZE], row[2 * WORKLOAD_LABEL_SIZE];
@@ -165,9 +164,9 @@ static void add_workload(struct page *page, const struct workload *workload)
 		add_text(row, " (%.12s)", workload->container_id);
 	if (workload->pod_uid[0] && !workload->names.pod[0])
 		add_text(row, " of pod %s", workload->pod_uid);
-	if (workload->container_id[0] || workload->names.pod[0])
+	if (workload_is_container(workload))
 		page_row(page, "Container", "%s", row);
-	else if (ends_with(workload->unit, ".service"))
+	else if (workload_is_worth_naming(workload))
 		page_row(page, "Unit", "%s", workload->unit);
 }
 
