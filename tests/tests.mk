@@ -101,7 +101,7 @@ test:
 
 soak:
 	@scripts/deps build demo test
-	@$(MAKE) $(JOBS) all $(addprefix $(W)/,calls endings leak32 lifecycle load pressure)
+	@$(MAKE) $(JOBS) all $(addprefix $(W)/,calls endings endings32 leak32 lifecycle load pressure)
 	@BUILD=$(BUILD) tests/run soak
 
 test-fleet:
