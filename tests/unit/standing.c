@@ -53,6 +53,26 @@ TEST(frequent_samples_do_not_shorten_the_memory)
 	assert_in_range((uint64_t)growth.per_second, 80, 120);
 }
 
+/* It takes 2,400 more each 24 s, until `stops_at`. */
+static struct growth slow_steps(uint64_t stops_at, uint64_t seen_at)
+{
+	struct trend trend = {0};
+	struct growth growth = {0};
+
+	for (uint64_t second = 2; second <= seen_at; second += 2)
+		growth = trend_add(
+			&trend, (struct trend_mark){second * SECOND, smaller(second, stops_at) / 24 * 2400});
+	return growth;
+}
+
+TEST(steps_that_are_far_apart_are_a_leak_until_they_stop)
+{
+	assert_false(slow_steps(999, 60).sustained);
+	for (uint64_t second = 72; second < 200; second += 2)
+		assert_leaks(slow_steps(999, second), 100);
+	assert_false(slow_steps(120, 180).sustained);
+}
+
 static struct sighting quiet_process(void)
 {
 	return (struct sighting){
@@ -124,5 +144,6 @@ TEST(rates_and_time_left_need_two_looks_at_the_same_limit)
 
 RUN_TESTS(CASE(a_leak_is_timed_from_its_start),
 	  CASE(a_jump_a_sawtooth_and_a_leak_that_has_stopped_have_no_forecast),
-	  CASE(frequent_samples_do_not_shorten_the_memory), CASE(each_limit_can_be_the_nearest),
+	  CASE(frequent_samples_do_not_shorten_the_memory),
+	  CASE(steps_that_are_far_apart_are_a_leak_until_they_stop), CASE(each_limit_can_be_the_nearest),
 	  CASE(rates_and_time_left_need_two_looks_at_the_same_limit))

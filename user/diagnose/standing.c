@@ -57,7 +57,7 @@ void standing_update(struct standing *standing, const struct sighting *seen)
 	bool limit_recedes = nearest.cause == CAUSE_CGROUP_MEMORY && nearest.limit > standing->nearest.limit;
 
 	if (!same_limit)
-		standing->trend.count = 0;
+		standing->trend = (struct trend){0};
 	standing->growth = trend_add(&standing->trend, (struct trend_mark){seen->time_ns, nearest.used});
 	standing->time_left_ns = limit_recedes ? NO_TIME_LEFT_KNOWN : time_left(&nearest, &standing->growth);
 	standing->nearest = nearest;

@@ -8,6 +8,10 @@
 /* One rise that is this many times as steep as the rest is a single large allocation, and no trend. */
 #define JUMP_FACTOR 8
 
+/* Steps this far apart are too few in the marks to show a trend. It takes three to make one. */
+#define SLOW_STEP (3 * MARK_GAP)
+#define FEWEST_RISES 3
+
 static double change(const struct trend_mark *from, const struct trend_mark *to)
 {
 	return (double)to->amount - (double)from->amount;
@@ -86,13 +90,39 @@ static bool troughs_and_peaks_rise(const struct trend_mark *first, const struct 
 	return troughs[1] > troughs[0] && peaks[1] > peaks[0];
 }
 
+/* As malloc grows the heap for a slow leak. 0 if it is not that, or has stopped. */
+static double rate_of_slow_steps(const struct trend *trend, uint64_t now_ns)
+{
+	if (trend->rise_count < FEWEST_RISES)
+		return 0;
+
+	const struct trend_mark *first = trend->rises, *last = first + trend->rise_count - 1;
+	uint64_t usual_ns = (last->time_ns - first->time_ns) / (trend->rise_count - 1);
+
+	if (usual_ns < SLOW_STEP || last->time_ns - last[-1].time_ns < usual_ns / 2 ||
+	    now_ns > last->time_ns + 2 * usual_ns)
+		return 0;
+	return rate_without_jump(first, last);
+}
+
+static void append(struct trend_mark *marks, unsigned *count, unsigned cap, struct trend_mark sample)
+{
+	if (*count == cap)
+		memmove(marks, marks + 1, --*count * sizeof(sample));
+	marks[(*count)++] = sample;
+}
+
 static void remember(struct trend *trend, struct trend_mark sample)
 {
-	if (trend->count && sample.time_ns < trend->marks[trend->count - 1].time_ns + MARK_GAP)
+	const struct trend_mark *latest = trend->count ? &trend->marks[trend->count - 1] : NULL;
+
+	if (latest && sample.amount < latest->amount)
+		trend->rise_count = 0;
+	if (latest && sample.time_ns < latest->time_ns + MARK_GAP)
 		return;
-	if (trend->count == TREND_MARKS)
-		memmove(trend->marks, trend->marks + 1, --trend->count * sizeof(sample));
-	trend->marks[trend->count++] = sample;
+	if (latest && sample.amount > latest->amount)
+		append(trend->rises, &trend->rise_count, TREND_RISES, sample);
+	append(trend->marks, &trend->count, TREND_MARKS, sample);
 }
 
 struct growth trend_add(struct trend *trend, struct trend_mark sample)
@@ -106,6 +136,11 @@ struct growth trend_add(struct trend *trend, struct trend_mark sample)
 	remember(trend, sample);
 	if (last == samples)
 		return (struct growth){0};
+
+	double slow_rate = rate_of_slow_steps(trend, sample.time_ns);
+
+	if (slow_rate > 0)
+		return (struct growth){.known = true, .sustained = true, .per_second = slow_rate};
 
 	const struct trend_mark *first = start_of_change(samples, last);
 	double rate = has_stopped(first, last) ? 0 : rate_without_jump(first, last);

@@ -1,9 +1,11 @@
-/* How an amount has been changing, over the last ten samples that are not too close together. */
+/* How an amount has been changing: over the last ten samples that are not too close together, or over its
+ * last few rises if those are far apart. */
 #pragma once
 
 #include "user/base/units.h"
 
 #define TREND_MARKS 10
+#define TREND_RISES 4
 
 /* A rate over less time than this is noise. */
 #define SHORTEST_RATE (250 * MILLISECOND)
@@ -16,6 +18,8 @@ struct trend_mark {
 struct trend {
 	struct trend_mark marks[TREND_MARKS]; /* oldest first */
 	unsigned count;
+	struct trend_mark rises[TREND_RISES]; /* since it last fell */
+	unsigned rise_count;
 };
 
 struct growth {
