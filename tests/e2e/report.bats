@@ -150,6 +150,14 @@ verdicts() {
 	says "leave out 1 process measured otherwise" errors
 }
 
+@test "the holders from SIGUSR1 are no incident of their own" {
+	jq -c 'select(.type == "process") | del(.signal)' "$LEAK" >running.jsonl
+	sed '/"kind":"near_limit"/r running.jsonl' "$LEAK" | sed '1r running.jsonl' >asked.jsonl
+	report asked.jsonl
+	[ "$(verdicts)" -eq 1 ]
+	"$MEMTRACE" report --folded asked.jsonl | cmp - <("$MEMTRACE" report --folded "$LEAK")
+}
+
 @test "a trace opens without history or layout, and gives the same page however it was saved" {
 	local form
 	jq -c 'del(.history, .layout)' "$LEAK" | report -

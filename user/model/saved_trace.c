@@ -78,6 +78,17 @@ static struct incident *incident_with(const struct saved_trace *trace, uint64_t 
 	return NULL;
 }
 
+/* Without a status, it is from SIGUSR1 or the end of the trace. */
+static bool tells_of_end(const struct saved_record *summary)
+{
+	return saved_field(summary, "signal") || saved_field(summary, "exit_code");
+}
+
+bool incident_has_ended(const struct incident *incident)
+{
+	return incident->severity == SAVED_DEATH || tells_of_end(incident->summary);
+}
+
 /* A pid is used again, so what comes after a process's end is another's. */
 static bool can_join(const struct incident *incident, const struct saved_record *record)
 {
@@ -85,8 +96,9 @@ static bool can_join(const struct incident *incident, const struct saved_record 
 		incident->severity == SAVED_DEATH ? incident_lead(incident) : incident->summary;
 
 	if (record->severity == SAVED_NO_FINDING)
-		return !incident->summary;
-	return !last || (record->severity != SAVED_DEATH && record->time_ns <= last->time_ns);
+		return !tells_of_end(incident->summary);
+	return !incident_has_ended(incident) ||
+	       (record->severity != SAVED_DEATH && record->time_ns <= last->time_ns);
 }
 
 static struct incident *incident_for(struct saved_trace *trace, const struct saved_record *record,
@@ -172,6 +184,7 @@ static void add_to_incident(struct saved_trace *trace, struct saved_record *reco
 	if (cause && !record->sites_of_layout)
 		record->unit = cause->unit;
 	if (record->severity == SAVED_NO_FINDING) {
+		saved_record_unref(incident->summary);
 		incident->summary = saved_record_ref(record);
 	} else {
 		if (cause && cause->severity != SAVED_DEATH && !finding_by_id(incident, cause->id_hash))

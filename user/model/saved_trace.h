@@ -55,6 +55,8 @@ void saved_trace_finish(struct saved_trace *trace);
 
 /* The gravest finding, and the latest of equals; or else the summary. */
 const struct saved_record *incident_lead(const struct incident *incident);
+
+bool incident_has_ended(const struct incident *incident);
 const struct saved_record *incident_cause(const struct incident *incident,
 					  const struct saved_record *finding);
 

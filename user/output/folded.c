@@ -28,17 +28,11 @@ static const struct saved_record *holders_of(const struct incident *incident,
 	return incident_pick(incident, is_wanted, &(struct wanted){incident, model});
 }
 
-static bool has_ended(const struct incident *incident)
-{
-	return incident->severity == SAVED_DEATH || saved_field(incident->summary, "signal") ||
-	       saved_field(incident->summary, "exit_code");
-}
-
 /* A process that outlives one run is in the next as well, and files that were joined can overlap. */
 static bool is_same_process(const struct incident *a, const struct incident *b)
 {
 	return a->process_hash == b->process_hash && a->run != b->run &&
-	       (!has_ended(a->run < b->run ? a : b) ||
+	       (!incident_has_ended(a->run < b->run ? a : b) ||
 		incident_lead(a)->time_ns == incident_lead(b)->time_ns);
 }
 

@@ -58,8 +58,10 @@ void html_request(FILE *out, const struct incident *incident)
 		most);
 	if (free)
 		put_bar(out, "All gaps together", "hn", free, most);
-	markup(out, "</div><figcaption>To scale. It was %s short.%s</figcaption></figure>\n",
-	       BYTES(wanted - room_of(record)), has_gap(record) ? " A mapping needs one unbroken gap." : "");
+	markup(out, "</div><figcaption>To scale. It was %s short.%s", BYTES(wanted - room_of(record)),
+	       has_gap(record) ? " A mapping needs one unbroken gap." : "");
+	html_moment(out, incident, record);
+	markup(out, "</figcaption></figure>\n");
 }
 
 static const char *usage_key(const struct saved_record *record)

@@ -119,18 +119,22 @@ static void put_neighbours(FILE *out, const struct saved_record *record, uint64_
 	markup(out, "</table>");
 }
 
-static bool has_neighbours(const struct saved_record *record, const void *unused)
+/* Another finding's address is beside the point, and its holders have other letters. */
+static bool has_neighbours(const struct saved_record *record, const void *incident)
 {
-	return record->near.count;
+	const struct saved_record *lead = incident_lead(incident);
+
+	return record->near.count && (record == lead || record == incident_cause(incident, lead));
 }
 
 void html_near(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *record = incident_pick(incident, has_neighbours, NULL);
+	const struct saved_record *record = incident_pick(incident, has_neighbours, incident);
 	uint64_t address;
 
-	/* The neighbours of a null pointer have nothing to do with it. */
-	if (!saved_focus(record, &address) || address < NULL_PAGES)
+	/* The neighbours of a null pointer or of MAP_FAILED have nothing to do with it. */
+	if (!saved_focus(record, &address) || address < NULL_PAGES ||
+	    saved_is(record, "cause", "map_failed_used"))
 		return;
 	markup(out, "<figure class='near'><h3>Around the %s</h3>",
 	       is_fault_address(record, address) ? "faulting address" : "address of the failed call");
