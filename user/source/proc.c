@@ -1,5 +1,6 @@
 #include "user/source/proc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -243,9 +244,18 @@ static uint64_t status_field(uint32_t id, const char *key)
 	return keyed_number(text, key);
 }
 
+/* The main thread may have exited, and then it has no memory to speak of. */
 uint64_t proc_peak_resident(uint32_t id)
 {
-	return status_field(id, "\nVmHWM:") * KIB;
+	DIR *threads = opendir(proc_path(id, "task").text);
+	uint64_t peak = 0, thread;
+
+	for (struct dirent *entry; threads && !peak && (entry = readdir(threads));)
+		if (parse_number(entry->d_name, 1, INT32_MAX, &thread))
+			peak = status_field(thread, "\nVmHWM:") * KIB;
+	if (threads)
+		(void)closedir(threads);
+	return peak;
 }
 
 uint32_t proc_thread_group(uint32_t pid)
