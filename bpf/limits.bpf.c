@@ -69,6 +69,8 @@ __noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u
 		watch->mark_ns = watch->mark = 0;
 	watch->allowed = allowed;
 	if (crosses(process, watch, level)) {
+		/* Before the slow part, or another thread would send it too. */
+		watch->crossed = true;
 		announce(task, ARRIVAL_UPDATE);
 		watch->crossed = send_near_limit(task, regs, limit, watch, regs ? send_stack(regs) : 0);
 	}
