@@ -244,3 +244,9 @@ static __always_inline __u64 page_up(__u64 address)
 {
 	return (address + WIRE_PAGE - 1) & ~(WIRE_PAGE - 1);
 }
+
+static __always_inline void note_peak_virtual(struct process *process, __u64 bytes)
+{
+	if (bytes > process->totals.peak_virtual)
+		process->totals.peak_virtual = bytes;
+}

@@ -29,8 +29,7 @@ static __always_inline void check_own_limits(struct process *process, __u64 regs
 	__u64 pages = TYPED(mm, total_vm);
 	__u32 mappings = TYPED(mm, map_count);
 
-	if (pages * WIRE_PAGE > process->totals.peak_virtual)
-		process->totals.peak_virtual = pages * WIRE_PAGE;
+	note_peak_virtual(process, pages * WIRE_PAGE);
 	if (mappings > process->totals.peak_mappings)
 		process->totals.peak_mappings = mappings;
 	pages = without_trial(process, pages);
@@ -49,6 +48,7 @@ static __always_inline void check_limits_of(struct process *process, __u64 task,
 {
 	__u64 pages = without_trial(process, usage->virtual / WIRE_PAGE);
 
+	note_peak_virtual(process, usage->virtual);
 	check_limit(process, task, 0, LIMIT_ADDRESS_SPACE, pages, usage->address_space / WIRE_PAGE);
 	check_limit(process, task, 0, LIMIT_MAP_COUNT, usage->mappings, usage->max_mappings);
 	check_limit(process, task, 0, LIMIT_RLIMIT_AS, pages, usage->rlimit_as / WIRE_PAGE);

@@ -66,8 +66,7 @@ __noinline int add_process(__u64 task_address)
 		return false;
 	}
 	reset_for_image(process, mm);
-	if (BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE > process->totals.peak_virtual)
-		process->totals.peak_virtual = BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE;
+	note_peak_virtual(process, BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE);
 	process->totals.minor_faults = BPF_CORE_READ(task, signal, min_flt);
 	process->totals.major_faults = BPF_CORE_READ(task, signal, maj_flt);
 	process->full_detail = config.detail == DETAIL_FULL;

@@ -151,6 +151,8 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 
 	bool has_address = (number == SIGSEGV || number == SIGBUS) && code > 0 && code != SI_KERNEL;
 
+	/* A stack grows without a call. */
+	note_peak_virtual(process, BPF_CORE_READ(task, mm, total_vm) * WIRE_PAGE);
 	if (has_address && ticket)
 		send_faulted_file(address);
 

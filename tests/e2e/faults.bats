@@ -83,6 +83,8 @@ released_by() {
 		recorded $name 139
 		expect 'death | .cause == "stack_overflow" and .evidence.stack_bytes == 1048576 and functions[1] == "recurse"
 			and (.advice | contains("ulimit -s"))'
+		expect 'any(death.layout.sites[]; .name == "[stack]" and .bytes == 1048576)
+			and (death | mapped_bytes == (levels | last)) and (summaries | one | .peak_virtual_bytes) >= (death | mapped_bytes)'
 	done
 }
 

@@ -21,6 +21,7 @@ setup_file() {
 		python python3 -c 'print(len([bytes(9999) for _ in range(999)])); exit(3)'
 		python_dies python3 -X faulthandler -c 'import ctypes; ctypes.string_at(8)'
 		python_gives_up prlimit --as=300000000 python3 -c 'bytearray(1 << 30)'
+		python_unwinds prlimit --as=70000000 python3 -c 'kept = [bytearray(1 << 20) for _ in range(999)]'
 	EOF
 }
 
@@ -81,4 +82,11 @@ teardown_file() {
 	expect 'death | .cause == "null_pointer" and .evidence.address == "0x8"'
 	recorded python_gives_up 1
 	expect 'death.cause == "gave_up" and behind_death.cause == "rlimit_as"'
+}
+
+@test "a program that frees its memory on the way out keeps its culprit" {
+	recorded python_unwinds 1
+	expect 'death | .cause == "gave_up" and held_by("PyByteArray_Resize") and .sites[0].bytes > 40e6
+		and (.missing | contains("those at the failed call")) and .layout.ranges == null'
+	expect 'behind_death | drawn_for(0) > 40e6'
 }

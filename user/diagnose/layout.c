@@ -81,26 +81,12 @@ static int site_of(struct drawing *drawing, const struct region *region)
 	return shares_biggest(&shares);
 }
 
-/* A stack grows without a call, so only a fault's record knows how far. */
-static uint64_t start_of(const struct drawing *drawing, const struct region *region)
-{
-	const struct wire_area *stack = &drawing->finding->crash.around.stack;
-
-	if (drawing->finding->kind != KIND_CRASH || !(stack->vm_flags & VM_GROWSDOWN) ||
-	    stack->end != region->end || stack->start > region->start)
-		return region->start;
-
-	const struct region *below = region_previous(region);
-
-	return larger(stack->start, below ? below->end : 0);
-}
-
 static struct range range_of(struct drawing *drawing, const struct region *region)
 {
 	bool on_gpu = drawing->layout->on_gpu;
 
 	return (struct range){
-		.start = start_of(drawing, region),
+		.start = region->start,
 		.end = region->end,
 		.name = region->made_by->name,
 		.mappings = 1,
@@ -218,7 +204,9 @@ void draw_layout(const struct process *process, const struct finding *finding, s
 					       resource_regions(process, resource), resource);
 		layout->partial =
 			layout->on_gpu ? process->gpu.ranges.partial : !process_model_is_whole(process);
-		draw_ranges(&drawing);
+		/* The map that matters is in the finding of the failed call. */
+		if (!(finding->gaps & GAP_RELEASED_SINCE))
+			draw_ranges(&drawing);
 	}
 	if (!layout->on_gpu && (!drawing.regions->count || layout->partial) && finding->kind == KIND_CRASH &&
 	    finding->crash.has_address)

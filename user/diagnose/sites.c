@@ -392,6 +392,22 @@ bool sites_keep_growth(struct sites *sites, enum resource resource)
 	return true;
 }
 
+static uint64_t named_amount(const struct sites *sites, enum resource resource)
+{
+	uint64_t amount = 0;
+
+	for (size_t i = 0; i < sites->count; i++)
+		if (sites->site[i].stack || sites->site[i].before_trace)
+			amount += resource == RESOURCE_MAPPINGS ? sites->site[i].mappings
+								: sites->site[i].bytes;
+	return amount;
+}
+
+bool sites_have_shrunk(const struct sites *before, const struct sites *now, enum resource resource)
+{
+	return named_amount(now, resource) < named_amount(before, resource) / 4 * 3;
+}
+
 static int find_key(const struct sites *sites, uint64_t key)
 {
 	for (size_t i = 0; i < sites->count; i++)

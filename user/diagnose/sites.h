@@ -54,6 +54,9 @@ void sites_finish(struct sites *sites, enum resource resource);
  */
 bool sites_keep_growth(struct sites *sites, enum resource resource);
 
+/* Whether a quarter or more of what had a name `before` has gone. */
+bool sites_have_shrunk(const struct sites *before, const struct sites *now, enum resource resource);
+
 /* Leads back from a region to the finished site that it was counted in. */
 struct site_index {
 	const struct sites *sites;

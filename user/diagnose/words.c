@@ -85,6 +85,8 @@ static void describe_gaps(struct finding *finding)
 		{GAP_NO_REPORT, "The start of the kernel's report is not there: filtered out, or held back "
 				"by its rate limit."},
 		{GAP_LATE_DETAIL, "Only its growth since it was halfway to a limit is attributed."},
+		{GAP_RELEASED_SINCE,
+		 "It released memory before it ended, so the holders are those at the failed call."},
 		{GAP_GPU_PAGE, "The GPU reports only the 4 KiB page."},
 		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
 					"range, so the code that made or freed it need not own the buffer."},

@@ -9,6 +9,9 @@
 #include "user/model/calls.h"
 #include "user/source/proc.h"
 
+/* Adding up the holders takes a pass over every range. */
+#define RECOUNT_INTERVAL (5 * SECOND)
+
 static void count_up_to(struct engine *engine, struct storm *storm, uint64_t count, uint64_t time_ns)
 {
 	if (count <= storm->count)
@@ -92,7 +95,7 @@ static void add_history(const struct space *space, struct finding *finding)
 }
 
 /* A death's report should show the failure that began the last attempt, not one from long before. */
-static void refresh(struct fold *fold, struct finding *latest)
+static void refresh(struct process *process, struct fold *fold, struct finding *latest)
 {
 	struct finding *finding = &fold->finding;
 
@@ -100,12 +103,23 @@ static void refresh(struct fold *fold, struct finding *latest)
 		finding_release(latest);
 		return;
 	}
+
+	struct sites holders = finding->sites;
+	bool outdated = latest->time_ns > larger(fold->sites_ns, finding->time_ns) + RECOUNT_INTERVAL ||
+			latest->limit.used < finding->limit.used / 4 * 3;
+
 	fold->evidence_ns = latest->time_ns;
+	finding->sites = (struct sites){0};
 	finding_release(finding);
+	finding->sites = holders;
 	finding->limit = latest->limit;
 	finding->stack = latest->stack;
 	finding->mapped = latest->mapped;
 	finding->freed = latest->freed;
+	if (holders.count && outdated) {
+		fold->sites_ns = latest->time_ns;
+		engine_add_sites(process, finding);
+	}
 }
 
 static struct finding diagnose(struct engine *engine, struct process *process,
@@ -145,7 +159,7 @@ void engine_on_failure(struct engine *engine, struct process *process, const str
 	}
 	storm->host_tid = record->header.host_tid;
 	if (fold) {
-		refresh(fold, &finding);
+		refresh(process, fold, &finding);
 	} else {
 		fold = fold_new(&finding);
 		LL_PREPEND(process->folds, fold);

@@ -16,9 +16,8 @@ static void tell(struct engine *engine, struct process *process, struct fold *fo
 		engine_show(engine, process, &fold->finding, rank);
 	else
 		engine_publish(engine, process, &fold->finding);
-	/* The process may replace these strings, and a later report finds its sites afresh. */
+	/* The process may replace these strings. */
 	identity->exe = identity->cgroup = NULL;
-	sites_release(&fold->finding.sites);
 	fold->told = fold->finding.count;
 	fold->told_ns = monotonic_ns();
 }

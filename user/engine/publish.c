@@ -78,12 +78,13 @@ static void name_evidence(struct process *process, const struct finding *finding
 	name_stacks(process, stacks, ARRAY_SIZE(stacks));
 }
 
-static void add_sites(struct process *process, struct finding *finding)
+void engine_add_sites(struct process *process, struct finding *finding)
 {
 	const struct finding *subject = finding->caused_by ?: finding;
 	const struct space *space = process->space;
 	enum resource resource = resource_of(subject);
 
+	sites_release(&finding->sites);
 	if (resource == RESOURCE_NONE)
 		return;
 	if (!space->tracked && resource != RESOURCE_GPU_MEMORY) {
@@ -99,6 +100,18 @@ static void add_sites(struct process *process, struct finding *finding)
 	    sites_keep_growth(&finding->sites, resource))
 		finding->gaps |= GAP_LATE_DETAIL;
 	finding->gaps |= space->has_gaps ? GAP_LOST_EVENTS : 0;
+}
+
+/* A program that unwinds, as Python does from a MemoryError, has let go of the evidence by its exit. */
+static void recall_holders(struct finding *death)
+{
+	const struct finding *cause = death->caused_by;
+
+	if (!sites_have_shrunk(&cause->sites, &death->sites, resource_of(cause)))
+		return;
+	sites_release(&death->sites);
+	death->sites = sites_copy(&cause->sites);
+	death->gaps |= (cause->gaps & GAP_LATE_DETAIL) | GAP_RELEASED_SINCE;
 }
 
 static void note_warning(struct process *process, struct finding *finding)
@@ -120,7 +133,9 @@ void engine_show(struct engine *engine, struct process *process, struct finding 
 	name_evidence(process, finding);
 	if (finding->caused_by)
 		name_evidence(process, finding->caused_by);
-	add_sites(process, finding);
+	engine_add_sites(process, finding);
+	if (finding->caused_by)
+		recall_holders(finding);
 	finding->has_perf_map = process->perf_map >= 0;
 	describe(finding);
 	finding->pictures = engine_draw(engine, process, finding);

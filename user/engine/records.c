@@ -120,6 +120,10 @@ static void on_signal(struct engine *engine, struct process *process, const stru
 
 	if (record->origin.ticket && record->code != SEGV_ACCERR)
 		engine_seek_perf_map(process);
+	if (record->around.known) {
+		engine_before_change(engine, process, record->header.time_ns);
+		space_grow_stack(process->space, &record->around.stack);
+	}
 	process_add_fault(process, record, stack);
 	stack_unref(stack);
 }

@@ -207,6 +207,8 @@ void engine_publish(struct engine *engine, struct process *process, struct findi
 void engine_show(struct engine *engine, struct process *process, struct finding *finding, enum rank rank);
 /* Opens its perf map, if it has one by now. That must be done while its root is still there. */
 void engine_seek_perf_map(struct process *process);
+/* Who holds, now, what the finding or its cause ran out of. */
+void engine_add_sites(struct process *process, struct finding *finding);
 void engine_find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
 		       struct sites *sites);
 

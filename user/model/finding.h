@@ -108,6 +108,7 @@ enum gap {
 	GAP_CUT_SHORT = 1 << 11,
 	GAP_NO_REPORT = 1 << 12,
 	GAP_LATE_DETAIL = 1 << 13,
+	GAP_RELEASED_SINCE = 1 << 14,
 };
 
 struct words {
@@ -140,7 +141,7 @@ struct finding {
 	struct origin *freed;
 	struct origin *remapped; /* what has been there since */
 	struct origin *protected_by;
-	struct sites sites;
+	struct sites sites; /* a failed call keeps them, for a death that follows */
 	struct pictures *pictures; /* only while it is being written, and only for JSON */
 	unsigned gaps;
 	bool has_perf_map;
@@ -170,6 +171,8 @@ struct process_summary {
 
 /* Drops the references that it holds. */
 void finding_release(struct finding *finding);
+/* The copy does not lead back to regions. */
+struct sites sites_copy(const struct sites *sites);
 void sites_release(struct sites *sites);
 
 const char *kind_name(enum kind kind);

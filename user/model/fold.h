@@ -9,6 +9,7 @@ struct fold {
 	uint64_t told_ns;
 	uint64_t latest_ns;
 	uint64_t evidence_ns; /* of the repeat whose figures the finding holds */
+	uint64_t sites_ns; /* of the repeat whose holders it has; 0 for the first */
 	struct fold *followers; /* a GPU error's follow-on Xids, which it owns */
 	struct fold *next;
 };

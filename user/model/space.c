@@ -131,6 +131,22 @@ void space_list_gap(struct space *space, uint64_t start, uint64_t end)
 	code_map_remove(&space->code, start, end);
 }
 
+void space_grow_stack(struct space *space, const struct wire_area *stack)
+{
+	struct region *lowest = regions_from(&space->mapped, stack->start);
+
+	if (!(stack->vm_flags & VM_GROWSDOWN) || !lowest || !(lowest->flags & VM_GROWSDOWN) ||
+	    lowest->start <= stack->start || lowest->start >= stack->end)
+		return;
+
+	struct region grown = region_keep(lowest);
+
+	grown.start = stack->start;
+	regions_delete(&space->mapped, lowest);
+	regions_insert(&space->mapped, &grown);
+	region_drop(&grown);
+}
+
 void space_listed(struct space *space, uint64_t time_ns)
 {
 	space->listed_ns = time_ns;

@@ -73,6 +73,9 @@ void space_list(struct space *space, const struct listed_mapping *mapping, bool 
 /* Takes a listing's word that nothing is here. */
 void space_list_gap(struct space *space, uint64_t start, uint64_t end);
 
+/* A stack grows without a call, so only a signal's record says how far. */
+void space_grow_stack(struct space *space, const struct wire_area *stack);
+
 /* Says that a whole listing has been read. */
 void space_listed(struct space *space, uint64_t time_ns);
 
