@@ -6,13 +6,12 @@
 #include "user/source/rooted.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
+#include "user/source/confine.h"
 
 #define MOST_RESTARTS 40
 
@@ -27,9 +26,7 @@ enum step {
 
 static int open_at(int folder, const char *path, int flags)
 {
-	struct open_how how = {.flags = flags | O_CLOEXEC};
-
-	return (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+	return openat(folder, path, flags | O_CLOEXEC | OWN_OPEN);
 }
 
 int open_trusted(const char *path, int flags)
