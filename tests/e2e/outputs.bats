@@ -14,7 +14,8 @@ metric() {
 }
 
 @test "the text report begins with the answer, and tells holder, failure and crash apart" {
-	there <<<'ends_with 139 "$M" -- "$W/leak32" 2>report'
+	# At full speed, a memtrace that is off its CPU for 2 ms samples the stacks, and says "about".
+	there <<<'ends_with 139 "$M" -- "$W/leak32" paced 2>report'
 	sed -n '/crashed: /,/ended by/p' report >crash
 	cat report
 	head -n 1 report | grep 'memtrace: tracing leak32\['

@@ -1,7 +1,7 @@
 /* 32-bit address-space leak. Default: the function that fails is NOT the one that leaks.
-   "direct": MAP_FAILED (0xffffffff) itself is handed to the library. */
-#include <stdlib.h>
+   "direct": MAP_FAILED (0xffffffff) itself is handed to the library. "paced": the default, slowly. */
 #include <sys/mman.h>
+#include <unistd.h>
 void *drv_fence_create(int);
 void drv_fence_destroy(void *);
 void drv_fill(volatile int *);
@@ -14,9 +14,13 @@ __attribute__((noinline)) void *interop_copy_frame(void)
 }
 int main(int argc, char **argv)
 {
+	int paced = argc > 1 && argv[1][0] == 'p';
+
 	for (int i = 0; i < 1000; i++) {
 		void *p = interop_copy_frame();
-		if (argc > 1)
+		if (paced && p != MAP_FAILED)
+			(void)usleep(4000);
+		else if (argc > 1 && !paced)
 			drv_fill(p);
 		else if (p == MAP_FAILED)
 			drv_fence_destroy(drv_fence_create(i));
