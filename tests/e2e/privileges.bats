@@ -11,7 +11,6 @@ field() {
 	there <<-'EOF'
 		cat /proc/self/status >caller
 		cat /proc/sys/kernel/perf_event_paranoid >paranoia
-		[ -e /sys/bus/event_source/devices/kprobe ] || echo 0 >paranoia
 		"$M" -o out.txt -- sh -ec 'cat /proc/self/status >command
 			cat /proc/$PPID/status >tracer
 			cat "/proc/$(pgrep -P $PPID -x memtrace-files)/status" >worker'
