@@ -1,9 +1,8 @@
 /* A close-up of the address that a fault or a failed call was about, beside its neighbours. */
+#include "user/diagnose/crash.h"
 #include "user/output/html_parts.h"
 
 #define EACH_SIDE 3
-#define PAGE (4 * KIB)
-#define NULL_PAGES (64 * KIB)
 
 static bool holds(const struct saved_range *range, uint64_t address)
 {
@@ -31,9 +30,9 @@ static const struct saved_range *nearest(const struct saved_ranges *near, uint64
 static struct strip choose_strip(const struct saved_ranges *near, uint64_t address)
 {
 	const struct saved_range *focus = nearest(near, address), *last = &near->range[near->count - 1];
-	uint64_t page = address & ~(PAGE - 1);
-	uint64_t start = smaller(focus->start, page), end = larger(focus->end, add_capped(page, PAGE));
-	uint64_t margin = (end - start) / 2 / PAGE * PAGE + PAGE;
+	uint64_t page = address & ~(WIRE_PAGE - 1);
+	uint64_t start = smaller(focus->start, page), end = larger(focus->end, add_capped(page, WIRE_PAGE));
+	uint64_t margin = (end - start) / 2 / WIRE_PAGE * WIRE_PAGE + WIRE_PAGE;
 	struct strip strip = {subtract_capped(start, margin), add_capped(end, margin)};
 
 	/* Past the outermost neighbours nothing is known, and it must not look free. */
@@ -45,7 +44,7 @@ static struct strip choose_strip(const struct saved_ranges *near, uint64_t addre
 	/* Near the edge of a large range, the edge is what matters. */
 	uint64_t edge = holds(focus, address) ? smaller(address - focus->start, focus->end - address)
 					      : distance(focus, address);
-	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * PAGE;
+	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * WIRE_PAGE;
 
 	return (struct strip){larger(strip.start, subtract_capped(page, reach)),
 			      smaller(strip.end, add_capped(page, reach))};
@@ -133,7 +132,7 @@ void html_near(FILE *out, const struct incident *incident)
 	uint64_t address;
 
 	/* The neighbours of a null pointer or of MAP_FAILED have nothing to do with it. */
-	if (!saved_focus(record, &address) || address < NULL_PAGES ||
+	if (!saved_focus(record, &address) || address < NULL_PAGES_END ||
 	    saved_is(record, "cause", "map_failed_used"))
 		return;
 	markup(out, "<figure class='near'><h3>Around the %s</h3>",
