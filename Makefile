@@ -24,10 +24,10 @@ BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm6
 BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector -I. $(WARNINGS)
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
-# libbpf loads these by itself, and by then the rest should be under way: see user/source/parallel_load.c.
-BPF_LAST := bpf/faults.bpf.c bpf/processes.bpf.c bpf/sweep.bpf.c bpf/mappings.bpf.c
-BPF_SOURCES := $(filter-out $(BPF_LAST),$(sort $(wildcard bpf/*.bpf.c))) $(BPF_LAST)
-USER_SOURCES := $(sort $(wildcard user/*/*.c))
+# libbpf loads these by itself, and by then the rest should be under way: see user/probes/parallel_load.c.
+BPF_LAST := bpf/probes/faults.bpf.c bpf/probes/processes.bpf.c bpf/probes/sweep.bpf.c bpf/probes/mappings.bpf.c
+BPF_SOURCES := $(filter-out $(BPF_LAST),$(sort $(shell find bpf -name '*.bpf.c'))) $(BPF_LAST)
+USER_SOURCES := $(sort $(shell find user -name '*.c'))
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/probes.skel.h
@@ -52,7 +52,7 @@ $(SKELETON): $(BPF_OBJECTS)
 	@$(BPFTOOL) gen object $(BUILD)/probes.bpf.o $^
 	@{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/probes.bpf.o name probes_bpf && echo '// NOLINTEND'; } >$@
 
-$(BUILD)/user/source/probes.o: $(SKELETON)
+$(BUILD)/user/probes/probes.o: $(SKELETON)
 
 $(BUILD)/user/%.o: user/%.c | tools
 	@mkdir -p $(@D)

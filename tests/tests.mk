@@ -57,7 +57,7 @@ SANITIZED_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
 
-$(BUILD)/sanitized/user/source/probes.o: $(SKELETON)
+$(BUILD)/sanitized/user/probes/probes.o: $(SKELETON)
 
 $(BUILD)/sanitized/%.o: %.c | tools
 	@mkdir -p $(@D)
@@ -74,14 +74,11 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanit
 	@mkdir -p $(@D)
 	@$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -pthread -o $@
 
-# Only the parsers are built a third time, with clang's coverage.
+# Only what reads untrusted input is built a third time, with clang's coverage.
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_SOURCES := $(wildcard user/base/*.c user/source/*log*.c user/source/*_line.c) user/source/oom_figures.c \
-	user/source/byte_stream.c user/source/text_file.c user/engine/explain.c \
-	$(addprefix user/source/,binary_file.c cgroup.c containers.c nvidia_calls.c nvidia_driver.c proc.c rooted.c) \
-	$(addprefix user/symbols/,elf_reader.c elf_strings.c jit_map.c lookup.c symbol_index.c) \
-	user/model/identity.c user/model/workload.c user/diagnose/instruction.c user/cli/options.c \
-	$(wildcard user/*/saved_*.c user/output/html*.c) user/output/folded.c user/output/markup.c
+FUZZ_SOURCES := $(filter $(addprefix user/,base/% klog/% host/% incident/% report/% output/json/% model/event/% \
+	model/finding/% symbols/% worker/rooted.c probes/nvidia_calls.c engine/explain.c cli/options.c \
+	diagnose/crash/instruction.c),$(USER_SOURCES))
 FUZZ_OBJECTS := $(sort $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o))
 FUZZERS := $(addprefix $(BUILD)/fuzz/,explain parsers report)
 

@@ -1,7 +1,7 @@
 /*
  * The kernel types that the probes read, with only the fields in use. libbpf finds each field by
  * name in the running kernel, so order and omissions do not matter. A "___suffix" is another
- * version's shape of the same type; bpf/kernel.h chooses between them.
+ * version's shape of the same type; bpf/compat/kernel.h chooses between them.
  */
 #pragma once
 

@@ -7,9 +7,9 @@
 #include "user/base/memory.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"
-#include "user/output/folded.h"
-#include "user/output/html.h"
-#include "user/source/saved_json.h"
+#include "user/incident/saved_json.h"
+#include "user/report/folded.h"
+#include "user/report/html.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);

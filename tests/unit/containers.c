@@ -8,7 +8,7 @@
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
-#include "user/source/containers.h"
+#include "user/host/containers.h"
 
 #define ID "5f1c0d3e9a7b4c2d8e6f5f1c0d3e9a7b4c2d8e6f5f1c0d3e9a7b4c2d8e6f1234"
 #define UID "0a1b2c3d-1111-2222-3333-444455556666"

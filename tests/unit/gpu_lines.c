@@ -2,11 +2,11 @@
 #include "tests/unit/unit.h"
 
 #include "user/base/text.h"
-#include "user/diagnose/gpu.h"
-#include "user/diagnose/gpu_episodes.h"
-#include "user/diagnose/words.h"
-#include "user/source/gpu_log.h"
-#include "user/source/nvidia_driver.h"
+#include "user/diagnose/gpu/episodes.h"
+#include "user/diagnose/gpu/gpu.h"
+#include "user/host/nvidia_driver.h"
+#include "user/klog/parse/gpu_log.h"
+#include "user/words/words.h"
 
 #define MMU_FAULT(address, type)                                                                             \
 	"channel 0x00000004, intr 00000000. MMU Fault: ENGINE GRAPHICS GPC1 GPCCLIENT_T1_2 faulted "         \

@@ -1,8 +1,8 @@
 /* The layouts of drivers that the lab does not run, and the ranges that need a GPU to be mapped. */
 #include "tests/unit/unit.h"
 
-#include "user/diagnose/gpu.h"
-#include "user/source/nvidia_calls.h"
+#include "user/diagnose/gpu/gpu.h"
+#include "user/probes/nvidia_calls.h"
 
 #define BASE 0x7f0000000000ULL
 #define INVALID_ADDRESS 0x1e

@@ -1,7 +1,7 @@
 /* Each comment gives the instruction that the bytes encode. */
 #include "tests/unit/unit.h"
 
-#include "user/diagnose/instruction.h"
+#include "user/diagnose/crash/instruction.h"
 
 enum {
 	RAX,

@@ -1,4 +1,4 @@
-#include "user/source/kernel_types.h"
+#include "user/probes/kernel_types.h"
 
 #include <sys/mman.h>
 

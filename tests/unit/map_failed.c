@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "user/diagnose/map_failed.h"
-#include "user/diagnose/words.h"
+#include "user/diagnose/limit/map_failed.h"
+#include "user/words/words.h"
 
 #define SPACE (1ULL << 47)
 

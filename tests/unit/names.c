@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "user/model/identity.h"
-#include "user/source/proc.h"
-#include "user/symbols/demangle.h"
+#include "user/host/proc.h"
+#include "user/model/event/identity.h"
+#include "user/symbols/elf/demangle.h"
 
 static void assert_made(char *made, const char *expected)
 {

@@ -2,8 +2,8 @@
 #include "tests/unit/unit.h"
 
 #include "user/base/memory.h"
-#include "user/diagnose/thrashing.h"
-#include "user/source/oom_log.h"
+#include "user/diagnose/pressure/thrashing.h"
+#include "user/klog/parse/oom_log.h"
 
 static void logs(struct oom_log *log, const char *message)
 {

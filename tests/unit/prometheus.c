@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "user/output/prometheus.h"
+#include "user/output/metrics/prometheus.h"
 
 TEST(xid_series_stop_at_their_cap_and_lose_no_count)
 {

@@ -1,7 +1,7 @@
 /* Merging the ranges of a layout. */
 #include "tests/unit/unit.h"
 
-#include "user/diagnose/ranges.h"
+#include "user/diagnose/holders/ranges.h"
 
 #define MANY 4000
 

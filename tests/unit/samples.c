@@ -1,8 +1,8 @@
 /* Thinning a quantity over time, and the budget for drawing it. */
 #include "tests/unit/unit.h"
 
-#include "user/model/ration.h"
-#include "user/model/samples.h"
+#include "user/model/finding/ration.h"
+#include "user/model/space/samples.h"
 
 #define TAKEN 3000
 

@@ -3,8 +3,8 @@
 
 #include <sys/mman.h>
 
-#include "user/diagnose/sites.h"
-#include "user/model/calls.h"
+#include "user/diagnose/holders/sites.h"
+#include "user/model/space/calls.h"
 
 #define BASE 0x10000000ULL
 #define NO_STACK 0

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user/model/calls.h"
-#include "user/source/proc.h"
+#include "user/host/proc.h"
+#include "user/model/space/calls.h"
 
 #define MAX_THREADS 4
 #define CALLS_PER_THREAD 1500

@@ -1,7 +1,7 @@
 /* The nearest limit, growth and time left. */
 #include "tests/unit/unit.h"
 
-#include "user/diagnose/standing.h"
+#include "user/diagnose/limit/standing.h"
 
 /* One amount each two seconds. */
 #define GROWTH(...) growth_of((const uint64_t[]){__VA_ARGS__}, ARRAY_SIZE(((uint64_t[]){__VA_ARGS__})))

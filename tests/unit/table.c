@@ -4,9 +4,9 @@
 #include <locale.h>
 
 #include "user/base/width.h"
-#include "user/output/brief.h"
-#include "user/output/status_line.h"
-#include "user/output/table.h"
+#include "user/output/top/brief.h"
+#include "user/output/top/status_line.h"
+#include "user/output/top/table.h"
 
 static struct standing viewer = {
 	.pid = 4194303,

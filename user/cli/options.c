@@ -7,7 +7,7 @@
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
-#include "user/model/event.h"
+#include "user/model/event/host.h"
 
 #define DEFAULT_WARN_PERCENT 85
 #define DEFAULT_INTERVAL (15 * SECOND)

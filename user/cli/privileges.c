@@ -5,8 +5,8 @@
 
 #include "user/base/capabilities.h"
 #include "user/base/error.h"
-#include "user/source/confine.h"
-#include "user/source/proc.h"
+#include "user/host/proc.h"
+#include "user/worker/confine.h"
 
 #define TO_USE_PROBES (CAPABILITY(BPF) | CAPABILITY(PERFMON))
 

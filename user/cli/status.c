@@ -7,8 +7,8 @@
 
 #include "user/base/clock.h"
 #include "user/base/units.h"
-#include "user/output/status_line.h"
-#include "user/output/terminal.h"
+#include "user/output/top/status_line.h"
+#include "user/output/top/terminal.h"
 
 #define REFRESH_INTERVAL SECOND
 

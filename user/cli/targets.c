@@ -7,7 +7,7 @@
 #include <sys/vfs.h>
 
 #include "user/base/text.h"
-#include "user/source/proc.h"
+#include "user/host/proc.h"
 
 int resolve_pids(uint32_t *pids, size_t *count)
 {

@@ -4,13 +4,13 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/diagnose/crash.h"
-#include "user/diagnose/killed.h"
-#include "user/diagnose/oom_kill.h"
+#include "user/diagnose/crash/crash.h"
+#include "user/diagnose/crash/killed.h"
+#include "user/diagnose/pressure/oom_kill.h"
 #include "user/engine/state.h"
-#include "user/source/cgroup.h"
-#include "user/source/disk.h"
-#include "user/symbols/unwind.h"
+#include "user/host/cgroup.h"
+#include "user/host/disk.h"
+#include "user/symbols/elf/unwind.h"
 
 /* The kernel logs its report just before it kills, and a group's members one after the other. */
 #define SAME_OOM SECOND

@@ -9,9 +9,9 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/engine/state.h"
-#include "user/source/proc.h"
-#include "user/symbols/known_names.h"
-#include "user/symbols/unwind.h"
+#include "user/host/proc.h"
+#include "user/symbols/elf/known_names.h"
+#include "user/symbols/elf/unwind.h"
 
 /* Routine records do not wake the loop, so it looks this often. */
 #define LONGEST_WAIT (50 * MILLISECOND)

@@ -1,9 +1,9 @@
 /* The loop: records feed the model, the model feeds diagnosis, and findings go to the outputs. */
 #pragma once
 
-#include "user/diagnose/standing.h"
+#include "user/diagnose/limit/standing.h"
 #include "user/output/output.h"
-#include "user/source/probes.h"
+#include "user/probes/probes.h"
 
 struct engine_config {
 	struct probes_config probes;

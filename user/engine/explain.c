@@ -5,17 +5,17 @@
 #include "user/engine/explain.h"
 
 #include "user/base/text.h"
-#include "user/diagnose/gpu.h"
-#include "user/diagnose/gpu_episodes.h"
-#include "user/diagnose/logged_crash.h"
-#include "user/diagnose/oom_kill.h"
-#include "user/diagnose/words.h"
+#include "user/diagnose/crash/logged_crash.h"
+#include "user/diagnose/gpu/episodes.h"
+#include "user/diagnose/gpu/gpu.h"
+#include "user/diagnose/pressure/oom_kill.h"
 #include "user/engine/ids.h"
-#include "user/source/crash_line.h"
-#include "user/source/gpu_log.h"
-#include "user/source/log_marker.h"
-#include "user/source/oom_log.h"
-#include "user/source/saved_log.h"
+#include "user/klog/parse/crash_line.h"
+#include "user/klog/parse/gpu_log.h"
+#include "user/klog/parse/log_marker.h"
+#include "user/klog/parse/oom_log.h"
+#include "user/klog/saved/saved_log.h"
+#include "user/words/words.h"
 
 #define QUEUE_CAP 512
 #define HOSTS_CAP 512

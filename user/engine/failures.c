@@ -3,11 +3,11 @@
  * signature is tied to the finding that its latest diagnosis belongs to.
  */
 #include "user/base/units.h"
-#include "user/diagnose/crash.h"
-#include "user/diagnose/map_failed.h"
+#include "user/diagnose/crash/crash.h"
+#include "user/diagnose/limit/map_failed.h"
 #include "user/engine/state.h"
-#include "user/model/calls.h"
-#include "user/source/proc.h"
+#include "user/host/proc.h"
+#include "user/model/space/calls.h"
 
 /* Adding up the holders takes a pass over every range. */
 #define RECOUNT_INTERVAL (5 * SECOND)

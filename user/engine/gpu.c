@@ -1,8 +1,8 @@
 /* GPU errors: whose they are, and whether to tell of them. */
-#include "user/diagnose/gpu.h"
+#include "user/diagnose/gpu/gpu.h"
 
 #include "user/base/text.h"
-#include "user/diagnose/gpu_episodes.h"
+#include "user/diagnose/gpu/episodes.h"
 #include "user/engine/state.h"
 
 #define GPU_EPISODES_CAP 256

@@ -1,7 +1,7 @@
 /* Follows NVIDIA's driver as it comes and goes, and what each process asks of it. */
 #include <errno.h>
 
-#include "user/diagnose/gpu.h"
+#include "user/diagnose/gpu/gpu.h"
 #include "user/engine/state.h"
 
 void engine_follow_driver(struct engine *engine)

@@ -1,7 +1,7 @@
 /* The ids of findings, which are unique across runs. */
 #pragma once
 
-#include "user/model/finding.h"
+#include "user/model/finding/finding.h"
 
 /* Starts as all zero. */
 struct finding_ids {

@@ -4,9 +4,9 @@
  */
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/diagnose/near_limit.h"
+#include "user/diagnose/limit/near_limit.h"
 #include "user/engine/state.h"
-#include "user/source/cgroup.h"
+#include "user/host/cgroup.h"
 
 #define SWEEP_INTERVAL (5 * SECOND)
 #define READ_INTERVAL (10 * MILLISECOND)

@@ -1,9 +1,9 @@
 #include "user/engine/pictures.h"
 
 #include "user/base/clock.h"
-#include "user/diagnose/layout.h"
-#include "user/diagnose/timeline.h"
-#include "user/model/ration.h"
+#include "user/diagnose/holders/layout.h"
+#include "user/diagnose/holders/timeline.h"
+#include "user/model/finding/ration.h"
 
 /* With a reader this far behind, the queue's room is kept for the findings themselves. */
 #define LONGEST_BACKLOG MIB

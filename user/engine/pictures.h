@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/engine/state.h"
-#include "user/model/pictures.h"
+#include "user/model/finding/pictures.h"
 
 static inline bool wants_pictures(const struct engine *engine)
 {

@@ -2,9 +2,9 @@
 #include "user/base/clock.h"
 #include "user/base/units.h"
 #include "user/engine/state.h"
-#include "user/model/calls.h"
-#include "user/source/binary_file.h"
-#include "user/source/proc.h"
+#include "user/host/binary_file.h"
+#include "user/host/proc.h"
+#include "user/model/space/calls.h"
 
 #define EXITED_PROCESSES_CAP 4096
 

@@ -1,11 +1,11 @@
 /* Completes a finding with names, holders and words, and hands it to the outputs. */
 #include "user/base/units.h"
-#include "user/diagnose/words.h"
 #include "user/engine/pictures.h"
-#include "user/source/perf_map.h"
-#include "user/symbols/jit.h"
-#include "user/symbols/names.h"
-#include "user/symbols/unwind.h"
+#include "user/symbols/elf/names.h"
+#include "user/symbols/elf/unwind.h"
+#include "user/symbols/runtime/jit.h"
+#include "user/symbols/runtime/perf_map.h"
+#include "user/words/words.h"
 
 #define STILL_ON_SCREEN (10 * SECOND)
 

@@ -2,11 +2,11 @@
 #include <signal.h>
 
 #include "user/base/units.h"
-#include "user/diagnose/near_limit.h"
+#include "user/diagnose/limit/near_limit.h"
 #include "user/engine/pictures.h"
-#include "user/model/calls.h"
-#include "user/source/worker.h"
-#include "user/symbols/unwind.h"
+#include "user/model/space/calls.h"
+#include "user/symbols/elf/unwind.h"
+#include "user/worker/worker.h"
 
 /* Past this much in copied stacks, the oldest are unwound to free theirs. */
 #define COPIED_STACKS_CAP (16 * MIB)

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "user/base/units.h"
-#include "user/diagnose/sites.h"
+#include "user/diagnose/holders/sites.h"
 #include "user/engine/engine.h"
 #include "user/engine/ids.h"
-#include "user/model/cgroup_watch.h"
+#include "user/host/nvidia_driver.h"
+#include "user/host/proc.h"
+#include "user/klog/live/kernel_log.h"
+#include "user/klog/live/log_cursor.h"
+#include "user/klog/parse/gpu_log.h"
+#include "user/klog/parse/oom_log.h"
 #include "user/model/process.h"
-#include "user/output/prometheus.h"
-#include "user/source/gpu_log.h"
-#include "user/source/kernel_log.h"
-#include "user/source/log_cursor.h"
-#include "user/source/nvidia_driver.h"
-#include "user/source/oom_log.h"
-#include "user/source/proc.h"
+#include "user/model/space/cgroup_watch.h"
+#include "user/output/metrics/prometheus.h"
 
 /* A stack's own record follows it at once, but other CPUs' can come between. */
 #define WAITING_STACKS 512

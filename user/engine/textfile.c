@@ -3,7 +3,7 @@
 
 #include "user/base/units.h"
 #include "user/engine/state.h"
-#include "user/source/proc.h"
+#include "user/host/proc.h"
 
 /* Adds what is new since the last look, so that the totals only ever rise. */
 void engine_count_faults(struct engine *engine, struct process *process, struct fault_counts total)

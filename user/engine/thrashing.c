@@ -1,10 +1,10 @@
 /* Watches each thread that the probe suspects of thrashing for a few seconds, and then decides. */
-#include "user/diagnose/thrashing.h"
+#include "user/diagnose/pressure/thrashing.h"
 
 #include "user/base/clock.h"
 #include "user/base/units.h"
 #include "user/engine/state.h"
-#include "user/source/cgroup.h"
+#include "user/host/cgroup.h"
 
 #define WATCH_TIME (3 * SECOND)
 #define LOOK_INTERVAL (40 * MILLISECOND)

@@ -3,7 +3,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/engine/state.h"
-#include "user/source/containers.h"
+#include "user/host/containers.h"
 
 #define KNOWN_CONTAINERS_CAP 2048
 

@@ -1,9 +1,9 @@
 /* A traced process: who it is, and what has gone wrong in it so far. */
 #pragma once
 
-#include "user/model/fault.h"
-#include "user/model/fold.h"
-#include "user/model/gpu_ranges.h"
+#include "user/model/finding/fold.h"
+#include "user/model/gpu/ranges.h"
+#include "user/model/space/fault.h"
 
 #define FAULTS_CAP 16
 #define STORMS_CAP 256

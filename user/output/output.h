@@ -1,7 +1,7 @@
 /* A format for reports: text, JSON Lines, or top's list of recent findings. */
 #pragma once
 
-#include "user/model/tally.h"
+#include "user/model/finding/tally.h"
 #include "user/output/sink.h"
 
 struct trace_start {

@@ -1,0 +1,27 @@
+/* Each architecture's header has the same names, and all that the probes know of it. */
+#pragma once
+
+#include "bpf/compat/kernel.h"
+
+/* sigreturn leaves this in place of its own number. */
+#define AFTER_SIGRETURN (-1)
+
+#define SYSCALL_LIMIT 464
+
+struct place {
+	__u64 ip;
+	__u64 sp;
+	bool in_call;
+};
+
+struct ioctl_arguments {
+	int fd;
+	__u32 command;
+	__u64 parameters;
+};
+
+#ifdef __TARGET_ARCH_arm64
+#include "bpf/compat/arm64.h"
+#else
+#include "bpf/compat/x86.h"
+#endif

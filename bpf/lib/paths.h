@@ -1,0 +1,95 @@
+/* Names of files and cgroups, copied while the process that has them is still alive. */
+#pragma once
+
+#include "bpf/lib/common.h"
+
+#define PATH_STEPS 40
+#define NAME_MAX 256
+
+static __always_inline void path_begin(struct wire_path *path)
+{
+	path->length = 0;
+	path->complete = false;
+}
+
+static __always_inline bool path_append(struct wire_path *path, const void *name)
+{
+	/* Read back from the record, so that the verifier sees each turn of a loop alike. */
+	__u64 at = *(volatile __u32 *)&path->length;
+
+	if (at > WIRE_PATH_SIZE - NAME_MAX)
+		return false;
+
+	long size = bpf_probe_read_kernel_str(path->names + at, NAME_MAX, name);
+
+	if (size <= 0)
+		return false;
+	path->length = at + size;
+	return true;
+}
+
+static __always_inline void read_cgroup_path(struct cgroup *cgroup, struct wire_path *path)
+{
+	path_begin(path);
+	for (int step = 0; step < PATH_STEPS && cgroup; step++) {
+		struct cgroup_subsys_state *parent = BPF_CORE_READ(cgroup, self.parent);
+
+		if (!parent) {
+			path->complete = true;
+			return;
+		}
+		if (!path_append(path, BPF_CORE_READ(cgroup, kn, name)))
+			return;
+		cgroup = BPF_CORE_READ(parent, cgroup);
+	}
+}
+
+static __always_inline void read_cgroup(struct mem_cgroup *memcg, struct wire_cgroup *out)
+{
+	out->id = BPF_CORE_READ(memcg, css.cgroup, kn, id);
+	out->limit = BPF_CORE_READ(memcg, memory.max) * WIRE_PAGE;
+	out->charged = BPF_CORE_READ(memcg, memory.usage.counter) * WIRE_PAGE;
+	read_cgroup_path(BPF_CORE_READ(memcg, css.cgroup), &out->path);
+}
+
+static __always_inline void read_file_name(struct file *file, char name[WIRE_FILE_NAME_SIZE])
+{
+	name[0] = '\0';
+	if (file)
+		bpf_probe_read_kernel_str(name, WIRE_FILE_NAME_SIZE,
+					  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+}
+
+static __always_inline struct file *file_of_descriptor(int fd)
+{
+	struct task_struct *task = current_task();
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+
+	if ((__u32)fd >= BPF_CORE_READ(table, max_fds))
+		return NULL;
+	return (struct file *)read_word((__u64)BPF_CORE_READ(table, fd) + 8ULL * (__u32)fd);
+}
+
+/* All zero for a NULL vma. */
+static __always_inline void read_area(struct vm_area_struct *vma, struct wire_area *area)
+{
+	struct mm_struct *mm = BPF_CORE_READ(vma, vm_mm);
+	struct file *file = BPF_CORE_READ(vma, vm_file);
+	__u64 stack = BPF_CORE_READ(mm, start_stack);
+
+	area->start = BPF_CORE_READ(vma, vm_start);
+	area->end = BPF_CORE_READ(vma, vm_end);
+	area->vm_flags = BPF_CORE_READ(vma, vm_flags);
+	area->traits = 0;
+	/* By address: on overlayfs the mapped file is not mm->exe_file, but the one beneath it. */
+	bool in_program =
+		area->start < BPF_CORE_READ(mm, end_data) && area->end > BPF_CORE_READ(mm, start_code);
+
+	if (file)
+		area->traits = WIRE_MAPPING_FILE | (in_program ? WIRE_MAPPING_EXE : 0);
+	else if (vma && area->start == (__u64)BPF_CORE_READ(mm, context.vdso))
+		area->traits = WIRE_MAPPING_VDSO;
+	else if (area->start <= stack && stack < area->end)
+		area->traits = WIRE_MAPPING_STACK;
+	read_file_name(file, area->name);
+}

@@ -1,0 +1,244 @@
+/*
+ * What happens when a mapping call fails: copy all that the kernel's checks looked at, so that the
+ * loader can repeat them even after the process has gone. Part of mappings.bpf.c.
+ *
+ * Failures with one signature (call, error, rough size and place) are counted in `storms`. Only
+ * the first few, and then a few a second, are sent. A process that fails in very many places or
+ * threads goes on with signatures that leave the place out, so that no count is evicted.
+ */
+#pragma once
+
+#include "bpf/lib/paths.h"
+#include "bpf/lib/ring.h"
+#include "bpf/lib/usage.h"
+
+#define STORM_BURST 2
+#define STORM_INTERVAL (200 * MS)
+#define PLACED_SIGNATURES 128
+
+/* The most that any call keeps free below vm.max_map_count. */
+#define MAP_COUNT_SLACK 5
+
+/* Below the usual vm.mmap_min_addr nothing can be mapped. */
+#define LOWEST_ADDRESS 0x10000
+
+#define MREMAP_MAYMOVE 1
+#define MREMAP_FIXED 2
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u64);
+	__type(value, struct wire_storm);
+} storms SEC(".maps");
+
+static __always_inline bool returns_address(__u32 call)
+{
+	return call == CALL_MMAP || call == CALL_MREMAP || call == CALL_SHMAT;
+}
+
+static __always_inline bool allocates(__u32 call)
+{
+	return returns_address(call) || call == CALL_BRK;
+}
+
+/* Any error from a call that returns an address matters, since MAP_FAILED may be used as one. */
+static __always_inline bool is_notable_failure(const struct wire_request *request)
+{
+	return request->error == ENOMEM || request->error == EAGAIN || returns_address(request->call) ||
+	       (request->error == EPERM && (request->call == CALL_MLOCK || request->call == CALL_MLOCKALL));
+}
+
+/* glibc reserves an arena for each thread where it can, and does without where it cannot. */
+static __always_inline bool is_arena_reservation(const struct wire_request *request)
+{
+	__u64 arena = request->compat ? 1 << 20 : 64 << 20;
+
+	return request->call == CALL_MMAP && !request->prot && request->flags & MAP_NORESERVE &&
+	       (request->length == arena || request->length == 2 * arena);
+}
+
+static __always_inline void note_failure(struct wire_trouble *trouble, const struct wire_request *request,
+					 __u64 signature, __u64 now)
+{
+	bool has_fallback = is_arena_reservation(request);
+
+	/* malloc tries a new arena as its last resort: the failure before that one is what counts. */
+	if (has_fallback && trouble->bytes && !trouble->recovered_ns && now - trouble->failed_ns < 10 * MS)
+		return;
+	trouble->signature = signature;
+	trouble->failed_ns = now;
+	trouble->recovered_ns = 0;
+	trouble->bytes = has_fallback ? 0 : request->length;
+	trouble->call = request->call;
+	trouble->host_tid = bpf_get_current_pid_tgid();
+}
+
+static __always_inline void note_success(struct wire_trouble *trouble, const struct wire_request *request)
+{
+	bool alike = request->call == trouble->call || (allocates(request->call) && allocates(trouble->call));
+
+	if (trouble->failed_ns && !trouble->recovered_ns && alike && request->length >= trouble->bytes / 2)
+		trouble->recovered_ns = bpf_ktime_get_ns();
+}
+
+__noinline __u64 size_class(__u64 bytes)
+{
+	/* Sets every bit below the highest. */
+	for (int shift = 1; shift < 64; shift *= 2)
+		bytes |= bytes >> shift;
+	return bytes;
+}
+
+static __always_inline bool kernel_chose_the_place(const struct wire_request *request)
+{
+	if (request->call == CALL_MMAP)
+		return !(request->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE));
+	if (request->call == CALL_MREMAP)
+		return (request->flags & (MREMAP_MAYMOVE | MREMAP_FIXED)) == MREMAP_MAYMOVE;
+	return request->call == CALL_SHMAT && !request->address;
+}
+
+static __always_inline void survey_window(struct wire_failure *record, struct thread *thread, __u64 mm)
+{
+	const struct wire_request *request = &record->request;
+	const struct wire_usage *usage = &record->usage;
+	__u64 low = LOWEST_ADDRESS, high = usage->address_space;
+
+	if (request->compat && high > COMPAT_ADDRESS_SPACE) {
+		high = COMPAT_ADDRESS_SPACE;
+	} else if (!request->compat && request->call == CALL_MMAP && request->flags & MAP_32BIT) {
+		low = MAP_32BIT_LOW;
+		high = MAP_32BIT_HIGH;
+	}
+	__builtin_memset(&record->window, 0, sizeof(record->window));
+	record->window.low = low;
+	record->window.high = high;
+	if (request->error != ENOMEM || !kernel_chose_the_place(request) || request->length > high - low)
+		return;
+	/* If even the average gap is large enough there was room, and the walk can be spared. */
+	if (high - low > usage->virtual &&
+	    (high - low - usage->virtual) / (usage->mappings + 1) > 2 * request->length)
+		return;
+	survey_areas(mm, low, high);
+	record->window = thread->survey;
+}
+
+static __always_inline void survey_range(struct wire_failure *record, struct thread *thread, __u64 mm)
+{
+	const struct wire_request *request = &record->request;
+	__u64 low = request->address & ~(WIRE_PAGE - 1);
+	__u64 high = page_up(request->address + request->length);
+
+	if (request->call == CALL_BRK)
+		low = page_up(request->address);
+	else if (request->call == CALL_MREMAP)
+		high = page_up(request->address + request->old_length);
+	else if (kernel_chose_the_place(request))
+		high = low;
+	survey_areas(mm, low, high);
+	record->range = thread->survey;
+	read_area((void *)find_area(mm, low), &record->area);
+}
+
+static __always_inline void read_circumstances(struct wire_failure *record, struct task_struct *task)
+{
+	const struct wire_request *request = &record->request;
+	struct percpu_counter *committed = (void *)config.committed_address;
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	read_usage(task, &record->usage);
+	record->heap_and_data = BPF_CORE_READ(mm, brk) - BPF_CORE_READ(mm, start_brk) +
+				BPF_CORE_READ(mm, end_data) - BPF_CORE_READ(mm, start_data);
+	record->committed = BPF_CORE_READ(committed, count) * WIRE_PAGE;
+	record->peak_virtual =
+		BPF_CORE_READ(mm, mm_users.counter) > 1 ? BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE : 0;
+	record->may_lock = has_capability(task, CAP_IPC_LOCK);
+	record->locks_future = !!(BPF_CORE_READ(mm, def_flags) & VM_LOCKED);
+	record->has_fallback = request->call == CALL_BRK || is_arena_reservation(request);
+	record->huge_file = false;
+	if (request->call == CALL_MMAP && !(request->flags & MAP_ANONYMOUS)) {
+		struct file *file = file_of_descriptor(request->fd);
+
+		record->huge_file = BPF_CORE_READ(file, f_inode, i_sb, s_magic) == HUGETLBFS_MAGIC;
+	}
+}
+
+static __always_inline void send_failure(struct process *process, const struct wire_request *request,
+					 __u64 regs, __u64 signature, struct wire_storm *storm)
+{
+	struct task_struct *task = current_task();
+	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
+	struct thread *thread = find_thread();
+
+	if (!thread)
+		return;
+	announce((__u64)task, ARRIVAL_UPDATE);
+
+	__u64 ticket = spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 2000) ? send_stack(regs) : 0;
+	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_FAILURE);
+
+	if (!record) {
+		count_loss(process);
+		return;
+	}
+	fill_header(&record->header, WIRE_FAILURE, process);
+	fill_origin(&record->origin, (void *)regs, 0, ticket);
+	record->request = *request;
+	record->signature = signature;
+	record->ordinal = storm->count;
+	storm->was_sent = true;
+	read_circumstances(record, task);
+	survey_range(record, thread, mm);
+	survey_window(record, thread, mm);
+	ring_send_now(record);
+}
+
+/* Not inlined, to spare the stack that on_call() needs. */
+static __noinline __u64 need_storm(struct process *process, const struct wire_request *request,
+				   struct pt_regs *regs)
+{
+	static const struct wire_storm fresh;
+	struct task_struct *task = current_task();
+	bool crowded = (__u32)BPF_CORE_READ(task, mm, map_count) + MAP_COUNT_SLACK >= max_map_count;
+	__u64 anywhere = mix(current_host_pid(), BPF_CORE_READ(task, group_leader, start_time));
+
+	anywhere = mix(mix(anywhere, process->image.id), request->call | request->error << 8 | crowded << 24);
+	anywhere = mix(anywhere, size_class(request->length));
+
+	__u64 signature = mix(mix(mix(anywhere, bpf_get_current_pid_tgid()), read_ip(regs)), read_sp(regs));
+
+	if (bpf_map_lookup_elem(&storms, &signature))
+		return signature;
+	if (process->signatures < PLACED_SIGNATURES)
+		__sync_fetch_and_add(&process->signatures, 1);
+	else
+		signature = anywhere;
+	if (!bpf_map_lookup_elem(&storms, &signature))
+		bpf_map_update_elem(&storms, &signature, &fresh, BPF_NOEXIST);
+	return signature;
+}
+
+static __always_inline void on_failure(struct process *process, const struct wire_request *request,
+				       struct pt_regs *regs)
+{
+	struct thread *thread = need_thread();
+	__u64 now = bpf_ktime_get_ns();
+	__u64 signature = need_storm(process, request, regs);
+
+	note_failure(&process->trouble, request, signature, now);
+	if (thread)
+		note_failure(&thread->trouble, request, signature, now);
+
+	struct wire_storm *storm = bpf_map_lookup_elem(&storms, &signature);
+
+	if (!storm)
+		return;
+	__sync_fetch_and_add(&storm->count, 1);
+	storm->last_ns = now;
+	/* A repeat is counted anyway, and must not take the room of another's first failure. */
+	if (storm->was_sent && !ring_has_room(URGENCY_RARE))
+		return;
+	if (spend(&storm->budget, now, STORM_INTERVAL, STORM_BURST))
+		send_failure(process, request, (__u64)regs, signature, storm);
+}

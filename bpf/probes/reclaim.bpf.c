@@ -1,0 +1,50 @@
+/*
+ * Points out threads that may be thrashing, so that the loader need not poll every process.
+ *
+ * A thread reclaims memory itself only at a limit. One that also keeps taking major faults is a
+ * suspect; whether it is really stalled, and on pages that it had before, the loader finds out.
+ */
+#include "bpf/lib/paths.h"
+#include "bpf/lib/ring.h"
+#include "bpf/lib/usage.h"
+
+#define LEAST_MAJOR_FAULTS 8
+#define REPORT_INTERVAL (1000 * MS)
+
+/* At a cgroup's limit, and at the machine's. */
+SEC("raw_tp")
+int on_reclaim(void *context)
+{
+	struct process *process = find_process(current_host_pid());
+	__u64 now = bpf_ktime_get_ns(), major_faults = CURRENT_OWN(maj_flt);
+
+	if (!process || major_faults < LEAST_MAJOR_FAULTS || now < process->reclaim_ns + REPORT_INTERVAL)
+		return 0;
+
+	struct thread *thread = find_thread() ?: need_thread();
+
+	if (!thread || major_faults < thread->major_faults + LEAST_MAJOR_FAULTS)
+		return 0;
+	thread->major_faults = major_faults;
+	process->reclaim_ns = now;
+
+	struct task_struct *task = current_task();
+	struct pt_regs *regs = user_regs(task);
+	struct mem_cgroup *full = (void *)nearest_full_cgroup((__u64)task);
+
+	announce((__u64)task, ARRIVAL_UPDATE);
+
+	__u64 ticket = sample_rare_stack((__u64)regs, current_host_pid());
+	struct wire_reclaim *record = ring_reserve(sizeof(*record), URGENCY_RARE);
+
+	if (!record)
+		return count_loss(NULL);
+	fill_header(&record->header, WIRE_RECLAIM, process);
+	fill_origin(&record->origin, regs, 0, ticket);
+	record->resident = total_resident_bytes((void *)current_mm());
+	record->limit = BPF_CORE_READ(full, memory.max) * WIRE_PAGE;
+	record->proc_tid = visible_id(task, config.proc_depth);
+	read_cgroup_path(BPF_CORE_READ(full, css.cgroup), &record->limit_cgroup);
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}

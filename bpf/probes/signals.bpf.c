@@ -1,0 +1,244 @@
+/*
+ * Crash signals, as the thread that takes them sees them.
+ *
+ * Nothing here is a verdict. Healthy runtimes handle thousands of faults, and only the exit status
+ * shows whether one was fatal. So a handled fault is a routine record with a sampled stack, and
+ * the handler's return is sent too, for the loader to tell recovery from a crash in progress.
+ * A write barrier's faults, which come by the thousand and are retried, are not sent at all.
+ */
+#include "bpf/lib/ring.h"
+#include "bpf/probes/surroundings.h"
+
+#define CRASH_SIGNALS (1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV)
+
+static __always_inline bool is_crash_signal(int number)
+{
+	return (__u32)number < 32 && CRASH_SIGNALS >> number & 1;
+}
+
+/* The thread's own failure, unless that is over and done with and another thread's is not. */
+static __always_inline const struct wire_trouble *telling_trouble(struct process *process,
+								  struct thread *thread)
+{
+	const struct wire_trouble *own = &thread->trouble;
+	bool stale = own->recovered_ns || bpf_ktime_get_ns() - own->failed_ns > WIRE_FAILURE_TO_DEATH_NS;
+
+	return !own->failed_ns || (stale && !process->trouble.recovered_ns) ? &process->trouble : own;
+}
+
+static __always_inline void send_kill(struct task_struct *target, int number)
+{
+	announce((__u64)target, ARRIVAL_UPDATE);
+
+	struct wire_kill *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
+
+	if (!record) {
+		count_loss(NULL);
+		return;
+	}
+	fill_header(&record->header, WIRE_KILL, NULL);
+	record->header.host_pid = BPF_CORE_READ(target, tgid);
+	read_task(current_task(), &record->sender);
+	record->resident = total_resident_bytes(BPF_CORE_READ(target, mm));
+	record->cgroup_limit = tightest_cgroup_limit((__u64)target);
+	record->number = number;
+	ring_send_batched(record, sizeof(*record));
+}
+
+/* Runs in the sender. si_pid would not do: it can be forged, and is 0 across pid namespaces. */
+SEC("raw_tp/signal_generate")
+int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct task_struct *target,
+	     int group, int dropped)
+{
+	if ((!is_crash_signal(number) && number != SIGKILL && number != SIGTERM) || dropped)
+		return 0;
+	if ((__u64)info == SEND_SIG_PRIV ||
+	    ((__u64)info != SEND_SIG_NOINFO && BPF_CORE_READ(info, si_code) > 0))
+		return 0;
+
+	__u32 host_pid = BPF_CORE_READ(target, tgid);
+	struct process *process = find_process(host_pid);
+
+	if (process && host_pid == current_host_pid())
+		return is_crash_signal(number) ? 0 : on_quit();
+	if (!process || number == SIGTERM)
+		return 0;
+	process->signalled_by_other |= 1 << number;
+	send_kill(target, number);
+	return 0;
+}
+
+static __always_inline void fill_signal(struct wire_signal *record, struct process *process,
+					struct thread *thread, __u64 sp)
+{
+	fill_header(&record->header, WIRE_SIGNAL, process);
+	record->trouble = *telling_trouble(process, thread);
+	record->sp = sp;
+	record->on_alternate_stack = record->sp - CURRENT_OWN(sas_ss_sp) < CURRENT_OWN(sas_ss_size);
+	record->around.known = false;
+	record->holds_map_failed = record->sent_by_other = record->handler_switches_stack = false;
+}
+
+/* Its handler has not simply returned to try again, so the loader must hear of it after all. */
+__noinline int send_held_fault(void)
+{
+	struct process *process = find_process(current_host_pid());
+	struct thread *thread = find_thread();
+
+	if (!process || !thread || !thread->held.address)
+		return 0;
+
+	struct held_fault held = thread->held;
+	struct wire_signal *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
+
+	thread->held.address = 0;
+	if (!record)
+		return count_loss(process);
+	fill_signal(record, process, thread, held.sp);
+	fill_origin(&record->origin, NULL, 0, 0);
+	record->origin.ip = held.ip;
+	record->address = held.address;
+	record->error_code = held.error_code;
+	record->code = SEGV_ACCERR;
+	record->trap = TRAP_PAGE_FAULT;
+	record->number = SIGSEGV;
+	record->handled = true;
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}
+
+SEC("raw_tp/signal_deliver")
+int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct k_sigaction *action)
+{
+	if (!is_crash_signal(number))
+		return 0;
+
+	struct process *process = traced_process();
+	__u64 handler = (__u64)BPF_CORE_READ(action, sa.sa_handler);
+
+	if (!process || handler == SIG_IGN)
+		return 0;
+
+	struct task_struct *task = current_task();
+	struct pt_regs *regs = user_regs(task);
+	struct thread *thread = find_thread() ?: need_thread();
+	__u64 address = (__u64)BPF_CORE_READ(info, _sifields._sigfault._addr), site = 0, ticket;
+	int code = BPF_CORE_READ(info, si_code);
+
+	if (!thread)
+		return 0;
+
+	/* A write barrier's faults are the many. The few others are worth a stack each. */
+	bool barrier = handler && number == SIGSEGV && code == SEGV_ACCERR;
+	struct place place = read_place(regs);
+
+	if (thread->held.address)
+		send_held_fault();
+	if (handler) {
+		thread->handlers_running++;
+		thread->has_faulted = true;
+		site = barrier ? mix(current_host_pid(), place.ip) : call_site((__u64)regs);
+		ticket = barrier ? sample_rare_stack((__u64)regs, site) : sample_stack((__u64)regs, site);
+	} else {
+		announce((__u64)task, ARRIVAL_UPDATE);
+		ticket = send_stack((__u64)regs);
+	}
+
+	if (barrier && !ticket) {
+		thread->held = (struct held_fault){address, place.ip, place.sp, last_error_code()};
+		return 0;
+	}
+
+	bool has_address = (number == SIGSEGV || number == SIGBUS) && code > 0 && code != SI_KERNEL;
+
+	/* A stack grows without a call. */
+	note_peak_virtual(process, BPF_CORE_READ(task, mm, total_vm) * WIRE_PAGE);
+	if (has_address && ticket)
+		send_faulted_file(address);
+
+	struct wire_signal *record = ring_reserve(sizeof(*record), handler ? URGENCY_NEEDED : URGENCY_DEATH);
+
+	if (!record)
+		return count_loss(process);
+	fill_signal(record, process, thread, read_sp(regs));
+	fill_origin(&record->origin, regs, site, ticket);
+	record->address = address;
+	record->error_code = last_error_code();
+	record->code = code;
+	record->trap = last_trap();
+	record->number = number;
+	record->handled = handler != 0;
+	record->handler_switches_stack = !!(BPF_CORE_READ(action, sa.sa_flags) & SA_ONSTACK);
+	record->holds_map_failed = !barrier && any_register_is_map_failed(regs);
+	record->sent_by_other = code <= 0 && process->signalled_by_other >> number & 1;
+	process->signalled_by_other &= ~(1 << number);
+	if (has_address)
+		read_surroundings(&record->around, address, record->sp);
+	if (code == SI_KERNEL)
+		bpf_probe_read_user(record->instruction, sizeof(record->instruction),
+				    (void *)record->origin.ip);
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}
+
+/*
+ * A handler may end the process with a plain exit. Its stack shows whether it was still running,
+ * but up to 6.12 that is gone by the exit hook. A kprobe on do_group_exit would have it, and is not
+ * used: patching that busy function has crashed an emulated 6.1.
+ */
+__noinline int on_quit(void)
+{
+	struct process *process = find_process(current_host_pid());
+	struct thread *thread = find_thread();
+
+	if (!process || !thread || !thread->has_faulted)
+		return 0;
+
+	struct task_struct *task = current_task();
+	struct pt_regs *regs = user_regs(task);
+
+	thread->has_faulted = false;
+	send_held_fault();
+	announce((__u64)task, ARRIVAL_UPDATE);
+
+	__u64 ticket = current_mm() ? send_stack((__u64)regs) : 0;
+	struct wire_signal *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
+
+	if (!record)
+		return count_loss(process);
+	fill_signal(record, process, thread, read_sp(regs));
+	fill_origin(&record->origin, regs, 0, ticket);
+	record->number = WIRE_QUIT_SIGNAL;
+	record->code = record->handled = 0;
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}
+
+__noinline int on_sigreturn(__u64 regs_address)
+{
+	struct pt_regs *regs = (void *)regs_address;
+	struct thread *thread = find_thread();
+
+	if (!thread || !thread->handlers_running)
+		return 0;
+	thread->handlers_running--;
+
+	struct place place = read_place(regs);
+
+	if (thread->held.address && place.ip == thread->held.ip) {
+		thread->held.address = 0;
+		return 0;
+	}
+	send_held_fault();
+
+	struct process *process = find_process(current_host_pid());
+	struct wire_resume *record = ring_reserve(sizeof(*record), URGENCY_NEEDED);
+
+	if (!record)
+		return count_loss(process);
+	fill_header(&record->header, WIRE_RESUME, process);
+	record->ip = place.ip;
+	record->sp = place.sp;
+	ring_send_batched(record, sizeof(*record));
+	return 0;
+}

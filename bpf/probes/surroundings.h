@@ -1,0 +1,94 @@
+/* The mappings around a faulting address, as they are at the fault. Part of signals.bpf.c. */
+#pragma once
+
+#include "bpf/lib/paths.h"
+#include "bpf/lib/usage.h"
+
+/* How far past the end of a mapping still counts as next to it. */
+#define NEARBY_PAGES 16
+
+/* A stack has at most a few guard mappings below it. */
+#define GUARD_MAPPINGS 4
+
+__noinline int send_faulted_file(__u64 address)
+{
+	struct vm_area_struct *vma = (void *)find_area(current_mm(), address);
+
+	if (BPF_CORE_READ(vma, vm_file) && BPF_CORE_READ(vma, vm_start) <= address)
+		send_file_mapping((__u64)vma, WIRE_MAPPING_FAULTED);
+	return 0;
+}
+
+__noinline __u64 area_just_below(__u64 mm, __u64 address)
+{
+	__u64 from = address > NEARBY_PAGES * WIRE_PAGE ? address - NEARBY_PAGES * WIRE_PAGE : 0, found = 0;
+
+	for (int i = 0; i < NEARBY_PAGES; i++) {
+		struct vm_area_struct *vma = (void *)find_area(mm, from);
+
+		from = BPF_CORE_READ(vma, vm_end);
+		if (!vma || from > address)
+			break;
+		found = (__u64)vma;
+	}
+	return found;
+}
+
+__noinline __u64 writable_area_from(__u64 mm, __u64 address)
+{
+	for (int i = 0; i <= GUARD_MAPPINGS; i++) {
+		struct vm_area_struct *vma = (void *)find_area(mm, address);
+
+		if (!vma || BPF_CORE_READ(vma, vm_flags) & VM_WRITE)
+			return (__u64)vma;
+		address = BPF_CORE_READ(vma, vm_end);
+	}
+	return 0;
+}
+
+static __always_inline void read_backing(struct wire_surroundings *around, struct vm_area_struct *vma,
+					 __u64 address)
+{
+	struct inode *inode = BPF_CORE_READ(vma, vm_file, f_inode);
+	struct super_block *filesystem = BPF_CORE_READ(inode, i_sb);
+	__u64 magic = BPF_CORE_READ(filesystem, s_magic);
+
+	around->file_offset = BPF_CORE_READ(vma, vm_pgoff) * WIRE_PAGE + address - around->at.start;
+	around->file_size = BPF_CORE_READ(inode, i_size);
+	around->tmpfs_size = around->tmpfs_used = 0;
+	around->backing = !inode		     ? BACKING_NONE
+			  : magic == HUGETLBFS_MAGIC ? BACKING_HUGE_PAGES
+						     : BACKING_DISK;
+	if (magic == TMPFS_MAGIC && bpf_core_type_exists(struct shmem_sb_info)) {
+		struct shmem_sb_info *tmpfs = BPF_CORE_READ(filesystem, s_fs_info);
+
+		around->backing = BACKING_TMPFS;
+		around->tmpfs_size = BPF_CORE_READ(tmpfs, max_blocks) * WIRE_PAGE;
+		around->tmpfs_used = BPF_CORE_READ(tmpfs, used_blocks.count) * WIRE_PAGE;
+	}
+}
+
+static __always_inline void read_surroundings(struct wire_surroundings *around, __u64 address, __u64 sp)
+{
+	__u64 mm = current_mm();
+	struct vm_area_struct *at = (void *)find_area(mm, address);
+
+	read_area(at, &around->at);
+	read_area((void *)area_just_below(mm, address), &around->below);
+	read_area((void *)writable_area_from(mm, sp), &around->stack);
+	read_backing(around, at, address);
+
+	struct task_struct *task = current_task();
+
+	around->rlimit_stack = BPF_CORE_READ(task, signal, rlim[RLIMIT_STACK].rlim_cur);
+	around->heap_start = BPF_CORE_READ(task, mm, start_brk);
+	around->at_rlimit_as =
+		BPF_CORE_READ(task, mm, total_vm) + page_up(around->stack.start - address) / WIRE_PAGE >
+		BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur) / WIRE_PAGE;
+
+	__u64 last_word;
+
+	bpf_probe_read_user(&last_word, sizeof(last_word), (void *)(around->below.end - sizeof(last_word)));
+	around->filled_below = last_word != 0;
+	around->known = true;
+}

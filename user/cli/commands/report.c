@@ -1,0 +1,142 @@
+/* memtrace report: where the saved trace comes from, and where the page goes. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "user/base/memory.h"
+#include "user/base/text.h"
+#include "user/cli/commands.h"
+#include "user/incident/saved_json.h"
+#include "user/report/folded.h"
+#include "user/report/html.h"
+
+static int open_trace(const char *path)
+{
+	auto_close int fd =
+		strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0)
+		return refuse(errno, "cannot read %s: %s; %s", path, strerror(errno),
+			      errno == EACCES ? "use sudo, or have its owner let you read it"
+					      : "check its name");
+	if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
+		return refuse(EISDIR, "%s is a folder; give the file in it that --json wrote", path);
+	return take_descriptor(&fd);
+}
+
+/* `output` is NULL for standard output, here and below. */
+static bool would_overwrite(int input, const char *output)
+{
+	struct stat read, written;
+
+	return fstat(input, &read) == 0 && S_ISREG(read.st_mode) &&
+	       (output ? stat(output, &written) : fstat(STDOUT_FILENO, &written)) == 0 &&
+	       read.st_dev == written.st_dev && read.st_ino == written.st_ino;
+}
+
+static int write_all(int fd, const char *text)
+{
+	for (size_t left = strlen(text); left;) {
+		ssize_t length = write(fd, text, left);
+
+		if (length < 0 && errno != EINTR)
+			return -errno;
+		text += length < 0 ? 0 : length;
+		left -= length < 0 ? 0 : length;
+	}
+	return 0;
+}
+
+static mode_t usual_mode(void)
+{
+	mode_t mask = umask(0);
+
+	(void)umask(mask);
+	return 0666 & ~mask;
+}
+
+/* Written beside it and renamed, so that a failure leaves the old page whole. */
+static int replace_file(const char *path, mode_t mode, const char *text)
+{
+	auto_free char *real = realpath(path, NULL);
+	const char *target = real ?: path;
+	char draft[PATH_MAX + 32];
+
+	set_text(draft, "%.*s.memtrace-XXXXXX", (int)(base_name(target) - target), target);
+
+	int fd = mkostemp(draft, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	(void)fchmod(fd, mode);
+
+	int error = write_all(fd, text);
+
+	if ((close(fd) || (!error && rename(draft, target))) && !error)
+		error = -errno;
+	if (error)
+		(void)unlink(draft);
+	return error;
+}
+
+static int deliver(const char *output, const char *text)
+{
+	struct stat status;
+
+	if (!output || strcmp(output, "/dev/stdout") == 0)
+		return write_all(STDOUT_FILENO, text);
+	if (stat(output, &status))
+		return replace_file(output, usual_mode(), text);
+	if (S_ISREG(status.st_mode))
+		return access(output, W_OK) ? -errno : replace_file(output, status.st_mode & 0777, text);
+
+	auto_close int fd = open(output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : write_all(fd, text);
+}
+
+int command_report(const struct options *options)
+{
+	const char *output = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+	const char *name = strcmp(options->files[0], "-") == 0 ? "standard input" : options->files[0];
+
+	if (!options->output && !options->folded && isatty(STDOUT_FILENO)) {
+		complain("a page is no use on a terminal; add -o PAGE.html, and open that in a browser");
+		return EXIT_USAGE;
+	}
+
+	auto_close int fd = open_trace(options->files[0]);
+
+	if (fd < 0)
+		return failure_status;
+	if (would_overwrite(fd, output)) {
+		complain("%s is the trace that is to be read; give -o another file", output ?: name);
+		return EXIT_USAGE;
+	}
+
+	cleanup(saved_trace_free) struct saved_trace *trace = saved_json_read(fd, name);
+
+	if (!trace)
+		return failure_status;
+
+	auto_free char *text = options->folded ? folded_stacks(trace, name) : html_report(trace, name);
+
+	if (!text)
+		return failure_status;
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+
+	int error = deliver(output, text);
+
+	/* A reader that has seen enough, like head, is no failure. */
+	if (!error || error == -EPIPE)
+		return 0;
+	complain("cannot write to %s: %s; give -o a file in a folder that you can write to, with room",
+		 output ?: "standard output", strerror(-error));
+	return failure_status;
+}

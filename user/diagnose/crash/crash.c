@@ -1,0 +1,268 @@
+#include "user/diagnose/crash/crash.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "user/base/machine.h"
+#include "user/base/text.h"
+#include "user/diagnose/crash/bad_access.h"
+#include "user/diagnose/crash/burst.h"
+
+/* The failed call that a death may have followed from. */
+struct suspect {
+	const struct finding *failure;
+	uint64_t age_ns;
+	bool same_thread;
+	bool recovered; /* a call of a like size has succeeded since */
+};
+
+/* Whether `earlier`, of the same attempt, says more than `later`. */
+static bool is_better_suspect(const struct storm *earlier, const struct storm *later)
+{
+	const struct finding *first = &earlier->fold->finding, *second = &later->fold->finding;
+
+	/* malloc's last try is often brk, which fails for a reason of its own. */
+	if (second->cause == CAUSE_HEAP_BLOCKED)
+		return cause_is_limit(first->cause) && first->cause != CAUSE_HEAP_BLOCKED;
+	/* The code that reports a failure needs memory too, and fails in its turn. */
+	return first->cause == second->cause && first->severity >= second->severity &&
+	       earlier->last_ns < later->last_ns;
+}
+
+static struct suspect find_suspect(const struct process *process, const struct wire_trouble *trouble,
+				   const struct wire_header *death)
+{
+	const struct storm *best = process_find_storm(process, trouble->signature);
+
+	if (!best)
+		return (struct suspect){0};
+	for (const struct storm *storm = process->storms; storm < process->storms + process->storm_count;
+	     storm++)
+		if (storm->host_tid == trouble->host_tid &&
+		    storm->last_ns + ONE_ATTEMPT >= trouble->failed_ns && is_better_suspect(storm, best))
+			best = storm;
+	return (struct suspect){
+		.failure = &best->fold->finding,
+		.age_ns = subtract_capped(death->time_ns, trouble->failed_ns),
+		.same_thread = trouble->host_tid == death->host_tid,
+		.recovered = trouble->recovered_ns,
+	};
+}
+
+static bool is_fresh(const struct suspect *suspect)
+{
+	return suspect->failure && !suspect->recovered && suspect->age_ns <= WIRE_FAILURE_TO_DEATH_NS;
+}
+
+/* A notice is a failure that programs often cope with, in ways that make no mapping call. */
+static bool leaves_no_doubt(const struct suspect *suspect)
+{
+	return suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT &&
+	       suspect->failure->severity == SEVERITY_WARNING;
+}
+
+static void blame(struct finding *finding, const struct suspect *suspect)
+{
+	finding->caused_by = suspect->failure;
+	finding->crash.since_failure_ns = suspect->age_ns;
+	finding->crash.same_thread = suspect->same_thread;
+}
+
+static bool returns_address(const struct finding *failure)
+{
+	enum call call = failure->limit.request.call;
+
+	return call == CALL_MMAP || call == CALL_MREMAP || call == CALL_SHMAT;
+}
+
+/* Whether its caller was left with NULL or MAP_FAILED in place of memory. */
+static bool withheld_memory(const struct suspect *suspect)
+{
+	return is_fresh(suspect) && cause_is_limit(suspect->failure->cause) &&
+	       suspect->failure->limit.request.call != CALL_MLOCK &&
+	       suspect->failure->limit.request.call != CALL_MLOCKALL;
+}
+
+static bool is_map_failed(const struct wire_signal *signal, const struct crash_evidence *evidence,
+			  uint64_t top, const struct suspect *suspect)
+{
+	if (evidence->has_address && evidence->address == top)
+		return true;
+	if (!suspect->failure || !returns_address(suspect->failure) || !suspect->same_thread)
+		return false;
+	/* At a limit the call was probably malloc's, which gives NULL. No allocator hides a plain mistake. */
+	if (!signal->holds_map_failed && (cause_is_limit(suspect->failure->cause) ||
+					  suspect->age_ns > ONE_ATTEMPT || !evidence->has_address))
+		return false;
+	/* An access that wraps round the top is a protection fault, which has no address. */
+	if (!evidence->has_address)
+		return suspect->age_ns <= WIRE_FAILURE_TO_DEATH_NS;
+	/* A field of the would-be mapping lies one byte short of its aligned offset. */
+	return evidence->address < suspect->failure->limit.requested && evidence->address % 2 == 1;
+}
+
+static void diagnose_segfault(const struct wire_signal *signal, const struct suspect *suspect,
+			      struct finding *finding)
+{
+	const struct crash_evidence *evidence = &finding->crash;
+	uint64_t top = finding->process.bits == 32 ? UINT32_MAX : UINT64_MAX;
+	bool unmapped = evidence->has_address && signal->code == SEGV_MAPERR;
+
+	if (is_map_failed(signal, evidence, top, suspect)) {
+		finding->cause = CAUSE_MAP_FAILED_USED;
+		if (suspect->failure && returns_address(suspect->failure))
+			blame(finding, suspect);
+		finding->certain = finding->caused_by && evidence->address == top;
+	} else if (unmapped && (evidence->address < NULL_PAGES_END || evidence->address > top - WIRE_PAGE)) {
+		finding->cause = CAUSE_NULL_POINTER;
+		if (withheld_memory(suspect))
+			blame(finding, suspect);
+		finding->certain = evidence->address < NULL_PAGES_END &&
+				   (!finding->caused_by || leaves_no_doubt(suspect));
+	} else if (unmapped && withheld_memory(suspect) && suspect->same_thread &&
+		   evidence->address < suspect->failure->limit.requested) {
+		/* Far into a block that was never got. */
+		finding->cause = CAUSE_NULL_POINTER;
+		blame(finding, suspect);
+	}
+}
+
+static void diagnose_abort(const struct suspect *suspect, struct finding *finding)
+{
+	finding->cause = CAUSE_ABORT;
+	finding->certain = true;
+	if (!is_fresh(suspect))
+		return;
+
+	/* A hole or an unexplained ENOMEM is everyday, unless the abort comes straight after. */
+	bool at_once = suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT;
+
+	if (cause_is_limit(suspect->failure->cause) ||
+	    (at_once && suspect->failure->limit.request.error == ENOMEM)) {
+		blame(finding, suspect);
+		finding->certain = leaves_no_doubt(suspect);
+	}
+}
+
+static void read_fault(const struct fault *fault, struct finding *finding)
+{
+	const struct wire_signal *signal = &fault->signal;
+	struct crash_evidence *evidence = &finding->crash;
+	bool memory_fault = (signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0;
+
+	finding->time_ns = signal->header.time_ns;
+	finding->stack = stack_ref(fault->stack);
+	identity_set_thread(&finding->process, &signal->header, &signal->origin);
+	evidence->signal = signal->number;
+	evidence->ip = signal->origin.ip;
+	evidence->around = signal->around;
+	text_clean(evidence->file, sizeof(evidence->file), fault->file ?: "", WIRE_PATH_SIZE);
+	evidence->through_handler = fault->state != FAULT_FATAL;
+	evidence->handler_switches_stack = signal->handler_switches_stack;
+	evidence->raised = signal->code <= 0;
+	evidence->has_address = memory_fault && signal->code != SI_KERNEL;
+	evidence->address = evidence->has_address ? signal->address : 0;
+	if (evidence->has_address && signal->trap == TRAP_PAGE_FAULT) {
+		evidence->has_error_code = !ON_ARM64;
+		evidence->error_code = signal->error_code;
+		evidence->access = access_of_error_code(signal->error_code);
+	}
+}
+
+static void diagnose_fault(const struct process *process, const struct fault *fault, struct finding *finding)
+{
+	const struct wire_signal *signal = &fault->signal;
+	struct suspect suspect = find_suspect(process, &signal->trouble, &signal->header);
+
+	read_fault(fault, finding);
+	if ((signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0) {
+		if (signal->number == SIGSEGV)
+			diagnose_segfault(signal, &suspect, finding);
+		if (finding->cause == CAUSE_UNKNOWN)
+			diagnose_bad_access(fault, process->space, finding);
+		/* A reservation whose commit was refused. */
+		if (finding->cause == CAUSE_PROTECTION && withheld_memory(&suspect) &&
+		    leaves_no_doubt(&suspect))
+			blame(finding, &suspect);
+	} else if (signal->number == SIGABRT) {
+		diagnose_abort(&suspect, finding);
+	} else if (signal->number == SIGILL || signal->number == SIGTRAP) {
+		/* V8, Chromium and Swift abort by a trapping instruction. */
+		diagnose_abort(&suspect, finding);
+		finding->cause = finding->caused_by ? CAUSE_ABORT : CAUSE_UNKNOWN;
+		finding->certain = false;
+	}
+}
+
+/* timeout and sudo, for two, end themselves by whatever signal ended their command. */
+static bool only_mirrors_child(const struct process *process, const struct fault *fault)
+{
+	return fault->signal.code <= 0 && process->child_signal &&
+	       fault->signal.number == process->child_signal &&
+	       fault->signal.header.time_ns < process->child_death_ns + WIRE_FAILURE_TO_DEATH_NS;
+}
+
+static bool diagnose_ending(const struct process *process, const struct wire_exit *exit,
+			    struct finding *finding)
+{
+	int status = (int)exit->status;
+	struct burst burst = burst_ending_in(process, status);
+
+	if (burst.first && only_mirrors_child(process, burst.first))
+		return false;
+	if (burst.first && burst.first->signal.number != WIRE_QUIT_SIGNAL) {
+		diagnose_fault(process, burst.first, finding);
+		finding->certain &= !burst.doubtful;
+		return true;
+	}
+	if (WIFSIGNALED(status)) {
+		finding->crash.signal = WTERMSIG(status);
+		return WTERMSIG(status) == SIGSEGV || WTERMSIG(status) == SIGBUS;
+	}
+
+	struct suspect suspect = find_suspect(process, &exit->trouble, &exit->header);
+
+	finding->cause = CAUSE_GAVE_UP;
+	if (is_fresh(&suspect) && cause_is_limit(suspect.failure->cause))
+		blame(finding, &suspect);
+	return WEXITSTATUS(status);
+}
+
+static void blame_gpu(const struct process *process, const struct fold *gpu_error, struct finding *finding)
+{
+	const struct fold *shortage = process_gpu_shortage(process, finding->time_ns);
+	bool unchecked = finding->cause == CAUSE_GAVE_UP || finding->cause == CAUSE_ABORT ||
+			 finding->cause == CAUSE_NULL_POINTER;
+	const struct fold *fold = gpu_error ?: unchecked ? shortage : NULL;
+
+	if (!fold || (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
+		return;
+	blame(finding, &(struct suspect){
+			       .failure = &fold->finding,
+			       .age_ns = subtract_capped(finding->time_ns, fold->latest_ns),
+			       .same_thread = fold->finding.process.tid == finding->process.tid,
+		       });
+	finding->certain = false;
+}
+
+bool diagnose_crash(const struct process *process, const struct wire_exit *exit, const struct fold *gpu_error,
+		    struct finding *finding)
+{
+	finding->kind = KIND_CRASH;
+	finding->cause = CAUSE_UNKNOWN;
+	finding->severity = SEVERITY_CRITICAL;
+	finding->crash = (struct crash_evidence){
+		.status = (int)exit->status,
+		.ignored_hints = exit->totals.ignored_hints,
+	};
+	if (!diagnose_ending(process, exit, finding))
+		return false;
+	blame_gpu(process, gpu_error, finding);
+	return finding->cause != CAUSE_GAVE_UP || finding->caused_by;
+}
+
+bool crash_is_about_memory(const struct finding *finding)
+{
+	return finding->caused_by || finding->crash.signal == SIGSEGV || finding->crash.signal == SIGBUS;
+}

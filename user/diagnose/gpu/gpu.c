@@ -1,0 +1,102 @@
+#include "user/diagnose/gpu/gpu.h"
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/diagnose/gpu/xids.h"
+
+/* The GPU reports only the page, so a null pointer is any of the first few. */
+#define NULL_PAGES_END (64 * KIB)
+
+static bool is_one_of(const char *text, const char *const *choices)
+{
+	for (; *choices; choices++)
+		if (strcmp(text, *choices) == 0)
+			return true;
+	return false;
+}
+
+static enum gpu_refusal refusal_of(const struct gpu_event *event)
+{
+	static const char *const unmapped[] = {"FAULT_PDE", "FAULT_PTE", "FAULT_VA_LIMIT_VIOLATION",
+					       "NOT_VALID", NULL};
+	static const char *const forbidden[] = {"FAULT_RO_VIOLATION",	"FAULT_WO_VIOLATION",
+						"FAULT_PRIV_VIOLATION", "FAULT_INFO_TYPE_ATOMIC_VIOLATION",
+						"NOT_ALLOWED",		NULL};
+
+	/* These have addresses of the card's or the driver's own. */
+	if (strstr(event->access_type, "PHYS") || starts_with(event->engine, "BAR"))
+		return GPU_NOT_THE_PROGRAMS;
+	/* UVM has looked at the fault. To the card, all that UVM turns down is simply not mapped. */
+	if (event->uvm_reason)
+		return event->uvm_reason == UVM_INVALID_ADDRESS	      ? GPU_UNMAPPED
+		       : event->uvm_reason == UVM_INVALID_PERMISSIONS ? GPU_FORBIDDEN
+								      : GPU_OTHER_REFUSAL;
+	if (is_one_of(event->fault_type, forbidden))
+		return GPU_FORBIDDEN;
+	return !event->fault_type[0] || is_one_of(event->fault_type, unmapped) ? GPU_UNMAPPED
+									       : GPU_OTHER_REFUSAL;
+}
+
+static void diagnose_page_fault(struct finding *finding)
+{
+	struct gpu_evidence *gpu = &finding->gpu;
+
+	finding->kind = KIND_GPU_FAULT;
+	finding->cause = CAUSE_UNKNOWN;
+	gpu->refusal = refusal_of(&gpu->event);
+	if (gpu->refusal == GPU_UNMAPPED && gpu->event.has_address && gpu->event.address < NULL_PAGES_END)
+		finding->cause = CAUSE_NULL_POINTER;
+	else if (gpu->refusal == GPU_FORBIDDEN)
+		finding->cause = CAUSE_PROTECTION;
+	finding->certain = finding->cause != CAUSE_UNKNOWN;
+}
+
+static void name_process(const struct gpu_event *event, struct identity *process)
+{
+	if (!process->host_pid) {
+		process->host_pid = event->host_pid;
+		set_text(process->comm, "%s", event->name);
+	}
+	set_text(process->thread, "%s", event->source == GPU_AMD ? event->thread : event->name);
+}
+
+void diagnose_gpu_event(const struct gpu_event *event, struct finding *finding)
+{
+	struct xid_meaning is = gpu_event_meaning(event);
+
+	finding->kind = KIND_GPU_ERROR;
+	finding->cause = is.cause;
+	finding->severity = is.severity;
+	finding->certain = is.cause == CAUSE_HARDWARE || is.cause == CAUSE_FOLLOW_ON;
+	finding->count = event->reports;
+	finding->time_ns = event->place.time_ns;
+	finding->place = event->place;
+	finding->gpu = (struct gpu_evidence){
+		.event = *event,
+		.meaning = is.meaning,
+		.action = is.action,
+		.whole_card = is.whole_card,
+		.bystander = event->host_pid && !event->names_channel && is.whole_card,
+	};
+	name_process(event, &finding->process);
+	if (event->source == GPU_AMD || event->source == GPU_UVM || gpu_event_is_xid(event, XID_MMU_FAULT))
+		diagnose_page_fault(finding);
+}
+
+void diagnose_gpu_shortage(const struct gpu_call *call, struct finding *finding)
+{
+	finding->kind = KIND_MAP_FAILED;
+	finding->cause = CAUSE_GPU_MEMORY;
+	finding->severity = SEVERITY_NOTICE;
+	finding->certain = true;
+	finding->limit = (struct limit_evidence){.request.call = call->call, .requested = call->bytes};
+}
+
+bool gpu_error_concerns_everyone(const struct finding *finding)
+{
+	if (finding->kind != KIND_GPU_ERROR || finding->cause == CAUSE_APPLICATION)
+		return false;
+	if (finding->cause == CAUSE_FOLLOW_ON)
+		return finding->gpu.event.xid == XID_RECOVERY_ACTION;
+	return finding->cause == CAUSE_HARDWARE || finding->gpu.whole_card || !finding->gpu.event.host_pid;
+}

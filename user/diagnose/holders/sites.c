@@ -1,0 +1,458 @@
+#include "user/diagnose/holders/sites.h"
+
+#include <math.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/model/space/calls.h"
+#include "user/model/stack/backtrace.h"
+
+/*
+ * Stacks that agree this far are one site, or an interpreter's leak would be spread over thousands.
+ * Once they have names, the count starts after the frames of the standard libraries.
+ */
+#define UNNAMED_SITE_DEPTH 24
+#define SITE_DEPTH 8
+
+/* One for each bit of a site's `members`. */
+#define CANDIDATE_SITES 64
+
+#define GROWTH_PERCENT 20
+
+#define REMAINDER_PERCENT 5
+#define SAMPLED_REMAINDER_PERCENT 25
+
+#define MAP_32BIT_START GIB
+#define MAP_32BIT_END (2 * GIB)
+
+struct tally {
+	uint64_t key;
+	struct site site;
+	double bytes;
+	double mappings;
+	const char *name; /* NULL once two differ */
+	UT_hash_handle hh;
+};
+
+/* The calls of one call site: what those without a stack hold, and the weight of those with one. */
+struct pool {
+	const struct call_site *site;
+	const struct origin *example;
+	double bytes;
+	double mappings;
+	double weight;
+	UT_hash_handle hh;
+};
+
+/* The biggest site that has a sampled call from this call site. */
+struct sampled_site {
+	const struct call_site *call_site;
+	int site;
+	UT_hash_handle hh;
+};
+
+enum resource resource_of(const struct finding *finding)
+{
+	if (finding->kind == KIND_OOM_KILL || finding->kind == KIND_THRASHING ||
+	    finding->cause == CAUSE_CGROUP_MEMORY ||
+	    (finding->kind == KIND_KILLED && finding->killed.memory_killer))
+		return RESOURCE_RESIDENT;
+	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
+		return RESOURCE_NONE;
+	switch (finding->cause) {
+	case CAUSE_ADDRESS_SPACE:
+	case CAUSE_FRAGMENTATION:
+	case CAUSE_RLIMIT_AS:
+		return RESOURCE_ADDRESSES;
+	case CAUSE_MAP_COUNT:
+		return RESOURCE_MAPPINGS;
+	case CAUSE_RLIMIT_DATA:
+		return RESOURCE_DATA;
+	case CAUSE_OVERCOMMIT: /* in the default mode only the one request counts */
+		return finding->limit.used ? RESOURCE_DATA : RESOURCE_NONE;
+	case CAUSE_RLIMIT_MEMLOCK:
+		return RESOURCE_LOCKED;
+	case CAUSE_HUGETLB:
+		return RESOURCE_HUGE_PAGES;
+	case CAUSE_GPU_MEMORY:
+		return RESOURCE_GPU_MEMORY;
+	default:
+		return RESOURCE_NONE;
+	}
+}
+
+uint64_t resource_used(const struct finding *finding)
+{
+	if (finding->kind == KIND_OOM_KILL)
+		return finding->oom.anon + finding->oom.shmem;
+	if (finding->cause == CAUSE_CGROUP_MEMORY)
+		return finding->limit.usage.resident;
+	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
+		return 0;
+	return finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB ? 0
+										     : finding->limit.used;
+}
+
+static const struct origin *answerable(const struct region *region, enum resource resource)
+{
+	switch (resource) {
+	case RESOURCE_MAPPINGS:
+		return region->cut_by ?: region->made_by;
+	case RESOURCE_DATA:
+		return is_data(region->flags) ? region->changed_by ?: region->made_by : NULL;
+	case RESOURCE_LOCKED:
+		return region->flags & VM_LOCKED ? region->changed_by ?: region->made_by : NULL;
+	case RESOURCE_HUGE_PAGES:
+		return region->flags & VM_HUGETLB ? region->made_by : NULL;
+	case RESOURCE_ADDRESSES:
+	case RESOURCE_RESIDENT:
+	case RESOURCE_GPU_MEMORY:
+	case RESOURCE_GPU_ADDRESSES:
+		return region->made_by;
+	case RESOURCE_NONE:
+		break;
+	}
+	return NULL;
+}
+
+const struct regions *resource_regions(const struct process *process, enum resource resource)
+{
+	if (resource == RESOURCE_GPU_MEMORY)
+		return &process->gpu.ranges.backed;
+	if (resource == RESOURCE_GPU_ADDRESSES)
+		return &process->gpu.ranges.reserved;
+	return resource == RESOURCE_RESIDENT ? &process->space->touched : &process->space->mapped;
+}
+
+struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end)
+{
+	uint64_t window_start = window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
+	struct charges charges = {resource, must_calloc(regions->count, sizeof(struct charge)), 0};
+	struct charge *last = NULL;
+
+	for_each_region(region, regions, window_start, window_end) {
+		const struct origin *origin = answerable(region, resource);
+
+		if (!origin)
+			continue;
+
+		/* Where bytes ran out, "mappings" counts calls, however the kernel merged or split them. */
+		bool continues = resource == RESOURCE_MAPPINGS ? !space_starts_mapping(region)
+							       : last && last->origin == origin;
+
+		if (!last || !continues) {
+			last = &charges.charge[charges.count++];
+			*last = (struct charge){.origin = origin, .mappings = resource != RESOURCE_RESIDENT};
+		}
+		last->bytes +=
+			resource == RESOURCE_RESIDENT ? origin->touched_bytes : region->end - region->start;
+	}
+	return charges;
+}
+
+static uint64_t key_of(const struct origin *origin, const struct stack *stack)
+{
+	uint64_t key = origin->site ? 1 : 2 + origin->before_trace;
+
+	if (stack)
+		return hash_mix(stack_hash(stack, UNNAMED_SITE_DEPTH), origin->call);
+	for (const char *letter = origin->name; !origin->site && *letter; letter++)
+		key = hash_mix(key, (unsigned char)*letter);
+	return key;
+}
+
+static void add(struct tally **table, const struct origin *origin, struct stack *stack, double bytes,
+		double mappings, bool estimated)
+{
+	uint64_t key = key_of(origin, stack);
+	struct tally *tally;
+
+	HASH_FIND(hh, *table, &key, sizeof(key), tally);
+	if (!tally) {
+		tally = must_calloc(1, sizeof(*tally));
+		tally->key = key;
+		tally->name = origin->name;
+		tally->site = (struct site){
+			.stack = stack,
+			.key = key,
+			.depth = stack ? stack->depth : 0,
+			.call = stack ? origin->call : CALL_NONE,
+			.grew_heap =
+				(stack && origin->call == CALL_BRK) || strcmp(origin->name, "[heap]") == 0,
+			.reservation = origin->reservation,
+			.before_trace = origin->before_trace,
+			.listed = !origin->site,
+		};
+		HASH_ADD(hh, *table, key, sizeof(key), tally);
+	}
+	if (stack)
+		tally->site.depth = smaller(tally->site.depth, stack_shared_depth(tally->site.stack, stack));
+	if (tally->name && strcmp(tally->name, origin->name) != 0)
+		tally->name = NULL;
+	tally->site.estimated |= estimated;
+	tally->bytes += bytes;
+	tally->mappings += mappings;
+}
+
+static struct pool *pool_of(struct pool **pools, const struct origin *origin)
+{
+	struct pool *pool;
+
+	HASH_FIND_PTR(*pools, &origin->site, pool);
+	if (!pool) {
+		pool = must_calloc(1, sizeof(*pool));
+		pool->site = origin->site;
+		pool->example = origin;
+		HASH_ADD_PTR(*pools, site, pool);
+	}
+	return pool;
+}
+
+static double weight_of(const struct charge *charge)
+{
+	return (double)charge->origin->stands_for * (double)(charge->bytes ?: 1);
+}
+
+/*
+ * What calls without a stack hold is shared among the sampled calls of the same site that still
+ * hold something. So where two callers look alike to the probe, the one that frees gets no blame.
+ */
+static void add_all(struct tally **table, const struct charges *charges)
+{
+	const struct charge *end = charges->charge + charges->count;
+	struct pool *pools = NULL, *pool, *next;
+
+	for (const struct charge *charge = charges->charge; charge < end; charge++) {
+		if (!charge->origin->site) {
+			add(table, charge->origin, NULL, (double)charge->bytes, (double)charge->mappings,
+			    false);
+		} else if (charge->origin->stack) {
+			pool_of(&pools, charge->origin)->weight += weight_of(charge);
+		} else {
+			pool = pool_of(&pools, charge->origin);
+			pool->bytes += (double)charge->bytes;
+			pool->mappings += (double)charge->mappings;
+		}
+	}
+	for (const struct charge *charge = charges->charge; charge < end; charge++) {
+		if (!charge->origin->stack)
+			continue;
+		pool = pool_of(&pools, charge->origin);
+
+		double share = weight_of(charge) / pool->weight;
+
+		add(table, charge->origin, charge->origin->stack, (double)charge->bytes + share * pool->bytes,
+		    (double)charge->mappings + share * pool->mappings, pool->bytes > 0);
+	}
+	HASH_ITER(hh, pools, pool, next) {
+		if (pool->weight <= 0)
+			add(table, pool->example, origin_stack(pool->example), pool->bytes, pool->mappings,
+			    true);
+	}
+	HASH_FREE_ALL(pools);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
+
+static int by_mappings(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return (a->mappings < b->mappings) - (a->mappings > b->mappings) ?: by_bytes(a, b);
+}
+
+static void keep_biggest(struct sites *sites, enum resource resource, size_t most)
+{
+	qsort(sites->site, sites->count, sizeof(*sites->site),
+	      resource == RESOURCE_MAPPINGS ? by_mappings : by_bytes);
+	for (; sites->count > most; sites->count--)
+		stack_unref(sites->site[sites->count - 1].stack);
+}
+
+/* What the kernel counts and the model does not. Left out, it would make a small holder look like the cause.
+ */
+static void add_remainder(struct sites *sites, enum resource resource, uint64_t used)
+{
+	uint64_t *total = resource == RESOURCE_MAPPINGS ? &sites->total_mappings : &sites->total_bytes;
+	uint64_t remainder = subtract_capped(used, *total);
+	struct site *site = &sites->site[sites->count];
+
+	if (percent(remainder, used) <
+	    (resource == RESOURCE_RESIDENT ? SAMPLED_REMAINDER_PERCENT : REMAINDER_PERCENT))
+		return;
+	*(resource == RESOURCE_MAPPINGS ? &site->mappings : &site->bytes) = remainder;
+	*total = used;
+	sites->count++;
+}
+
+void sites_tally(const struct charges *charges, uint64_t used, struct sites *sites)
+{
+	struct tally *table = NULL, *tally, *next;
+
+	add_all(&table, charges);
+	*sites = (struct sites){.site = must_calloc(HASH_COUNT(table) + 1, sizeof(*sites->site))};
+	for (size_t i = 0; i < charges->count; i++) {
+		sites->total_bytes += charges->charge[i].bytes;
+		sites->total_mappings += charges->charge[i].mappings;
+	}
+	HASH_ITER(hh, table, tally, next) {
+		struct site *site = &sites->site[sites->count++];
+
+		*site = tally->site;
+		stack_ref(site->stack);
+		site->bytes = (uint64_t)llround(tally->bytes);
+		site->mappings = (uint64_t)llround(tally->mappings);
+		site->estimated |= charges->resource == RESOURCE_RESIDENT;
+		text_clean(site->name, sizeof(site->name), tally->name ?: "", WIRE_FILE_NAME_SIZE);
+	}
+	HASH_FREE_ALL(table);
+	add_remainder(sites, charges->resource, used);
+	keep_biggest(sites, charges->resource, CANDIDATE_SITES);
+	sites->keys = must_calloc(sites->count, sizeof(*sites->keys));
+	for (size_t i = 0; i < sites->count; i++) {
+		sites->keys[i] = sites->site[i].key;
+		sites->site[i].members = 1ULL << i;
+	}
+}
+
+/* Other threads' heaps are reserved by mmap and grown by mprotect. */
+static bool is_arena(const struct site *site)
+{
+	static const char *const allocators[] = {"malloc",	  "__libc_malloc", "calloc",
+						 "__libc_calloc", "realloc",	   "__libc_realloc",
+						 "posix_memalign"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(allocators) && (site->reservation || site->call == CALL_MPROTECT);
+	     i++)
+		if (backtrace_has_function(site->stack, allocators[i]))
+			return true;
+	return false;
+}
+
+static void merge(struct site *into, const struct site *site, size_t shared_depth)
+{
+	into->members |= site->members;
+	into->bytes += site->bytes;
+	into->mappings += site->mappings;
+	into->estimated |= site->estimated;
+	into->depth = smaller(smaller(into->depth, site->depth), shared_depth);
+	if (strcmp(into->name, site->name) != 0)
+		into->name[0] = '\0';
+	stack_unref(site->stack);
+}
+
+void sites_finish(struct sites *sites, enum resource resource)
+{
+	struct site *kept_end = sites->site;
+
+	/* An unrolled or inlined loop calls from several addresses that are one line of source. */
+	for (struct site *site = sites->site; site < sites->site + sites->count; site++) {
+		const struct frame_name *culprit = backtrace_culprit(site->stack, site->depth);
+		struct site *twin = sites->site;
+		size_t depth = 0;
+
+		site->grew_heap |= is_arena(site);
+		for (; twin < kept_end; twin++) {
+			depth = site->call == twin->call ? backtrace_shared_depth(twin->stack, site->stack)
+							 : 0;
+			if (culprit && depth &&
+			    depth >= smaller(culprit->frame + SITE_DEPTH,
+					     larger(twin->stack->depth, site->stack->depth)))
+				break;
+		}
+		if (twin < kept_end)
+			merge(twin, site, depth);
+		else
+			*kept_end++ = *site;
+	}
+	sites->count = kept_end - sites->site;
+	keep_biggest(sites, resource, MAX_SITES);
+}
+
+bool sites_keep_growth(struct sites *sites, enum resource resource)
+{
+	struct sites grown = {.site = sites->site, .keys = sites->keys};
+
+	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
+		grown.total_bytes += site->stack ? site->bytes : 0;
+		grown.total_mappings += site->stack ? site->mappings : 0;
+	}
+	if ((resource == RESOURCE_MAPPINGS ? percent(grown.total_mappings, sites->total_mappings)
+					   : percent(grown.total_bytes, sites->total_bytes)) < GROWTH_PERCENT)
+		return false;
+	for (const struct site *site = sites->site; site < sites->site + sites->count; site++)
+		if (site->stack)
+			grown.site[grown.count++] = *site;
+	*sites = grown;
+	return true;
+}
+
+static uint64_t named_amount(const struct sites *sites, enum resource resource)
+{
+	uint64_t amount = 0;
+
+	for (size_t i = 0; i < sites->count; i++)
+		if (sites->site[i].stack || sites->site[i].before_trace)
+			amount += resource == RESOURCE_MAPPINGS ? sites->site[i].mappings
+								: sites->site[i].bytes;
+	return amount;
+}
+
+bool sites_have_shrunk(const struct sites *before, const struct sites *now, enum resource resource)
+{
+	return named_amount(now, resource) < named_amount(before, resource) / 4 * 3;
+}
+
+static int find_key(const struct sites *sites, uint64_t key)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		for (uint64_t members = sites->site[i].members; members; members &= members - 1)
+			if (sites->keys[__builtin_ctzll(members)] == key)
+				return (int)i;
+	return NO_SITE;
+}
+
+struct site_index site_index_new(const struct sites *sites, const struct regions *regions,
+				 enum resource resource)
+{
+	struct site_index index = {sites, resource, NULL};
+
+	for_each_region(region, regions, 0, sites->count ? UINT64_MAX : 0) {
+		const struct origin *origin = answerable(region, resource);
+		int site = origin && origin->stack ? find_key(sites, key_of(origin, origin->stack)) : NO_SITE;
+		struct sampled_site *sampled;
+
+		if (site == NO_SITE)
+			continue;
+		HASH_FIND_PTR(index.sampled, &origin->site, sampled);
+		if (!sampled) {
+			sampled = must_calloc(1, sizeof(*sampled));
+			*sampled = (struct sampled_site){origin->site, .site = site};
+			HASH_ADD_PTR(index.sampled, call_site, sampled);
+		}
+		sampled->site = site < sampled->site ? site : sampled->site;
+	}
+	return index;
+}
+
+int site_index_find(const struct site_index *index, const struct region *region)
+{
+	const struct origin *origin = answerable(region, index->resource);
+	struct sampled_site *sampled = NULL;
+
+	if (!origin || !index->sites->count)
+		return NO_SITE;
+	if (origin->site && !origin->stack)
+		HASH_FIND_PTR(index->sampled, &origin->site, sampled);
+	return sampled ? sampled->site : find_key(index->sites, key_of(origin, origin_stack(origin)));
+}
+
+void site_index_release(struct site_index *index)
+{
+	HASH_FREE_ALL(index->sampled);
+}

@@ -1,0 +1,133 @@
+#include "user/diagnose/holders/timeline.h"
+
+#include "user/base/units.h"
+
+static enum measure measure_of(const struct finding *subject)
+{
+	if (subject->kind == KIND_GPU_FAULT || subject->kind == KIND_GPU_ERROR)
+		return MEASURE_GPU;
+	if (subject->kind == KIND_OOM_KILL || subject->kind == KIND_THRASHING || subject->kind == KIND_KILLED)
+		return MEASURE_RESIDENT;
+	switch (subject->cause) {
+	case CAUSE_MAP_COUNT:
+		return MEASURE_MAPPINGS;
+	case CAUSE_RLIMIT_DATA:
+	case CAUSE_OVERCOMMIT:
+		return MEASURE_DATA;
+	case CAUSE_RLIMIT_MEMLOCK:
+		return MEASURE_LOCKED;
+	case CAUSE_CGROUP_MEMORY:
+		return MEASURE_CGROUP;
+	case CAUSE_GPU_MEMORY:
+		return MEASURE_GPU;
+	default:
+		return MEASURE_VIRTUAL;
+	}
+}
+
+/* Only a limit on the measure itself: not the machine's commit limit, or the size of MAP_32BIT's window. */
+static uint64_t limit_of(const struct finding *subject)
+{
+	const struct limit_evidence *evidence = &subject->limit;
+
+	if (subject->kind == KIND_OOM_KILL)
+		return subject->oom.limit;
+	if (subject->kind == KIND_THRASHING)
+		return subject->thrashing.limit;
+	if (subject->kind == KIND_KILLED)
+		return subject->killed.cgroup_limit;
+	switch (subject->cause) {
+	case CAUSE_ADDRESS_SPACE:
+	case CAUSE_FRAGMENTATION:
+	case CAUSE_OVERSIZE:
+		return evidence->window_end == evidence->usage.address_space ? evidence->limit : 0;
+	case CAUSE_MAP_COUNT:
+	case CAUSE_RLIMIT_AS:
+	case CAUSE_RLIMIT_DATA:
+	case CAUSE_RLIMIT_MEMLOCK:
+	case CAUSE_CGROUP_MEMORY:
+		return evidence->has_amounts ? evidence->limit : 0;
+	default:
+		return 0;
+	}
+}
+
+uint64_t finding_resident(const struct finding *finding)
+{
+	if (finding->kind == KIND_OOM_KILL)
+		return finding->oom.anon + finding->oom.file + finding->oom.shmem;
+	if (finding->kind == KIND_THRASHING)
+		return finding->thrashing.resident;
+	return finding->kind == KIND_KILLED ? finding->killed.resident : 0;
+}
+
+/* The kernel's figure in the finding's own record, if it has one. */
+static bool read_own_figure(const struct finding *finding, enum measure measure, uint64_t *value)
+{
+	const struct wire_usage *usage = &finding->limit.usage;
+
+	if (measure == MEASURE_RESIDENT) {
+		*value = finding_resident(finding);
+		return *value;
+	}
+	if (measure == MEASURE_GPU || (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT))
+		return false;
+	*value = measure == MEASURE_CGROUP     ? finding->limit.used
+		 : measure == MEASURE_MAPPINGS ? usage->mappings
+		 : measure == MEASURE_DATA     ? usage->data
+		 : measure == MEASURE_LOCKED   ? usage->locked
+					       : usage->virtual;
+	return true;
+}
+
+/* A watch knows shares of the limit and the swap together. The finding's bytes give them their scale. */
+static void copy_cgroup(const struct cgroup_watch *cgroup, const struct finding *finding,
+			struct timeline *timeline)
+{
+	for (size_t i = 0; cgroup && cgroup->level && i < cgroup->level_count; i++) {
+		struct sample sample = cgroup->levels[i];
+
+		sample.value = (unsigned __int128)sample.value * finding->limit.used / cgroup->level;
+		if (sample.time_ns <= finding->time_ns)
+			timeline->sample[timeline->count++] = sample;
+	}
+	timeline->estimated = true;
+}
+
+static void end_with(struct timeline *timeline, struct sample last)
+{
+	if (timeline->count && timeline->sample[timeline->count - 1].time_ns == last.time_ns)
+		timeline->sample[timeline->count - 1] = last;
+	else
+		timeline->count = samples_add(timeline->sample, timeline->count, SAMPLES_CAP, last);
+}
+
+void draw_timeline(const struct process *process, const struct cgroup_watch *cgroup,
+		   const struct finding *finding, struct timeline *timeline)
+{
+	const struct finding *subject = finding->caused_by ?: finding;
+	const struct history *history = &process->space->history;
+	const struct gpu_history *gpu = process->gpu.ranges.history;
+	enum measure measure = measure_of(subject);
+	struct sample last = {.time_ns = finding->time_ns};
+
+	*timeline = (struct timeline){.measure = measure, .limit = limit_of(subject)};
+	if (measure == MEASURE_CGROUP) {
+		copy_cgroup(cgroup, finding, timeline);
+	} else if (measure == MEASURE_GPU) {
+		timeline->count = gpu ? curve_until(&gpu->curve, last.time_ns, timeline->sample) : 0;
+		timeline->estimated = process->gpu.ranges.partial;
+	} else {
+		timeline->count = history_until(history, measure, last.time_ns, timeline->sample);
+		timeline->estimated =
+			measure == MEASURE_RESIDENT && history->trail && history->trail->resident_estimated;
+	}
+	if (!read_own_figure(finding, measure, &last.value)) {
+		if (!timeline->count)
+			return;
+		/* The latest value still holds only if every call since has been seen. */
+		last.value = timeline->sample[timeline->count - 1].value;
+		timeline->estimated |= measure != MEASURE_GPU && !process_model_is_whole(process);
+	}
+	end_with(timeline, last);
+}

@@ -1,0 +1,75 @@
+#include "user/diagnose/limit/standing.h"
+
+/* Seconds of growth say nothing of next year. */
+#define LONGEST_FORECAST_SECONDS (99 * 86400.0)
+
+static struct limit_reading nearest_limit(const struct sighting *seen)
+{
+	uint64_t attainable = seen->own + seen->available;
+	struct limit_reading nearest = {CAUSE_GLOBAL,
+					wire_level(seen->own / WIRE_PAGE, attainable / WIRE_PAGE), seen->own,
+					attainable};
+
+	if (seen->cgroup.limit && seen->cgroup.level >= nearest.level)
+		nearest = seen->cgroup;
+	for (enum wire_limit limit = 0; limit < LIMIT_COUNT; limit++) {
+		struct limit_reading reading = limit_reading_of(&seen->usage, limit);
+
+		if (reading.limit != WIRE_UNLIMITED && reading.level > nearest.level)
+			nearest = reading;
+	}
+	return nearest;
+}
+
+static uint64_t time_left(const struct limit_reading *reading, const struct growth *growth)
+{
+	if (!growth->sustained)
+		return NO_TIME_LEFT_KNOWN;
+
+	double seconds = (double)subtract_capped(reading->limit, reading->used) / growth->per_second;
+
+	return seconds > LONGEST_FORECAST_SECONDS ? NO_TIME_LEFT_KNOWN : (uint64_t)(seconds * SECOND);
+}
+
+static void update_fault_rates(struct standing *standing, const struct sighting *seen)
+{
+	struct fault_counts *before = &standing->faults_before;
+	uint64_t elapsed_ns = seen->time_ns - standing->faults_before_ns;
+
+	if (!seen->has_faults || (standing->faults_before_ns && elapsed_ns < SHORTEST_RATE))
+		return;
+	standing->has_fault_rates = standing->faults_before_ns;
+	if (standing->has_fault_rates)
+		standing->fault_rates = (struct fault_counts){
+			per_second(subtract_capped(seen->faults.minor, before->minor), elapsed_ns),
+			per_second(subtract_capped(seen->faults.major, before->major), elapsed_ns)};
+	*before = seen->faults;
+	standing->faults_before_ns = seen->time_ns;
+}
+
+void standing_update(struct standing *standing, const struct sighting *seen)
+{
+	struct limit_reading nearest = nearest_limit(seen);
+	bool same_limit =
+		nearest.cause == standing->nearest.cause &&
+		(nearest.cause != CAUSE_CGROUP_MEMORY || seen->cgroup_id == standing->seen.cgroup_id);
+	/* As a cgroup's does while there is swap for all that it takes. */
+	bool limit_recedes = nearest.cause == CAUSE_CGROUP_MEMORY && nearest.limit > standing->nearest.limit;
+
+	if (!same_limit)
+		standing->trend = (struct trend){0};
+	standing->growth = trend_add(&standing->trend, (struct trend_mark){seen->time_ns, nearest.used});
+	standing->time_left_ns = limit_recedes ? NO_TIME_LEFT_KNOWN : time_left(&nearest, &standing->growth);
+	standing->nearest = nearest;
+	standing->seen = *seen;
+	update_fault_rates(standing, seen);
+}
+
+int standing_compare(const struct standing *a, const struct standing *b)
+{
+	if (a->nearest.level != b->nearest.level)
+		return a->nearest.level > b->nearest.level ? -1 : 1;
+	if (a->seen.usage.resident != b->seen.usage.resident)
+		return a->seen.usage.resident > b->seen.usage.resident ? -1 : 1;
+	return (a->pid > b->pid) - (a->pid < b->pid);
+}

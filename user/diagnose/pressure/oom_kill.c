@@ -1,0 +1,83 @@
+#include "user/diagnose/pressure/oom_kill.h"
+
+#include "user/base/text.h"
+
+static const enum cause causes[] = {
+	[OOM_GLOBAL] = CAUSE_GLOBAL,
+	[OOM_CPUSET] = CAUSE_CPUSET,
+	[OOM_MEMPOLICY] = CAUSE_MEMPOLICY,
+	[OOM_CGROUP] = CAUSE_CGROUP,
+};
+
+void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *machine,
+		       const struct oom_report *logged, struct finding *finding)
+{
+	struct oom_evidence *evidence = &finding->oom;
+
+	/* No cgroup's counters can show that the shortage was on one node. */
+	bool by_log =
+		kill->inferred && (logged->constraint == OOM_CPUSET || logged->constraint == OOM_MEMPOLICY);
+	uint32_t constraint = by_log ? logged->constraint : kill->constraint;
+
+	finding->kind = KIND_OOM_KILL;
+	finding->cause = constraint < ARRAY_SIZE(causes) ? causes[constraint] : CAUSE_UNKNOWN;
+	finding->severity = SEVERITY_CRITICAL;
+	finding->certain = !kill->inferred;
+	finding->gaps |= kill->inferred && !by_log ? GAP_INFERRED_LIMIT : 0;
+	*evidence = (struct oom_evidence){
+		.limit = finding->cause == CAUSE_GLOBAL && !kill->limit ? machine->ram_and_swap : kill->limit,
+		.anon = kill->anon,
+		.file = kill->file,
+		.shmem = kill->shmem,
+		.whole_group = kill->whole_group,
+		.bystander = kill->bystander,
+	};
+	identity_set_task(&evidence->trigger, &kill->trigger);
+	if (finding->cause == CAUSE_CGROUP) {
+		clean_path_from_wire(evidence->limit_cgroup, sizeof(evidence->limit_cgroup),
+				     &kill->limit_cgroup);
+		evidence->usage = logged->usage;
+	}
+}
+
+/* Before Linux 5.0 a shortage on some nodes is worded like one of the whole machine. */
+static enum cause logged_cause(const struct oom_report *report)
+{
+	if (!report->has_constraint || report->extras.by_request ||
+	    (report->extras.much_free && !report->constraint_stated))
+		return CAUSE_UNKNOWN;
+	return causes[report->constraint];
+}
+
+void diagnose_logged_oom_kill(const struct oom_report *report, struct finding *finding)
+{
+	const struct oom_report_extras *extras = &report->extras;
+
+	*finding = (struct finding){
+		.kind = KIND_OOM_KILL,
+		.cause = logged_cause(report),
+		.severity = SEVERITY_CRITICAL,
+		.certain = !extras->much_free &&
+			   (report->constraint_stated ||
+			    (report->has_constraint && report->limit && report->usage.known)),
+		.count = 1,
+		.time_ns = report->place.time_ns,
+		.place = report->place,
+		.process = report->victim,
+	};
+	finding->oom = (struct oom_evidence){
+		.limit = report->limit,
+		.anon = report->anon,
+		.file = report->file,
+		.shmem = report->shmem,
+		.trigger = report->trigger,
+		.whole_group = report->whole_group,
+		.bystander = report->bystander,
+		.cut_short = !report->killed && !extras->nobody_killable && !extras->already_exiting &&
+			     !extras->panicked,
+		.usage = report->usage,
+		.extras = report->extras,
+	};
+	set_text(finding->oom.limit_cgroup, "%s", report->limit_cgroup);
+	finding->gaps = finding->oom.cut_short ? GAP_CUT_SHORT : !report->trigger.comm[0] ? GAP_NO_REPORT : 0;
+}

@@ -1,0 +1,70 @@
+/* Facts from /proc and /sys. A process is named by its folder there, which need not be its pid. */
+#pragma once
+
+#include <limits.h>
+
+#include "user/model/event/host.h"
+#include "user/model/space/space.h"
+#include "user/model/stack/binary.h"
+
+struct proc_mapping {
+	struct listed_mapping listed;
+	uint64_t file_offset;
+	struct binary_id id; /* all zero without a file */
+	const char *path;
+};
+
+typedef void proc_mapping_visitor(const struct proc_mapping *mapping, void *context);
+
+/* Visits each line of a maps file, in order. Returns how many there were, or a negative errno. */
+int proc_read_maps(uint32_t id, proc_mapping_visitor *visit, void *context);
+
+/* Parses one line in place. */
+bool proc_parse_mapping(char *line, struct proc_mapping *mapping);
+
+/* Fields of a stat file, numbered as in proc(5). */
+enum {
+	STAT_STATE = 3,
+	STAT_MINOR = 10,
+	STAT_MAJOR = 12,
+	STAT_KERNEL_TICKS = 15,
+	STAT_FIELDS
+};
+
+bool proc_parse_stat(const char *text, uint64_t fields[STAT_FIELDS]);
+
+int proc_read_exe(uint32_t id, char path[PATH_MAX]);
+int proc_read_faults(uint32_t id, struct fault_counts *counts);
+
+struct thread_activity {
+	bool waits_for_disk;
+	uint64_t major_faults;
+	uint64_t kernel_ns;
+};
+
+int proc_read_thread(uint32_t id, struct thread_activity *activity);
+
+int proc_read_machine_faults(struct fault_counts *counts);
+uint64_t proc_peak_resident(uint32_t id);
+
+/* The process that a thread belongs to, or `pid` itself if /proc cannot say. */
+uint32_t proc_thread_group(uint32_t pid);
+
+/* How many pid namespaces above memtrace's own the mounted /proc belongs; -1 if it is no use. */
+int proc_namespace_depth(void);
+
+void proc_read_machine(struct machine *machine);
+uint64_t proc_free_swap(void);
+uint64_t proc_available_memory(void); /* with free swap */
+uint64_t proc_swappiness(void);
+uint32_t proc_max_map_count(void);
+bool proc_is_own_mount_namespace(uint32_t inode);
+
+/* The address of a kernel symbol, or 0. Slow. */
+uint64_t proc_kernel_symbol(const char *name);
+
+/* Reads the start of a small file as a string. Returns its length, or a negative errno. */
+int read_small_file(const char *path, char *buffer, size_t size);
+
+/* The number after `key`, which begins with the newline before its line; 0 if there is none. */
+uint64_t keyed_number(const char *text, const char *key);

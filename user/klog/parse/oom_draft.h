@@ -1,0 +1,60 @@
+/* An OOM report while it is being read. Shared by oom_log.c, which has its course, and oom_figures.c. */
+#pragma once
+
+#include "user/model/event/logged.h"
+
+/* How far a report has got. A line of an earlier stage begins the next report. */
+enum oom_stage {
+	OOM_INVOKED,
+	OOM_FIGURES,
+	OOM_SUMMARY,
+	OOM_CHOSEN,
+	OOM_KILLED,
+};
+
+/* The counters of Mem-Info, in pages. */
+enum oom_counter {
+	PAGES_ANON,
+	PAGES_FILE,
+	PAGES_UNEVICTABLE,
+	PAGES_KERNEL,
+	PAGES_SHMEM,
+	PAGES_FREE,
+	PAGES_RAM,
+	PAGES_RESERVED,
+	OOM_COUNTERS,
+};
+
+struct counter_reading {
+	uint64_t used;
+	uint64_t limit; /* 0 for none */
+};
+
+struct oom_draft {
+	struct oom_report report;
+	struct oom_report finished;
+	enum oom_stage stage;
+	uint64_t latest_ns;
+	uint32_t first_victim;
+	bool repeats_victim; /* of the report before it */
+	char group[WIRE_PATH_SIZE]; /* that memory.oom.group kills */
+	unsigned task_columns; /* numbers in a row after the pid; 0 if the heading is missing */
+	uint64_t pages[OOM_COUNTERS];
+	uint64_t swap_bytes;
+	struct counter_reading counters[CGROUP_COUNTERS];
+	char nodemask[32]; /* of the request, before Linux 5.0 */
+	bool bound_by_policy;
+	struct oom_task tasks[OOM_BIGGEST_TASKS]; /* in pages, biggest first */
+	uint64_t task_virtual[OOM_BIGGEST_TASKS];
+	struct cgroup_usage old_usage; /* before Linux 5.3, summed over the sub-groups */
+	char statistics[4096];
+};
+
+/* Reads a line of figures, if it is one. */
+bool oom_read_figures(struct oom_draft *draft, const char *message);
+
+/* Whether what has been read so far is about a cgroup's limit. */
+bool oom_is_of_cgroup(const struct oom_draft *draft);
+
+/* Fills in `finished` from the report and the figures. */
+void oom_finish(struct oom_draft *draft);

@@ -1,0 +1,148 @@
+/* What each kind of finding rests on. */
+#pragma once
+
+#include "user/model/event/logged.h"
+#include "user/model/gpu/cards.h"
+
+enum access {
+	ACCESS_UNKNOWN,
+	ACCESS_READ,
+	ACCESS_WRITE,
+	ACCESS_EXECUTE,
+};
+
+/* map_failed and near_limit. */
+struct limit_evidence {
+	struct wire_request request; /* map_failed only */
+	struct wire_usage usage;
+	bool has_amounts;
+	uint64_t used; /* mappings for map_count, otherwise bytes */
+	uint64_t limit;
+	uint64_t requested;
+	bool has_gap;
+	uint64_t largest_gap;
+	uint64_t window_end; /* of where the call needed room */
+	uint64_t hole; /* unmapped_range */
+	struct wire_area neighbour; /* heap_blocked, and mremap in place */
+	unsigned overcommit_mode;
+	bool has_time_left; /* near_limit, if it was seen to grow */
+	uint64_t time_left_ns;
+	char cgroup[WIRE_PATH_SIZE]; /* cgroup_memory */
+	struct cgroup_usage cgroup_usage;
+};
+
+/* What stands in for a probe's evidence when a crash is known from its line alone. */
+struct logged_crash {
+	char trap[48];
+	bool present; /* there was a page, which did not allow the access */
+	bool kernel_address;
+	bool near_stack;
+	bool has_ip;
+	bool has_mapping_offset;
+	uint64_t mapping_offset; /* of ip, where its offset in the file is unknown */
+};
+
+struct crash_evidence {
+	struct logged_crash logged;
+	uint64_t address;
+	uint64_t ip;
+	uint64_t error_code;
+	uint64_t since_failure_ns;
+	struct wire_surroundings around;
+	struct wire_area area; /* the mapping that the cause is about; for a released one, as it was */
+	uint64_t stack_bytes;
+	uint64_t pointer; /* what the instruction used, when the processor gave no address */
+	int signal; /* of the first fault; 0 for an exit */
+	int status; /* how the process ended, as wait(2) gives it */
+	enum access access;
+	uint32_t ignored_hints;
+	char file[WIRE_PATH_SIZE]; /* mapped at the address */
+	bool has_address;
+	bool has_error_code;
+	bool through_handler;
+	bool handler_switches_stack;
+	bool raised; /* by the process itself, not by the processor */
+	bool same_thread; /* as the failure behind it */
+	bool has_pointer;
+	bool misaligned;
+	bool at_edge; /* right beside other memory, so an overrun of that is not ruled out */
+};
+
+struct oom_evidence {
+	uint64_t limit;
+	char limit_cgroup[WIRE_PATH_SIZE];
+	uint64_t anon;
+	uint64_t file;
+	uint64_t shmem;
+	struct identity trigger;
+	bool whole_group;
+	bool bystander;
+	bool cut_short; /* the log has no line that says who was killed */
+	struct cgroup_usage usage; /* from a saved log, it can be the machine's */
+	struct oom_report_extras extras; /* from a saved log only */
+};
+
+struct killed_evidence {
+	int signal;
+	struct identity sender;
+	bool memory_killer; /* the sender is a program whose job that is */
+	uint64_t resident;
+	uint64_t cgroup_limit;
+};
+
+struct thrashing_evidence {
+	struct stall stall;
+	uint64_t resident;
+	uint64_t limit; /* 0 for the machine's */
+	char limit_cgroup[WIRE_PATH_SIZE];
+	struct cgroup_usage usage;
+};
+
+/* Why the GPU's page tables turned an access down. */
+enum gpu_refusal {
+	GPU_UNMAPPED,
+	GPU_FORBIDDEN,
+	GPU_OTHER_REFUSAL,
+	GPU_NOT_THE_PROGRAMS,
+};
+
+/* Where a fault's address lies among the ranges of its process. */
+enum gpu_spot {
+	GPU_NOT_LOOKED_UP,
+	GPU_NO_RANGES,
+	GPU_RANGES_PARTIAL,
+	GPU_IN_NO_RANGE,
+	GPU_IN_HOST_MEMORY,
+	GPU_IN_FREED,
+	GPU_IN_FREED_LATER,
+	GPU_NEAR_FREED,
+	GPU_IN_EARLIER_SPACE, /* its range is from before UVM was opened again */
+	GPU_IN_RESERVATION,
+	GPU_IN_LIVE,
+	GPU_PAST_RANGE,
+	GPU_BEFORE_RANGE,
+};
+
+struct gpu_evidence {
+	struct gpu_event event;
+	const char *meaning;
+	const char *action;
+	char uuid[UUID_SIZE];
+	enum gpu_refusal refusal;
+	enum gpu_spot spot;
+	uint64_t noticed_ns; /* when UVM met the fault, if that was before it was reported; else 0 */
+	uint64_t range_start;
+	uint64_t range_end; /* 0 for no range */
+	char holder[NAME_SIZE + 32]; /* whose range it is, if not the owner's */
+	uint32_t owner_parent_host_pid;
+	unsigned unrelated_programs; /* that have faulted on this card */
+	bool card_suspect;
+	bool whole_card;
+	bool bystander; /* the process that the line names */
+	bool crowd; /* stands for many processes */
+	bool managed;
+	bool beside_live; /* an overrun of a live range is not ruled out */
+	bool host_memory_since; /* nor is a pointer to that */
+	bool after_shortage;
+	bool lost_calls;
+};

@@ -1,0 +1,47 @@
+#include "user/model/space/cgroup_watch.h"
+
+#include "user/base/units.h"
+
+#define STEP (WIRE_WHOLE / 20)
+#define WARNING_INTERVAL (60 * SECOND)
+
+static void remember_level(struct cgroup_watch *watch, struct sample level)
+{
+	if (watch->levels_limit != watch->limit)
+		watch->level_count = 0;
+	watch->levels_limit = watch->limit;
+	watch->level_count = samples_add(watch->levels, watch->level_count, CGROUP_SAMPLES, level);
+}
+
+/* The rule is the probes' for the other limits. */
+bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t now, unsigned warn_percent)
+{
+	watch->level = level;
+	remember_level(watch, (struct sample){now, level});
+	if (!watch->marks[0].time_ns || level / STEP != watch->marks[0].level / STEP) {
+		watch->marks[1] = watch->marks[0];
+		watch->marks[0] = (struct cgroup_mark){now, level};
+	}
+	if (level < wire_clear_level(warn_percent)) {
+		watch->clear_ns = watch->clear_ns ?: now;
+		return false;
+	}
+	if (watch->clear_ns && now > watch->clear_ns + WIRE_CLEAR_NS)
+		watch->crossed = false;
+	watch->clear_ns = 0;
+	if (level < wire_warn_level(warn_percent) || watch->crossed ||
+	    (watch->told_ns[1] && now < watch->told_ns[1] + WARNING_INTERVAL))
+		return false;
+	watch->crossed = true;
+	watch->told_ns[1] = watch->told_ns[0];
+	watch->told_ns[0] = now;
+	return true;
+}
+
+const struct cgroup_mark *cgroup_watch_mark(const struct cgroup_watch *watch)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(watch->marks); i++)
+		if (watch->marks[i].time_ns && watch->marks[i].level + STEP / 2 <= watch->level)
+			return &watch->marks[i];
+	return NULL;
+}

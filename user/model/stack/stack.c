@@ -1,0 +1,155 @@
+#include "user/model/stack/stack.h"
+
+#include "user/base/units.h"
+
+static struct stack *not_unwound;
+static size_t copied_bytes;
+
+/* A copy keeps its code map alive, so that counts too. */
+static size_t cost(const struct stack_copy *copy)
+{
+	return sizeof(*copy) + copy->size + (copy->code ? copy->code->count * sizeof(struct code_range) : 0);
+}
+
+static struct stack *stack_new(struct code_map *code, const void *bytes, size_t size)
+{
+	struct stack *stack = must_calloc(1, sizeof(*stack));
+
+	stack->references = 1;
+	stack->copy = must_resize(NULL, 1, sizeof(*stack->copy) + size);
+	*stack->copy = (struct stack_copy){.code = code_map_ref(code), .size = size};
+	memcpy(stack->copy->bytes, bytes, size);
+	copied_bytes += cost(stack->copy);
+	DL_APPEND(not_unwound, stack);
+	return stack;
+}
+
+struct stack *stack_from_wire(const struct wire_stack *record, struct code_map *code)
+{
+	size_t below_sp = record->sp % WIRE_PAGE;
+	struct stack *stack =
+		stack_new(code, (const char *)(record + 1) + below_sp, record->pages * WIRE_PAGE - below_sp);
+	struct stack_copy *copy = stack->copy;
+
+	memcpy(copy->registers, record->registers, sizeof(copy->registers));
+	copy->time_ns = record->header.time_ns;
+	copy->ip = record->ip;
+	copy->sp = record->sp;
+	copy->bits = record->bits;
+	return stack;
+}
+
+struct stack *stack_from_ip(uint64_t ip, struct code_map *code)
+{
+	struct stack *stack = stack_new(code, "", 0);
+
+	stack->copy->ip = ip;
+	stack->copy->bits = 64;
+	return stack;
+}
+
+struct stack *stack_of_one(const struct frame *frame, const char *module)
+{
+	struct stack *stack = must_calloc(1, sizeof(*stack));
+
+	stack->references = stack->depth = stack->name_count = 1;
+	stack->frames = must_calloc(1, sizeof(*frame));
+	stack->names = must_calloc(1, sizeof(*stack->names));
+	*stack->frames = *frame;
+	stack->names->module = must_strdup(module);
+	return stack;
+}
+
+struct stack *stack_ref(struct stack *stack)
+{
+	if (stack)
+		stack->references++;
+	return stack;
+}
+
+static void drop_copy(struct stack *stack)
+{
+	if (!stack->copy)
+		return;
+	DL_DELETE(not_unwound, stack);
+	copied_bytes -= cost(stack->copy);
+	code_map_unref(stack->copy->code);
+	free(stack->copy);
+	stack->copy = NULL;
+}
+
+void frame_names_free(struct frame_name *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(names[i].module);
+		free(names[i].build_id);
+		free(names[i].function);
+		free(names[i].file);
+	}
+	free(names);
+}
+
+void stack_unref(struct stack *stack)
+{
+	if (!stack || --stack->references)
+		return;
+	drop_copy(stack);
+	for (size_t i = 0; i < stack->depth; i++)
+		binary_unref(stack->frames[i].binary);
+	frame_names_free(stack->names, stack->name_count);
+	free(stack->frames);
+	free(stack);
+}
+
+void stack_set_frames(struct stack *stack, const struct frame *frames, size_t depth, enum stack_end end)
+{
+	stack->frames = must_calloc(depth, sizeof(*frames));
+	for (size_t i = 0; i < depth; i++) {
+		stack->frames[i] = frames[i];
+		binary_ref(frames[i].binary);
+	}
+	stack->depth = depth;
+	stack->end = end;
+	drop_copy(stack);
+}
+
+struct stack *stack_oldest_copy(void)
+{
+	return not_unwound;
+}
+
+size_t stack_copied_bytes(void)
+{
+	return copied_bytes;
+}
+
+size_t stack_shared_depth(const struct stack *a, const struct stack *b)
+{
+	size_t depth = 0;
+
+	while (depth < a->depth && depth < b->depth && a->frames[depth].address == b->frames[depth].address)
+		depth++;
+	return depth;
+}
+
+uint64_t stack_hash(const struct stack *stack, size_t depth)
+{
+	uint64_t hash = 1;
+
+	for (size_t i = 0; i < depth && i < stack->depth; i++)
+		hash = hash_mix(hash, stack->frames[i].address);
+	return hash;
+}
+
+const char *stack_end_name(enum stack_end end)
+{
+	static const char *const names[] = {
+		[STACK_COMPLETE] = "complete",
+		[STACK_TOO_DEEP] = "too_deep",
+		[STACK_UNKNOWN_CODE] = "unknown_code",
+		[STACK_UNREADABLE_FILE] = "unreadable_file",
+		[STACK_NO_UNWIND_INFO] = "no_unwind_info",
+	};
+
+	return names[end];
+}

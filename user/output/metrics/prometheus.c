@@ -1,0 +1,263 @@
+#include "user/output/metrics/prometheus.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/base/version.h"
+#include "user/diagnose/gpu/xids.h"
+#include "user/model/space/calls.h"
+
+/* It does not end in .prom, so it is not collected. */
+#define DRAFT_MARK ".draft-"
+#define DRAFT_LETTERS "XXXXXX"
+
+void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
+{
+	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
+}
+
+/* NULL if it is new and there are `room` series already. */
+static struct xid_series *need_xid_series(struct metrics *metrics, const char *pci, unsigned xid, size_t room)
+{
+	struct xid_series *series = metrics->xids;
+
+	for (; series < metrics->xids + metrics->xid_count; series++)
+		if (series->xid == xid && strcmp(series->pci, pci) == 0)
+			return series;
+	if (metrics->xid_count >= room)
+		return NULL;
+	metrics->xid_count++;
+	set_text(series->pci, "%s", pci);
+	series->xid = xid;
+	return series;
+}
+
+void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
+		       uint64_t time_ns)
+{
+	struct xid_meaning is = gpu_event_meaning(event);
+	bool grave = is.severity > SEVERITY_NOTICE && (is.cause == CAUSE_HARDWARE || is.whole_card);
+	size_t room = XID_SERIES_CAP - 1 + (grave ? XID_SERIES_RESERVE : 0);
+	struct xid_series *series =
+		need_xid_series(metrics, event->pci, event->xid, room)
+			?: need_xid_series(metrics, "other", 0, ARRAY_SIZE(metrics->xids));
+
+	series->count += times;
+	series->last_ns = wall_ns(time_ns);
+}
+
+static void print_header(FILE *file, const char *name, const char *type, const char *help)
+{
+	(void)fprintf(file, "# HELP memtrace_%s %s\n# TYPE memtrace_%s %s\n", name, help, name, type);
+}
+
+static void print_findings(FILE *file, const struct metrics *metrics)
+{
+	print_header(file, "findings_total", "counter", "Findings, with their repeats.");
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+		for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+			for (enum severity severity = 0; severity < SEVERITY_COUNT; severity++) {
+				uint64_t count = metrics->findings[kind][cause][severity];
+
+				if (count || finding_is_possible(kind, cause, severity))
+					(void)fprintf(file,
+						      "memtrace_findings_total{kind=\"%s\",cause=\"%s\","
+						      "severity=\"%s\"} %" PRIu64 "\n",
+						      kind_name(kind), cause_name(cause),
+						      severity_name(severity), count);
+			}
+}
+
+/* The text is clean, so these two are all that the format needs escaped. */
+static void print_label(FILE *file, const char *name, const char *clean)
+{
+	(void)fprintf(file, ",%s=\"", name);
+	for (; *clean; clean++)
+		(void)fprintf(file, *clean == '"' || *clean == '\\' ? "\\%c" : "%c", *clean);
+	(void)fputc('"', file);
+}
+
+static void print_death_labels(FILE *file, const char *metric, const struct death_series *series)
+{
+	(void)fprintf(file, "memtrace_%s{kind=\"%s\",cause=\"%s\"", metric, kind_name(series->kind),
+		      cause_name(series->cause));
+	print_label(file, "workload", series->workload);
+}
+
+static void print_deaths(FILE *file, const struct deaths *deaths)
+{
+	print_header(file, "deaths_total", "counter", "Processes that died of a memory problem.");
+	for (size_t i = 0; i < deaths->count; i++) {
+		print_death_labels(file, "deaths_total", &deaths->series[i]);
+		(void)fprintf(file, "} %" PRIu64 "\n", deaths->series[i].count);
+	}
+	print_header(file, "last_death_timestamp_seconds", "gauge", "When the latest of them died.");
+	for (size_t i = 0; i < deaths->count; i++) {
+		print_death_labels(file, "last_death_timestamp_seconds", &deaths->series[i]);
+		(void)fprintf(file, "} %.3f\n", (double)deaths->series[i].last_ns / SECOND);
+	}
+}
+
+static void print_nearest(FILE *file, const struct nearest *nearest)
+{
+	print_header(file, "limit_usage_ratio", "gauge",
+		     "The share of a limit in use, for those nearest to it.");
+	for (const struct nearest_to_limit *to = nearest->to; to < nearest->to + NEAREST_LIMITS; to++) {
+		for (const struct nearest_series *series = to->series; series < to->series + to->count;
+		     series++) {
+			(void)fprintf(file, "memtrace_limit_usage_ratio{limit=\"%s\"", cause_name(to->limit));
+			print_label(file, "comm", series->comm);
+			print_label(file, "workload", series->workload);
+			(void)fprintf(file, "} %.6f\n", (double)series->level / WIRE_WHOLE);
+		}
+	}
+}
+
+static void print_cards(FILE *file, const struct gpu_cards *cards)
+{
+	print_header(file, "gpu_unrelated_faulters", "gauge",
+		     "Unrelated programs that faulted on this GPU alone within a day.");
+	for (size_t i = 0; cards && i < cards->count; i++) {
+		(void)fprintf(file, "memtrace_gpu_unrelated_faulters{pci=\"%s\"", cards->card[i].pci);
+		print_label(file, "uuid", cards->card[i].uuid);
+		(void)fprintf(file, "} %u\n",
+			      gpu_card_unrelated_faulters(cards, &cards->card[i], monotonic_ns()));
+	}
+}
+
+/* A PCI address is made of hex digits, colons and a dot, so it needs no escaping. */
+static void print_xids(FILE *file, const struct metrics *metrics)
+{
+	const struct xid_series *end = metrics->xids + metrics->xid_count;
+
+	print_header(file, "xid_errors_total", "counter", "NVIDIA Xids.");
+	for (const struct xid_series *series = metrics->xids; series < end; series++)
+		(void)fprintf(file, "memtrace_xid_errors_total{pci=\"%s\",xid=\"%u\"} %" PRIu64 "\n",
+			      series->pci, series->xid, series->count);
+	print_header(file, "xid_last_timestamp_seconds", "gauge", "When each Xid last came.");
+	for (const struct xid_series *series = metrics->xids; series < end; series++)
+		(void)fprintf(file, "memtrace_xid_last_timestamp_seconds{pci=\"%s\",xid=\"%u\"} %.3f\n",
+			      series->pci, series->xid, (double)series->last_ns / SECOND);
+}
+
+static void print_managed_memory(FILE *file, const struct metrics *metrics)
+{
+	const __u64 *counts = metrics->counters.managed;
+
+	print_header(file, "gpu_managed_faults_total", "counter",
+		     "Faults in CUDA managed memory that UVM serviced.");
+	(void)fprintf(file, "memtrace_gpu_managed_faults_total{processor=\"cpu\"} %llu\n",
+		      counts[MANAGED_CPU_FAULT]);
+	(void)fprintf(file, "memtrace_gpu_managed_faults_total{processor=\"gpu\"} %llu\n",
+		      counts[MANAGED_GPU_FAULT]);
+	print_header(file, "gpu_managed_evictions_total", "counter",
+		     "Blocks of managed memory evicted from a GPU.");
+	(void)fprintf(file, "memtrace_gpu_managed_evictions_total %llu\n", counts[MANAGED_EVICTION]);
+}
+
+static void print_activity(FILE *file, const struct metrics *metrics)
+{
+	static const char *const results[] = {"ok", "failed"};
+
+	print_header(file, "mapping_calls_total", "counter", "Mapping calls by traced processes.");
+	for (enum call call = CALL_MMAP; call < CALL_COUNT; call++)
+		for (size_t result = 0; result < ARRAY_SIZE(results); result++)
+			(void)fprintf(file, "memtrace_mapping_calls_total{call=\"%s\",result=\"%s\"} %llu\n",
+				      call_name(call), results[result],
+				      metrics->counters.calls[call][result]);
+	print_header(file, "page_faults_total", "counter", "Page faults of traced processes.");
+	(void)fprintf(file, "memtrace_page_faults_total{type=\"minor\"} %" PRIu64 "\n",
+		      metrics->faults.minor);
+	(void)fprintf(file, "memtrace_page_faults_total{type=\"major\"} %" PRIu64 "\n",
+		      metrics->faults.major);
+}
+
+static void print_health(FILE *file, const struct metrics *metrics)
+{
+	print_header(file, "events_lost_total", "counter",
+		     "Records and output dropped under load, and kernel log lines missed.");
+	(void)fprintf(file, "memtrace_events_lost_total %llu\n", metrics->counters.lost);
+	print_header(file, "probe_attached", "gauge",
+		     "Whether each probe that has work to do here is attached.");
+	for (size_t i = 0; i < metrics->hook_count; i++)
+		if (metrics->hooks[i].wanted)
+			(void)fprintf(file, "memtrace_probe_attached{probe=\"%s\"} %d\n",
+				      metrics->hooks[i].name, metrics->hooks[i].attached);
+	print_header(file, "build_info", "gauge", "The version of memtrace.");
+	(void)fprintf(file, "memtrace_build_info{version=\"%s\"} 1\n", MEMTRACE_VERSION);
+}
+
+void prometheus_print(FILE *file, const struct metrics *metrics)
+{
+	print_findings(file, metrics);
+	print_deaths(file, &metrics->deaths);
+	print_nearest(file, &metrics->nearest);
+	print_xids(file, metrics);
+	print_cards(file, metrics->cards);
+	print_managed_memory(file, metrics);
+	print_activity(file, metrics);
+	print_health(file, metrics);
+}
+
+static int write_new_file(int fd, const struct metrics *metrics)
+{
+	FILE *file = fdopen(fd, "w");
+
+	if (!file)
+		out_of_memory();
+	prometheus_print(file, metrics);
+
+	/* node_exporter runs as another user. */
+	int error = fchmod(fd, 0644) || fflush(file) || ferror(file) ? -errno : 0;
+
+	return fclose(file) && !error ? -errno : error;
+}
+
+int prometheus_write(const char *path, const struct metrics *metrics)
+{
+	char temporary[PATH_MAX];
+	struct stat status;
+
+	/* Renaming would replace a device, /dev/null for one. */
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
+	set_text(temporary, "%s" DRAFT_MARK DRAFT_LETTERS, path);
+
+	int fd = mkostemp(temporary, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+
+	int error = write_new_file(fd, metrics);
+
+	if (!error && rename(temporary, path))
+		error = -errno;
+	if (error)
+		(void)unlink(temporary);
+	return error;
+}
+
+void prometheus_remove_leftovers(const char *path)
+{
+	auto_free char *copy = must_strdup(path);
+	DIR *folder = opendir(dirname(copy));
+	char draft[PATH_MAX];
+
+	if (!folder)
+		return;
+	set_text(draft, "%s" DRAFT_MARK, base_name(path));
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (starts_with(entry->d_name, draft) &&
+		    strlen(entry->d_name) == strlen(draft) + strlen(DRAFT_LETTERS))
+			(void)unlinkat(dirfd(folder), entry->d_name, 0);
+	(void)closedir(folder);
+}

@@ -1,0 +1,153 @@
+/* --events as text: one call a line, in strace's manner. */
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "user/base/clock.h"
+#include "user/base/text.h"
+#include "user/model/space/calls.h"
+#include "user/output/text/page.h"
+
+struct named_value {
+	uint32_t value;
+	const char *name;
+};
+
+#define NAMED(constant)                                                                                      \
+	{                                                                                                    \
+		constant, #constant                                                                          \
+	}
+
+static const struct named_value protections[] = {NAMED(PROT_READ), NAMED(PROT_WRITE), NAMED(PROT_EXEC), {0}};
+static const struct named_value remap_flags[] = {
+	NAMED(MREMAP_MAYMOVE), NAMED(MREMAP_FIXED), NAMED(MREMAP_DONTUNMAP), {0}};
+static const struct named_value lock_flags[] = {
+	NAMED(MCL_CURRENT), NAMED(MCL_FUTURE), NAMED(MCL_ONFAULT), {0}};
+static const struct named_value map_flags[] = {
+#ifdef MAP_32BIT
+	NAMED(MAP_32BIT),
+#endif
+	NAMED(MAP_SHARED),
+	NAMED(MAP_PRIVATE),
+	NAMED(MAP_FIXED),
+	NAMED(MAP_ANONYMOUS),
+	NAMED(MAP_GROWSDOWN),
+	NAMED(MAP_DENYWRITE),
+	NAMED(MAP_LOCKED),
+	NAMED(MAP_NORESERVE),
+	NAMED(MAP_POPULATE),
+	NAMED(MAP_STACK),
+	NAMED(MAP_HUGETLB),
+	NAMED(MAP_FIXED_NOREPLACE),
+	{0},
+};
+static const struct named_value advice[] = {
+	NAMED(MADV_NORMAL),	NAMED(MADV_RANDOM),
+	NAMED(MADV_SEQUENTIAL), NAMED(MADV_WILLNEED),
+	NAMED(MADV_DONTNEED),	NAMED(MADV_FREE),
+	NAMED(MADV_REMOVE),	NAMED(MADV_DONTFORK),
+	NAMED(MADV_DOFORK),	NAMED(MADV_HUGEPAGE),
+	NAMED(MADV_NOHUGEPAGE), NAMED(MADV_DONTDUMP),
+	NAMED(MADV_DODUMP),	{0},
+};
+
+static void add_flags(struct page *page, uint32_t flags, const struct named_value *names, const char *none)
+{
+	const char *separator = "";
+
+	if (!flags)
+		add_text(page->text, "%s", none);
+	for (; names->name; names++) {
+		if (!(flags & names->value))
+			continue;
+		add_text(page->text, "%s%s", separator, names->name);
+		flags &= ~names->value;
+		separator = "|";
+	}
+	if (flags)
+		add_text(page->text, "%s%#x", separator, flags);
+}
+
+static void add_choice(struct page *page, uint32_t value, const struct named_value *names)
+{
+	while (names->name && names->value != value)
+		names++;
+	if (names->name)
+		add_text(page->text, "%s", names->name);
+	else
+		add_text(page->text, "%u", value);
+}
+
+static struct figure pointer(uint64_t address)
+{
+	return address ? address_figure(address) : (struct figure){"NULL"};
+}
+
+static void add_arguments(struct page *page, const struct wire_call *call)
+{
+	const struct wire_request *request = &call->request;
+	char name[2 * NAME_SIZE];
+
+	switch (request->call) {
+	case CALL_BRK:
+		add_text(page->text, "%s",
+			 pointer(request->error ? request->address + request->length : request->result).text);
+		return;
+	case CALL_MLOCKALL:
+		add_flags(page, request->flags, lock_flags, "0");
+		return;
+	case CALL_MUNLOCKALL:
+		return;
+	case CALL_SHMAT:
+		add_text(page->text, "%d, %s, %#x", request->fd, pointer(request->address).text,
+			 request->flags);
+		return;
+	case CALL_SHMDT:
+		add_text(page->text, "%s", pointer(request->address).text);
+		return;
+	case CALL_MREMAP:
+		add_text(page->text, "%s, %llu, %llu, ", pointer(request->address).text, request->old_length,
+			 request->length);
+		add_flags(page, request->flags, remap_flags, "0");
+		return;
+	default:
+		add_text(page->text, "%s, %llu", pointer(request->address).text, request->length);
+	}
+	if (request->call == CALL_MMAP || request->call == CALL_MPROTECT || request->call == CALL_MADVISE)
+		add_text(page->text, ", ");
+	if (request->call == CALL_MADVISE)
+		add_choice(page, request->flags, advice);
+	if (request->call == CALL_MMAP || request->call == CALL_MPROTECT)
+		add_flags(page, request->prot, protections, "PROT_NONE");
+	if (request->call != CALL_MMAP)
+		return;
+	add_text(page->text, ", ");
+	add_flags(page, request->flags, map_flags, "0");
+	text_clean(name, sizeof(name), call->name, sizeof(call->name));
+	if (!(request->flags & MAP_ANONYMOUS))
+		add_text(page->text, ", %d<%s>", request->fd, name);
+}
+
+void text_call(const struct output *output, const struct identity *process, const struct wire_call *call)
+{
+	const struct wire_request *request = &call->request;
+	uint64_t time_ns = call->header.time_ns;
+	struct page page;
+
+	if (!sink_admits(output->sink, RANK_EVENT))
+		return;
+	/* Not zeroed as a whole: there can be a million of these a second. */
+	page.output = output;
+	page.priority = 0;
+	set_text(page.text, "%s.%06u %s", clock_figure(time_ns).text,
+		 (unsigned)(wall_ns(time_ns) % SECOND / 1000), LABEL(process));
+	if (call->header.tid != process->pid)
+		add_text(page.text, "/%u", call->header.tid);
+	add_text(page.text, " %s(", call_name(request->call));
+	add_arguments(&page, call);
+	if (request->error && request->call != CALL_BRK)
+		add_text(page.text, ") = -1 %s\n", errno_name(request->error));
+	else
+		add_text(page.text, ") = %s%s\n", request->result ? ADDRESS(request->result) : "0",
+			 request->error ? " (refused)" : "");
+	page_write(&page);
+}

@@ -1,0 +1,74 @@
+/* How explain ends: what was read, and after a long log a table of what was in it. */
+#include "user/base/text.h"
+#include "user/output/text/page.h"
+
+#define FINDINGS_WITHOUT_TABLE 3
+#define SHOWN_ROWS 40
+
+static void write_row(const struct output *output, bool with_host, const char *const cells[5])
+{
+	struct page page = {.output = output};
+
+	set_text(page.text, "%8s  %-34s %-16s %-*s%s", cells[0], cells[1], cells[2], with_host ? 13 : 0,
+		 cells[3], with_host ? cells[4] : "");
+	add_text(page.text, "\n");
+	page_write(&page);
+}
+
+static uint64_t write_table(const struct output *output, const struct log_tally *tally)
+{
+	uint64_t left_out = tally->findings_left_out, shown = 0;
+
+	sink_write(output->sink, "\n", 1);
+	write_row(output, tally->has_hosts,
+		  (const char *const[]){"Findings", "Kind", "Process", "GPU", "Host"});
+	for (const struct tally_row *row = tally->rows; row; row = row->hh.next) {
+		const struct tally_key *key = &row->key;
+		char kind[64];
+
+		if (shown++ >= SHOWN_ROWS && !output->verbose) {
+			left_out += row->findings;
+			continue;
+		}
+		set_text(kind, "%s/%s", kind_name(key->kind), cause_name(key->cause));
+		if (key->xid)
+			add_text(kind, " %u", key->xid);
+		write_row(output, tally->has_hosts,
+			  (const char *const[]){COUNT(row->findings), kind, key->name[0] ? key->name : "-",
+						key->pci[0] ? key->pci : "-",
+						key->host[0] ? key->host : "-"});
+	}
+	return left_out;
+}
+
+void text_tally(const struct output *output, const struct log_tally *tally)
+{
+	struct page page = {.output = output};
+	uint64_t left_out = tally->findings > FINDINGS_WITHOUT_TABLE ? write_table(output, tally) : 0;
+
+	if (left_out)
+		add_text(page.text, "%8s  others\n", COUNT(left_out));
+	if (tally->findings)
+		add_text(page.text, "memtrace: %s finding%s", COUNT(tally->findings),
+			 plural(tally->findings));
+	else
+		add_text(page.text, "memtrace: no event found (no crash, OOM kill or GPU error)");
+	add_text(page.text, " in %s line%s", COUNT(tally->lines), plural(tally->lines));
+	if (tally->files > 1)
+		add_text(page.text, " of %s files", COUNT(tally->files));
+	if (tally->long_lines)
+		add_text(page.text, "; %s too long to read", COUNT(tally->long_lines));
+	if (tally->quoted_events)
+		add_text(page.text, "; left out %s that a program wrote, and not the kernel",
+			 COUNT(tally->quoted_events));
+	add_text(page.text, "\n");
+	if (!tally->findings)
+		page_prose(&page, "Next",
+			   tally->lines
+				   ? "The kernel logs no abort, no failed allocation and no fault that a "
+				     "handler caught, "
+				     "and its log may have wrapped. To see those: sudo memtrace -- PROGRAM"
+				   : "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace "
+				     "explain");
+	page_write(&page);
+}

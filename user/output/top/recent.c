@@ -1,0 +1,90 @@
+#include "user/output/top/recent.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "user/base/clock.h"
+#include "user/base/memory.h"
+#include "user/base/text.h"
+#include "user/output/text/page.h"
+
+static struct recent_item *add(struct recent *recent, enum severity severity, const char *report)
+{
+	if (recent->count == RECENT_CAP)
+		free(recent->items[--recent->count].report);
+	memmove(recent->items + 1, recent->items, recent->count++ * sizeof(*recent->items));
+	recent->items[0] =
+		(struct recent_item){.severity = severity, .count = 1, .report = must_strdup(report)};
+	recent->changes++;
+	return recent->items;
+}
+
+static void keep_finding(const struct output *output, const struct finding *finding)
+{
+	struct page page = {.output = output};
+
+	if (finding_is_quiet(finding))
+		return;
+	page_finding(&page, finding);
+
+	struct recent_item *item = add(output->context, finding->severity, page.text);
+
+	set_text(item->id, "%s", finding->id);
+	item->count = finding->count;
+}
+
+static void count_repeat(const struct output *output, const struct finding *finding, bool in_report)
+{
+	struct recent *recent = output->context;
+
+	for (size_t i = 0; i < recent->count; i++)
+		if (recent->items[i].id[0] && strcmp(recent->items[i].id, finding->id) == 0)
+			recent->items[i].count = finding->count;
+	recent->changes++;
+}
+
+static void skip_start(const struct output *output, const struct trace_start *start)
+{
+}
+
+static void skip_process(const struct output *output, const struct process_summary *summary)
+{
+}
+
+static void skip_remark(const struct output *output, const char *remark)
+{
+}
+
+struct output recent_output(struct sink *sink, struct recent *recent)
+{
+	return (struct output){
+		.sink = sink,
+		.context = recent,
+		.start = skip_start,
+		.finding = keep_finding,
+		.repeat = count_repeat,
+		.process = skip_process,
+		.remark = skip_remark,
+	};
+}
+
+void recent_add_complaint(struct recent *recent, const char *complaint)
+{
+	char report[2200];
+
+	set_text(report, "%s memtrace: %s\n", clock_figure(monotonic_ns()).text, complaint);
+	(void)add(recent, SEVERITY_NOTICE, report);
+}
+
+void recent_headline(const struct recent_item *item, char *line, size_t size)
+{
+	text_format(line, size, "%.*s", (int)strcspn(item->report, "\n"), item->report);
+	if (item->count > 1)
+		text_append(line, size, " (%s times)", COUNT(item->count));
+}
+
+void recent_release(struct recent *recent)
+{
+	while (recent->count)
+		free(recent->items[--recent->count].report);
+}

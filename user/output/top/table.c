@@ -1,0 +1,241 @@
+#include "user/output/top/table.h"
+
+#include <math.h>
+
+#include "user/base/text.h"
+#include "user/base/width.h"
+#include "user/output/text/page.h"
+#include "user/output/top/brief.h"
+
+#define NONE "-"
+#define LONGEST_PLAIN_COMM 15
+
+static const struct {
+	const char *title;
+	unsigned width;
+	bool is_text;
+} columns[COLUMN_COUNT] = {
+	[COLUMN_PID] = {"PID", 7, false},
+	[COLUMN_COMMAND] = {"COMMAND", 12, true},
+	[COLUMN_LIMIT] = {"LIMIT", 13, true},
+	[COLUMN_SHARE] = {"USE%", 5, false},
+	[COLUMN_USED] = {"USED", 5, false},
+	[COLUMN_MAX] = {"MAX", 5, false},
+	[COLUMN_GROWTH] = {"GROW/s", 6, false},
+	[COLUMN_TIME_LEFT] = {"LEFT", 4, false},
+	[COLUMN_RESIDENT] = {"RES", 5, false},
+	[COLUMN_MINOR_FAULTS] = {"MIN/s", 5, false},
+	[COLUMN_MAJOR_FAULTS] = {"MAJ/s", 5, false},
+	[COLUMN_CONTAINER] = {"CONTAINER", 9, true},
+};
+
+static const enum column first_to_go[] = {
+	COLUMN_USED, COLUMN_RESIDENT, COLUMN_MAJOR_FAULTS, COLUMN_MINOR_FAULTS, COLUMN_CONTAINER,
+	COLUMN_MAX,  COLUMN_GROWTH,   COLUMN_TIME_LEFT,	   COLUMN_LIMIT,	COLUMN_PID,
+};
+
+const char *column_title(enum column column)
+{
+	return columns[column].title;
+}
+
+/* The higher, the nearer to the top. */
+static double rank(const struct standing *row, enum column column)
+{
+	switch (column) {
+	case COLUMN_PID:
+		return row->pid;
+	case COLUMN_USED:
+		return (double)row->nearest.used;
+	case COLUMN_MAX:
+		return (double)row->nearest.limit;
+	case COLUMN_GROWTH:
+		return row->growth.per_second;
+	case COLUMN_TIME_LEFT:
+		return -(double)row->time_left_ns;
+	case COLUMN_RESIDENT:
+		return (double)row->seen.usage.resident;
+	case COLUMN_MINOR_FAULTS:
+		return (double)row->fault_rates.minor;
+	case COLUMN_MAJOR_FAULTS:
+		return (double)row->fault_rates.major;
+	case COLUMN_CONTAINER:
+		return row->workload != NULL;
+	default:
+		return 0;
+	}
+}
+
+static const char *text_cell(const struct standing *row, enum column column)
+{
+	if (column == COLUMN_COMMAND)
+		return row->comm[0] ? row->comm : NONE;
+	if (column == COLUMN_LIMIT)
+		return row->nearest.cause == CAUSE_GLOBAL ? "system_memory" : cause_name(row->nearest.cause);
+	return row->workload ?: NONE;
+}
+
+static int compare_rows(const void *first, const void *second, void *context)
+{
+	const struct standing *a = *(struct standing *const *)first, *b = *(struct standing *const *)second;
+	const struct table *table = context;
+	enum column column = table->sorted_by;
+	int order = (rank(a, column) < rank(b, column)) - (rank(a, column) > rank(b, column));
+
+	if (!order && columns[column].is_text)
+		order = strcmp(text_cell(a, column), text_cell(b, column));
+	order = order ?: standing_compare(a, b);
+	return table->reversed ? -order : order;
+}
+
+void table_sort(struct table *table)
+{
+	struct standings *standings = &table->standings;
+
+	if (standings->count)
+		qsort_r(standings->rows, standings->count, sizeof(struct standing *), compare_rows, table);
+}
+
+unsigned table_offset(const struct table *table, enum column column)
+{
+	unsigned offset = 0;
+
+	for (enum column before = 0; before < column; before++)
+		offset += table->widths[before] ? table->widths[before] + 1 : 0;
+	return offset;
+}
+
+static unsigned total_width(const struct table *table)
+{
+	return subtract_capped(table_offset(table, COLUMN_COUNT), 1);
+}
+
+static void widen(struct table *table, enum column column, unsigned wanted, unsigned width)
+{
+	if (table->widths[column])
+		table->widths[column] += smaller(subtract_capped(wanted, table->widths[column]),
+						 subtract_capped(width, total_width(table)));
+}
+
+static unsigned widest(const struct table *table, enum column column)
+{
+	unsigned width = 0;
+
+	for (size_t i = 0; i < table->standings.count; i++)
+		width = larger(width, text_width(text_cell(table->standings.rows[i], column)));
+	return width;
+}
+
+void table_fit(struct table *table, unsigned width)
+{
+	for (enum column column = 0; column < COLUMN_COUNT; column++)
+		table->widths[column] = column < table->leftmost ? 0 : columns[column].width;
+	for (size_t i = 0; i < ARRAY_SIZE(first_to_go) && total_width(table) > width; i++)
+		if (first_to_go[i] != table->sorted_by)
+			table->widths[first_to_go[i]] = 0;
+	widen(table, COLUMN_COMMAND, LONGEST_PLAIN_COMM, width);
+	widen(table, COLUMN_CONTAINER, widest(table, COLUMN_CONTAINER), width);
+	widen(table, COLUMN_COMMAND, widest(table, COLUMN_COMMAND), width);
+}
+
+static struct figure amount_figure(const struct standing *row, uint64_t amount)
+{
+	return row->nearest.cause == CAUSE_MAP_COUNT ? brief_count(amount) : brief_bytes(amount);
+}
+
+static struct figure growth_figure(const struct standing *row)
+{
+	double rate = row->growth.per_second;
+	struct figure figure = {""};
+
+	if (row->growth.known && fabs(rate) < 0.005)
+		set_text(figure.text, "0");
+	else if (row->growth.known && row->nearest.cause == CAUSE_MAP_COUNT && fabs(rate) < 10)
+		set_text(figure.text, "%+.2f", rate);
+	else if (row->growth.known)
+		set_text(figure.text, "%c%s", rate < 0 ? '-' : '+',
+			 amount_figure(row, llround(fabs(rate))).text);
+	return figure;
+}
+
+/* Rounded down, so that 100.0 means full. */
+static struct figure share_figure(uint32_t level)
+{
+	unsigned tenths = smaller(level / (WIRE_WHOLE / 1000), 9999);
+	struct figure figure;
+
+	set_text(figure.text, "%u.%u", tenths / 10, tenths % 10);
+	return figure;
+}
+
+static struct figure figure_cell(const struct standing *row, enum column column)
+{
+	struct figure figure = {""};
+
+	switch (column) {
+	case COLUMN_PID:
+		set_text(figure.text, "%u", row->pid);
+		return figure;
+	case COLUMN_SHARE:
+		return share_figure(row->nearest.level);
+	case COLUMN_USED:
+		return amount_figure(row, row->nearest.used);
+	case COLUMN_MAX:
+		return amount_figure(row, row->nearest.limit);
+	case COLUMN_GROWTH:
+		return growth_figure(row);
+	case COLUMN_TIME_LEFT:
+		if (row->time_left_ns != NO_TIME_LEFT_KNOWN)
+			return brief_duration(row->time_left_ns);
+		return row->growth.known ? (struct figure){NONE} : figure;
+	case COLUMN_RESIDENT:
+		return brief_bytes(row->seen.usage.resident);
+	case COLUMN_MINOR_FAULTS:
+		return row->has_fault_rates ? brief_count(row->fault_rates.minor) : figure;
+	case COLUMN_MAJOR_FAULTS:
+		return row->has_fault_rates ? brief_count(row->fault_rates.major) : figure;
+	default:
+		return figure;
+	}
+}
+
+void table_line(const struct table *table, const struct standing *row, char line[TABLE_LINE_SIZE])
+{
+	int owed = 0; /* spaces, which a line does not end with */
+
+	line[0] = '\0';
+	for (enum column column = 0; column < COLUMN_COUNT; column++) {
+		unsigned width = table->widths[column];
+
+		if (!width)
+			continue;
+		if (columns[column].is_text) {
+			text_append(line, TABLE_LINE_SIZE, "%*s", owed, "");
+			width -= text_append_fitted(line, TABLE_LINE_SIZE,
+						    row ? text_cell(row, column) : columns[column].title,
+						    width);
+			owed = (int)width + 1;
+		} else {
+			text_append(line, TABLE_LINE_SIZE, "%*s", owed + (int)width,
+				    row ? figure_cell(row, column).text : columns[column].title);
+			owed = 1;
+		}
+	}
+}
+
+bool table_row_is_near(const struct table *table, const struct standing *row)
+{
+	return row->nearest.level >= wire_warn_level(table->warn_percent);
+}
+
+void table_headline(const struct table *table, char line[TABLE_LINE_SIZE])
+{
+	const struct standings *standings = &table->standings;
+	size_t near = 0;
+
+	for (size_t i = 0; i < standings->count; i++)
+		near += table_row_is_near(table, standings->rows[i]);
+	text_format(line, TABLE_LINE_SIZE, "%s memtrace top: %s process%s, %s past %u%%",
+		    clock_figure(standings->taken_ns).text, COUNT(standings->count),
+		    standings->count == 1 ? "" : "es", near ? COUNT(near) : "none", table->warn_percent);
+}

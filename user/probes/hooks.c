@@ -1,0 +1,275 @@
+#include "user/probes/hooks.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "user/base/memory.h"
+#include "user/base/text.h"
+#include "user/host/nvidia_driver.h"
+#include "user/probes/ftrace_hazard.h"
+#include "user/probes/preflight.h"
+
+enum need {
+	ALWAYS,
+	WITH_FEXIT,
+	WITHOUT_FEXIT,
+	IF_POSSIBLE,
+	FOR_FULL_DETAIL,
+	WITH_NVIDIA,
+	WITH_UVM,
+};
+
+#define STATUS_BY_LAYOUT "that call's status is read from its parameters"
+
+/*
+ * In the order of attaching: exit before anything that adds a process, so that none is left
+ * behind, and the calls before the hooks that use what their handler measures.
+ */
+static const struct hook {
+	const char *program;
+	const char *name;
+	enum need need;
+	const char *purpose;
+	const char *loss;
+} table[] = {
+	{"on_exit", "sched_process_exit", ALWAYS, "how processes end", NULL},
+	{"on_exec", "sched_process_exec", ALWAYS, "new programs", NULL},
+	{"on_fork", "sched_process_fork", ALWAYS, "descendants", NULL},
+	{"on_wrapper_exit", "fexit", WITH_FEXIT, "mapping calls, at no cost to other calls", NULL},
+	{"on_sys_exit", "sys_exit", WITHOUT_FEXIT, "mapping calls", NULL},
+	{"census", "task_iterator", ALWAYS, "processes that are already running", NULL},
+	{"sweep", "limit_iterator", ALWAYS, "how near each process is to its limits", NULL},
+	{"on_signal_deliver", "signal_deliver", IF_POSSIBLE, "faults and aborts",
+	 "crashes have no address or stack"},
+	{"on_signal_generate", "signal_generate", IF_POSSIBLE, "who sent a signal",
+	 "kills by other processes are not seen"},
+	{"on_kernel_kill", "signal_generate_kill", IF_POSSIBLE, "the OOM killer's victim",
+	 "OOM kills are not seen"},
+	{"on_mark_victim", "mark_victim", IF_POSSIBLE, "OOM kills", "OOM kills are not seen"},
+	{"on_out_of_memory", "out_of_memory", IF_POSSIBLE, "which limit an OOM kill was for",
+	 "an OOM kill's limit is inferred from cgroup counters"},
+	{"on_page_fault", "page_fault_user", FOR_FULL_DETAIL, "who touches memory",
+	 "an OOM kill does not name the code that touched the memory"},
+#if !ON_ARM64
+	{"on_page_fault", "page_fault_kernel", FOR_FULL_DETAIL, "who fills memory through a system call",
+	 "memory that read() fills is unattributed"},
+#endif
+	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
+	 "huge pages are unattributed"},
+	{"on_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
+	 "thrashing in a cgroup is not seen"},
+	{"on_reclaim", "direct_reclaim", IF_POSSIBLE, "thrashing at the machine's limit",
+	 "thrashing of the whole machine is not seen"},
+	{"on_xid", "nv_report_error", WITH_NVIDIA, "NVIDIA Xids", "Xids come from the kernel log alone"},
+	{"on_uvm_return", "uvm_api_create_external_range", WITH_UVM, "GPU ranges being made",
+	 STATUS_BY_LAYOUT},
+	{"on_uvm_return", "uvm_api_map_external_allocation", WITH_UVM, "GPU memory being mapped",
+	 STATUS_BY_LAYOUT},
+	{"on_uvm_return", "uvm_api_unmap_external", WITH_UVM, "GPU memory being unmapped", STATUS_BY_LAYOUT},
+	{"on_uvm_return", "uvm_api_free", WITH_UVM, "GPU ranges being freed", STATUS_BY_LAYOUT},
+	{"on_uvm_service", "uvm_va_block_service_locked", WITH_UVM, "faults in managed memory",
+	 "they are not counted"},
+	{"on_uvm_eviction", "uvm_va_block_evict_chunks", WITH_UVM, "evictions of managed memory",
+	 "they are not counted"},
+	{"on_uvm_gpu_fatal", "uvm_tools_record_gpu_fatal_fault", WITH_UVM,
+	 "GPU faults that UVM cannot service", "only their Xids are seen"},
+	{"on_uvm_cpu_fatal", "uvm_tools_record_cpu_fatal_fault", WITH_UVM,
+	 "CPU faults that UVM cannot service", "only their signals are seen"},
+};
+_Static_assert(ARRAY_SIZE(table) == HOOK_COUNT, "HOOK_COUNT counts the table");
+
+/* NULL for a hook in the kernel itself. */
+static const char *module_of(const struct hook *hook)
+{
+	return hook->need == WITH_NVIDIA ? "nvidia" : hook->need == WITH_UVM ? "nvidia_uvm" : NULL;
+}
+
+static void set_problem(struct hook_state *state, const struct hook *hook, const char *why)
+{
+	set_text(state->problem, "%s", why);
+	if (hook->loss)
+		add_text(state->problem, ", so %s", hook->loss);
+}
+
+static struct bpf_program *program_of(const struct hook *hook, struct bpf_object *object)
+{
+	return bpf_object__find_program_by_name(object, hook->program);
+}
+
+static const char *obstacle_to_kprobes(const struct btf *kernel)
+{
+	if (!kernel_has_kprobes())
+		return "this kernel has no kprobes (CONFIG_KPROBE_EVENTS)";
+	/* An init closes its own descriptors before it waits for anyone. */
+	return getpid() != 1 && ftrace_is_hazardous(kernel) ? FTRACE_HAZARD : NULL;
+}
+
+static bool is_impossible(const struct hooks *hooks, const struct bpf_program *program)
+{
+	return bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && hooks->against_kprobes;
+}
+
+static struct hook_state state_before_attaching(const struct hooks *hooks, const struct hook *hook,
+						struct bpf_object *object, bool wanted)
+{
+	struct hook_state state = {.name = hook->name,
+				   .purpose = hook->purpose,
+				   .required = wanted && hook->need <= WITHOUT_FEXIT,
+				   .wanted = wanted};
+
+	if (!wanted && module_of(hook))
+		set_text(state.problem, "the module %s is not loaded", module_of(hook));
+	else if (!wanted && hook->need == WITHOUT_FEXIT)
+		set_text(state.problem, "fexit does its work");
+	else if (!wanted)
+		set_text(state.problem, "not used at --detail light");
+	else if (is_impossible(hooks, program_of(hook, object)))
+		set_problem(&state, hook, hooks->against_kprobes);
+	return state;
+}
+
+static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
+{
+	return hook->need == FOR_FULL_DETAIL ? may_use_full
+	       : hook->need == WITH_FEXIT    ? has_fexit
+	       : hook->need == WITHOUT_FEXIT ? !has_fexit
+					     : true;
+}
+
+void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct btf *kernel, bool may_use_full,
+		  const char *against_fexit)
+{
+	hooks->against_kprobes = obstacle_to_kprobes(kernel);
+	against_fexit = against_fexit ?: wrappers_open(&hooks->wrappers, kernel);
+	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
+		struct bpf_program *program = program_of(hook, object);
+		struct hook_state *state = &hooks->state[hook - table];
+		bool needed = is_needed(hook, may_use_full, !against_fexit);
+
+		/* A module's hooks are loaded now, in case it comes later. */
+		*state = state_before_attaching(hooks, hook, object, needed && !module_of(hook));
+		(void)bpf_program__set_autoload(program, needed && !is_impossible(hooks, program));
+		if (hook->need == WITH_FEXIT && !needed)
+			set_text(state->problem, "%s, so sys_exit does its work", against_fexit);
+	}
+	wrappers_select(&hooks->wrappers, object);
+}
+
+/* A program that serves several names none in its section. */
+static struct bpf_link *attach_to_tracepoint(const struct hook *hook, const struct bpf_program *program)
+{
+	const char *own = strchr(bpf_program__section_name(program), '/');
+	char name[64];
+
+	if (ends_with(hook->name, "_reclaim"))
+		set_text(name, "mm_vmscan_%s_begin", hook->name);
+	else
+		set_text(name, "%s", own ? own + 1 : hook->name);
+	return bpf_program__attach_raw_tracepoint(program, name);
+}
+
+/* With its module's name, or the kernel refuses a function that any other module has too. */
+static struct bpf_link *attach_in_module(const struct hook *hook, const struct bpf_program *program)
+{
+	char symbol[64];
+
+	set_text(symbol, "%s:%s", module_of(hook), hook->name);
+	return bpf_program__attach_kprobe(
+		program, strcmp(bpf_program__section_name(program), "kretprobe") == 0, symbol);
+}
+
+static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
+{
+	const struct hook *hook = &table[index];
+	struct bpf_program *program = program_of(hook, object);
+	struct hook_state *state = &hooks->state[index];
+
+	if (state->attached || state->problem[0])
+		return;
+	if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
+		state->attached = fault_events_attach(&hooks->fault_events, program);
+	} else if (hook->need == WITH_FEXIT) {
+		state->attached = wrappers_connect(&hooks->wrappers, object);
+	} else {
+		hooks->links[index] = module_of(hook) ? attach_in_module(hook, program)
+				      : bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT
+					      ? attach_to_tracepoint(hook, program)
+					      : bpf_program__attach(program);
+		state->attached = hooks->links[index];
+	}
+	if (!state->attached)
+		set_problem(state, hook,
+			    errno == EACCES   ? "kernel.perf_event_paranoid here asks for CAP_SYS_ADMIN"
+			    : errno != ENOENT ? strerror(errno)
+			    : module_of(hook) ? "this driver does not have it"
+					      : "this kernel does not have it");
+}
+
+static void detach(struct hooks *hooks, size_t index)
+{
+	(void)bpf_link__destroy(hooks->links[index]);
+	hooks->links[index] = NULL;
+}
+
+/* A kprobe does not hold its module. It dies when that is unloaded, and does not come back with it. */
+bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object)
+{
+	uint64_t nvidia = module_instance("nvidia"), uvm = module_instance("nvidia_uvm");
+	bool changed = false;
+
+	for (size_t i = 0; i < HOOK_COUNT && !hooks->detached; i++) {
+		uint64_t instance = table[i].need == WITH_NVIDIA ? nvidia
+				    : table[i].need == WITH_UVM	 ? uvm
+								 : 0;
+
+		if (instance == hooks->module_instance[i])
+			continue;
+		detach(hooks, i);
+		hooks->module_instance[i] = instance;
+		hooks->state[i] = state_before_attaching(hooks, &table[i], object, instance);
+		attach(hooks, i, object);
+		changed = true;
+	}
+	return changed;
+}
+
+const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object)
+{
+	const struct hook_state *missing = NULL;
+
+	for (size_t i = 0; i < HOOK_COUNT; i++) {
+		attach(hooks, i, object);
+		if (hooks->state[i].required && !hooks->state[i].attached && !missing)
+			missing = &hooks->state[i];
+	}
+	(void)hooks_follow_modules(hooks, object);
+	return missing;
+}
+
+const struct hook_state *hooks_untried(void)
+{
+	static struct hook_state states[HOOK_COUNT];
+
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		states[i] = (struct hook_state){
+			.name = table[i].name, .wanted = true, .problem = "the probes cannot be loaded"};
+	return states;
+}
+
+void hooks_detach(struct hooks *hooks)
+{
+	fault_events_detach(&hooks->fault_events);
+	for (size_t i = HOOK_COUNT; i--;)
+		detach(hooks, i);
+	wrappers_close(&hooks->wrappers);
+	hooks->detached = true;
+}
+
+struct bpf_link *hooks_link(const struct hooks *hooks, const char *program)
+{
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		if (strcmp(table[i].program, program) == 0)
+			return hooks->links[i];
+	return NULL;
+}

@@ -1,0 +1,159 @@
+#include "user/probes/preflight.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/host/proc.h"
+
+static const char lockdown[] = "kernel lockdown is in confidentiality mode, which forbids tracing; boot with "
+			       "lockdown=integrity, which Secure Boot allows";
+
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, data) == 0 &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* Only the initial user namespace maps every id. */
+static bool in_user_namespace(void)
+{
+	char map[128];
+
+	return read_small_file("/proc/self/uid_map", map, sizeof(map)) >= 0 && !strstr(map, " 4294967295");
+}
+
+const char *preflight_privilege(void)
+{
+	if (in_user_namespace())
+		return "root in a user namespace may not load eBPF probes; run memtrace on the host, with "
+		       "sudo";
+	if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return NULL;
+	if (geteuid() == 0)
+		return "root here lacks CAP_BPF and CAP_PERFMON, which eBPF probes need; grant them, or run "
+		       "memtrace on the host with sudo";
+	return "loading eBPF probes needs root (or CAP_BPF and CAP_PERFMON); run memtrace with sudo";
+}
+
+const char *preflight_btf(void)
+{
+	char magic[3];
+
+	if (read_small_file(BTF_FILE, magic, sizeof(magic)) > 0)
+		return NULL;
+	return "this kernel offers no BTF type information (" BTF_FILE "); mount /sys, or boot Linux 5.10 "
+	       "or later built with CONFIG_DEBUG_INFO_BTF=y";
+}
+
+const char *preflight_lockdown(void)
+{
+	char modes[64];
+
+	(void)read_small_file("/sys/kernel/security/lockdown", modes, sizeof(modes));
+	return strstr(modes, "[confidentiality]") ? lockdown : NULL;
+}
+
+const char *preflight_proc(void)
+{
+	if (proc_namespace_depth() >= 0)
+		return NULL;
+	return "/proc is missing or belongs to another pid namespace; mount it (mount -t proc proc /proc)";
+}
+
+const char *preflight_page_size(void)
+{
+	if (sysconf(_SC_PAGESIZE) == 4 * KIB)
+		return NULL;
+	return "this kernel's pages are not 4 KiB, which the probes count in; boot one that is built with "
+	       "CONFIG_ARM64_4K_PAGES, or use 'memtrace explain'";
+}
+
+const char *preflight(void)
+{
+	return preflight_privilege() ?: preflight_proc() ?: preflight_page_size() ?: preflight_btf() ?: preflight_lockdown();
+}
+
+/* libbpf's own probe goes by the verifier's wording, which has changed. */
+static bool may_call(enum bpf_func_id helper)
+{
+	const struct bpf_insn program[] = {
+		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},
+		{.code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8},
+		{.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2, .imm = 8},
+		{.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3},
+		{.code = BPF_JMP | BPF_CALL, .imm = helper},
+		{.code = BPF_JMP | BPF_EXIT},
+	};
+	auto_close int fd =
+		bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", program, ARRAY_SIZE(program), NULL);
+
+	return fd >= 0;
+}
+
+const char *preflight_after_refusal(int error)
+{
+	static char text[256];
+
+	/* Lockdown withdraws this helper, which shows even where securityfs is not mounted. */
+	if (may_call(BPF_FUNC_ktime_get_ns) && !may_call(BPF_FUNC_probe_read_kernel))
+		return lockdown;
+	if (error == EPERM)
+		return "the kernel denied loading eBPF probes; allow bpf(2) in the seccomp or security "
+		       "policy "
+		       "that confines memtrace, and on 5.10 raise ulimit -l";
+	if (error == ENOMEM)
+		return "there is too little memory for the probes' maps; give memtrace 64 MiB or more";
+	set_text(text,
+		 "this kernel refused the probes (%s); memtrace needs Linux 5.10 or later, and "
+		 "MEMTRACE_DEBUG=1 shows the kernel's reason",
+		 strerror(error));
+	return text;
+}
+
+bool kernel_has_kprobes(void)
+{
+	return !getenv("MEMTRACE_NO_KPROBES") &&
+	       access("/sys/bus/event_source/devices/kprobe/type", R_OK) == 0;
+}
+
+/* The file may be compressed. */
+static bool has_text(const char *path, const char *text)
+{
+	gzFile file = gzopen(path, "re");
+	char line[4096];
+	bool found = false;
+
+	while (file && !found && gzgets(file, line, sizeof(line)))
+		found = strstr(line, text);
+	if (file)
+		(void)gzclose(file);
+	return found;
+}
+
+/* Lazy preemption is left out: it waits for the return to user space, or else for a whole tick. */
+bool kernel_preempts(void)
+{
+	static const char *const setting = "/sys/kernel/debug/sched/preempt";
+	struct utsname system = {0};
+	char config[128];
+
+	(void)uname(&system);
+	if (!strstr(system.version, "PREEMPT_DYNAMIC"))
+		return strstr(system.version, "PREEMPT");
+	if (has_text(setting, "("))
+		return has_text(setting, "(full)");
+	if (has_text("/proc/cmdline", "preempt="))
+		return has_text("/proc/cmdline", "preempt=full");
+	set_text(config, "/boot/config-%s", system.release);
+	return has_text(access(config, R_OK) == 0 ? config : "/proc/config.gz", "CONFIG_PREEMPT=y");
+}

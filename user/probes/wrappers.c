@@ -1,0 +1,262 @@
+/*
+ * An fexit program is verified for one function, and the handler is far too large to verify forty times.
+ * So each wrapper gets a stub of a few instructions, which jumps to the handler.
+ */
+#include "user/probes/wrappers.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "user/base/machine.h"
+#include "user/base/memory.h"
+#include "user/base/text.h"
+#include "user/probes/ftrace_hazard.h"
+#include "user/probes/kernel_types.h"
+#include "user/probes/preflight.h"
+
+#define SLOTS 2
+
+/* While they linger, a trace that follows at once need not wait for them to go. */
+#define LINGER_SECONDS 2
+
+enum presence {
+	ALWAYS,
+	WITH_IA32,
+	IF_THERE,
+};
+
+/* clang-format off */
+#define BOTH(call) {{"__x64_sys_" call}, ALWAYS}, {{"__ia32_sys_" call}, WITH_IA32}
+/* clang-format on */
+
+/* One call each. Where the kernel has several of its names, the first is the one in use. */
+static const struct wrapper {
+	const char *names[2];
+	enum presence presence;
+} table[] = {
+	BOTH("munmap"),
+	BOTH("mprotect"),
+	BOTH("pkey_mprotect"),
+	BOTH("brk"),
+	BOTH("mremap"),
+	BOTH("madvise"),
+	BOTH("shmdt"),
+	BOTH("mlock"),
+	BOTH("mlock2"),
+	BOTH("munlock"),
+	BOTH("mlockall"),
+	BOTH("remap_file_pages"),
+	{{"__x64_sys_mmap"}, ALWAYS},
+	{{"__x64_sys_shmat"}, ALWAYS},
+	{{"__x64_sys_mbind"}, ALWAYS},
+	{{"__x64_sys_ioctl"}, ALWAYS},
+	{{"__x64_sys_mseal"}, IF_THERE},
+	{{"__ia32_sys_mmap_pgoff"}, WITH_IA32},
+	{{"__ia32_compat_sys_ia32_mmap"}, WITH_IA32},
+	{{"__ia32_compat_sys_shmat"}, WITH_IA32},
+	{{"__ia32_compat_sys_ipc"}, WITH_IA32},
+	{{"__ia32_compat_sys_mbind", "__ia32_sys_mbind"}, WITH_IA32},
+	{{"__ia32_compat_sys_ioctl"}, WITH_IA32},
+	{{"__ia32_sys_mseal"}, IF_THERE},
+	/* These are one function under several names, of which BTF keeps any. */
+	{{"__do_sys_munlockall", "__x64_sys_munlockall"}, ALWAYS},
+	{{"__do_sys_rt_sigreturn", "__x64_sys_rt_sigreturn"}, ALWAYS},
+	{{"__do_compat_sys_sigreturn", "__ia32_compat_sys_sigreturn"}, WITH_IA32},
+	{{"__do_compat_sys_rt_sigreturn", "__ia32_compat_sys_rt_sigreturn"}, WITH_IA32},
+	{{"__do_compat_sys_x32_rt_sigreturn", "__x64_compat_sys_x32_rt_sigreturn"}, IF_THERE},
+};
+_Static_assert(ARRAY_SIZE(table) <= MAX_WRAPPERS, "each has a stub");
+
+/* BTF ids, by row and name. */
+struct functions {
+	uint32_t ids[ARRAY_SIZE(table)][2];
+	bool has_ia32;
+};
+
+static void find_functions(const struct btf *kernel, struct functions *found)
+{
+	for (uint32_t id = 1; id < btf__type_cnt(kernel); id++) {
+		const struct btf_type *type = btf__type_by_id(kernel, id);
+		const char *name = btf_is_func(type) ? btf__name_by_offset(kernel, type->name_off) : "";
+
+		if (name[0] != '_' || !strstr(name, "_sys_"))
+			continue;
+		found->has_ia32 |= starts_with(name, "__ia32_");
+		for (size_t i = 0; i < 2 * ARRAY_SIZE(table); i++) {
+			/* A name can be listed twice, and libbpf takes the first. */
+			if (!found->ids[i / 2][i % 2] && strcmp(name, table[i / 2].names[i % 2] ?: "") == 0)
+				found->ids[i / 2][i % 2] = id;
+		}
+	}
+}
+
+static int load_stub(int handler_array, uint32_t function)
+{
+	const struct bpf_insn jump_to_handler[] = {
+		{.code = BPF_LD | BPF_DW,
+		 .dst_reg = BPF_REG_2,
+		 .src_reg = BPF_PSEUDO_MAP_FD,
+		 .imm = handler_array},
+		{0},
+		/* Either slot, by the result. For a constant one the kernel would patch the code of each
+		   stub. */
+		{.code = BPF_LDX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_1, .off = 8},
+		{.code = BPF_ALU64 | BPF_AND, .dst_reg = BPF_REG_3, .imm = SLOTS - 1},
+		{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call},
+		{.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0},
+		{.code = BPF_JMP | BPF_EXIT},
+	};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
+		    .attach_btf_id = function);
+	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", jump_to_handler,
+			     ARRAY_SIZE(jump_to_handler), &options);
+}
+
+static bool add_stub(struct wrappers *wrappers, const char *name, uint32_t function)
+{
+	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
+		int program = load_stub(wrappers->handlers[i].array, function);
+
+		if (program < 0)
+			continue;
+		wrappers->handlers[i].wrapper = wrappers->handlers[i].wrapper ?: name;
+		wrappers->stubs[wrappers->count].program = program;
+		wrappers->stubs[wrappers->count].link = bpf_raw_tracepoint_open(NULL, program);
+		return wrappers->stubs[wrappers->count++].link >= 0;
+	}
+	return false;
+}
+
+static const char *add_stubs(struct wrappers *wrappers, const struct btf *kernel)
+{
+	static char problem[120];
+	struct functions found = {0};
+
+	find_functions(kernel, &found);
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		const struct wrapper *wrapper = &table[i];
+		size_t spelling = !found.ids[i][0];
+		uint32_t id = found.ids[i][spelling];
+
+		if (!id &&
+		    (wrapper->presence == IF_THERE || (wrapper->presence == WITH_IA32 && !found.has_ia32)))
+			continue;
+		if (!id || !add_stub(wrappers, wrapper->names[spelling], id)) {
+			set_text(problem, "this kernel refuses it on %s (%s)", wrapper->names[0],
+				 id ? "no fentry, or a live patch there" : "not in its BTF");
+			return problem;
+		}
+	}
+	return NULL;
+}
+
+static const char *obstacle(const struct btf *kernel)
+{
+	if (getenv("MEMTRACE_NO_FEXIT"))
+		return "MEMTRACE_NO_FEXIT is set";
+	if (ON_ARM64)
+		return "it is not used on arm64";
+	/* Before 5.10.28 a trampoline was freed while a sleeping call could still return into it. */
+	if (!kernel_has_struct(kernel, "bpf_tramp_image"))
+		return "it is not safe on this kernel";
+	if (ftrace_is_hazardous(kernel))
+		return FTRACE_HAZARD;
+	if (kernel_preempts())
+		return "this kernel preempts itself, and would skip calls meanwhile";
+	return NULL;
+}
+
+const char *wrappers_open(struct wrappers *wrappers, const struct btf *kernel)
+{
+	const char *problem = obstacle(kernel);
+
+	if (problem)
+		return problem;
+	*wrappers = (struct wrappers){.open = true};
+	for (size_t i = 0; i < WRAPPER_HANDLERS; i++)
+		wrappers->handlers[i].array =
+			bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, "handler", 4, 4, SLOTS, NULL);
+	problem = add_stubs(wrappers, kernel);
+	if (problem)
+		wrappers_close(wrappers);
+	return problem;
+}
+
+static struct bpf_program *handler(struct bpf_object *object, size_t index)
+{
+	return bpf_object__find_program_by_name(object, index ? "on_other_wrapper_exit" : "on_wrapper_exit");
+}
+
+void wrappers_select(const struct wrappers *wrappers, struct bpf_object *object)
+{
+	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
+		const char *wrapper = wrappers->open ? wrappers->handlers[i].wrapper : NULL;
+
+		(void)bpf_program__set_autoload(handler(object, i), wrapper);
+		if (wrapper)
+			(void)bpf_program__set_attach_target(handler(object, i), 0, wrapper);
+	}
+}
+
+bool wrappers_connect(struct wrappers *wrappers, struct bpf_object *object)
+{
+	for (size_t i = 0; i < WRAPPER_HANDLERS && wrappers->handlers[i].wrapper; i++) {
+		int program = bpf_program__fd(handler(object, i));
+
+		for (int slot = 0; slot < SLOTS; slot++)
+			if (bpf_map_update_elem(wrappers->handlers[i].array, &slot, &program, BPF_ANY))
+				return false;
+	}
+	return true;
+}
+
+uint64_t wrappers_misses(struct wrappers *wrappers)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < wrappers->count; i++) {
+		struct bpf_prog_info info = {0};
+		uint32_t size = sizeof(info);
+
+		if (bpf_obj_get_info_by_fd(wrappers->stubs[i].program, &info, &size) == 0)
+			sum += info.recursion_misses;
+	}
+	wrappers->misses = sum ?: wrappers->misses;
+	return wrappers->misses;
+}
+
+/* The kernel takes a tenth of a second to remove each stub. They do nothing by now, so a child can wait. */
+static void leave_stubs_to_child(const struct wrappers *wrappers)
+{
+	if (wrappers->count < 2 || fork() != 0)
+		return;
+	(void)prctl(PR_SET_NAME, "memtrace-detach");
+	for (size_t i = 0; i < wrappers->count; i++)
+		(void)dup2(wrappers->stubs[i].link, (int)i);
+	(void)syscall(SYS_close_range, wrappers->count, ~0U, 0);
+	(void)sleep(LINGER_SECONDS);
+	_exit(0);
+}
+
+void wrappers_close(struct wrappers *wrappers)
+{
+	if (!wrappers->open)
+		return;
+	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
+		for (int slot = 0; slot < SLOTS; slot++)
+			(void)bpf_map_delete_elem(wrappers->handlers[i].array, &slot);
+		close_descriptor(&wrappers->handlers[i].array);
+	}
+	leave_stubs_to_child(wrappers);
+	(void)wrappers_misses(wrappers);
+	for (; wrappers->count; wrappers->count--) {
+		close_descriptor(&wrappers->stubs[wrappers->count - 1].link);
+		close_descriptor(&wrappers->stubs[wrappers->count - 1].program);
+	}
+	wrappers->open = false;
+}

@@ -1,0 +1,168 @@
+/* The frame of the page: which incidents are drawn, which are only listed, and what the file lacks. */
+#include "user/report/html.h"
+
+#include "user/base/version.h"
+#include "user/report/parts.h"
+
+#define MOST_DRAWN 20
+#define MOST_HEALTHY_DRAWN 3
+#define MOST_LISTED 200
+#define DRAWING_BUDGET (1 << 20)
+
+static FILE *open_text(char **text, size_t *length)
+{
+	FILE *out = open_memstream(text, length);
+
+	if (!out)
+		out_of_memory();
+	return out;
+}
+
+static void close_text(FILE *out)
+{
+	if (ferror(out) | fclose(out))
+		out_of_memory();
+}
+
+/* Beside a real incident, healthy processes would only be in the way. */
+static bool is_worth_drawing(const struct saved_trace *trace, size_t index)
+{
+	if (trace->incidents[index]->severity >= SAVED_WARNING)
+		return index < MOST_DRAWN;
+	return trace->incidents[0]->severity < SAVED_WARNING && index < MOST_HEALTHY_DRAWN;
+}
+
+static char *draw_incidents(const struct saved_trace *trace, size_t *drawn)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_text(&text, &length);
+
+	for (*drawn = 0;
+	     *drawn < trace->incident_count && is_worth_drawing(trace, *drawn) && ftell(out) < DRAWING_BUDGET;
+	     ++*drawn)
+		html_incident(out, trace->incidents[*drawn], *drawn + 1);
+	close_text(out);
+	return text;
+}
+
+static void put_head(FILE *out, const struct saved_trace *trace, const char *name)
+{
+	markup(out,
+	       "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
+	       "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; "
+	       "style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
+	       "<meta name='viewport' content='width=device-width,initial-scale=1'>\n"
+	       "<link rel='icon' href='data:,'><title>memtrace: %s</title>\n<style>\n",
+	       trace->incident_count ? verdict_label(incident_lead(trace->incidents[0])).text : name);
+	(void)fputs(html_style, out);
+	markup(out, "</style></head><body>\n<header><h1>memtrace report</h1><span class='soft'>%s", name);
+	if (trace->runs > 1)
+		markup(out, " · %s runs", COUNT(trace->runs));
+	else if (trace->ready_count && saved_field(trace->readies[0], "kernel"))
+		markup(out, " · Linux %s", saved_text(trace->readies[0], "kernel"));
+	markup(out, "</span></header>\n<main>\n");
+}
+
+static void put_list(FILE *out, const struct saved_trace *trace, size_t from, size_t to, bool linked)
+{
+	markup(out, "<table>");
+	for (size_t i = from; i < to; i++) {
+		const struct incident *incident = trace->incidents[i];
+		const struct saved_record *lead = incident_lead(incident);
+		struct label verdict = shortened(verdict_label(lead).text);
+
+		markup(out, "<tr><td class='fit'>");
+		html_badge(out, lead);
+		if (linked)
+			markup(out, "<td><a href='#incident-%zu'>%s</a>", i + 1, verdict.text);
+		else
+			markup(out, "<td>%s", verdict.text);
+		if (lead == incident->summary && saved_number(lead, "peak_rss_bytes"))
+			markup(out, " <small>%s resident at most</small>",
+			       BYTES(saved_number(lead, "peak_rss_bytes")));
+		markup(out, "<td class='n soft spare'>%s\n", time_label(lead).text);
+	}
+	markup(out, "</table>");
+}
+
+static void put_others(FILE *out, const struct saved_trace *trace, size_t drawn)
+{
+	size_t listed = smaller(trace->incident_count, drawn + MOST_LISTED);
+	uint64_t more = trace->incident_count - listed, deaths = trace->left_out[SAVED_DEATH];
+
+	for (size_t i = 0; i < ARRAY_SIZE(trace->left_out); i++)
+		more += trace->left_out[i];
+	for (size_t i = listed; i < trace->incident_count; i++)
+		deaths += trace->incidents[i]->severity == SAVED_DEATH;
+	if (listed == drawn && !more)
+		return;
+	markup(out, "<div class='card' id='others'><h3>Also in this trace</h3>");
+	put_list(out, trace, drawn, listed, false);
+	if (more)
+		markup(out, "<p class='note warn'>Left out: %s more, with %s death%s among them.</p>",
+		       COUNT(more), COUNT(deaths), plural(deaths));
+	markup(out, "<p class='soft'>To draw one of these: <code>jq -c 'select(.process | . == null or "
+		    "any(.[]; . == PID))' "
+		    "FILE | memtrace report - -o PAGE.html</code></p></div>\n");
+}
+
+static void put_loss(FILE *out, uint64_t count, const char *noun, const char *fate)
+{
+	if (count)
+		markup(out, " %s %s%s %s.", COUNT(count), noun, plural(count), fate);
+}
+
+static void put_losses(FILE *out, const struct saved_trace *trace)
+{
+	if (!trace->cut && !trace->unfinished_runs && !trace->lost && !trace->unreadable_lines &&
+	    !trace->long_lines && !trace->newer_lines)
+		return;
+	markup(out, "<p class='note warn' id='losses'><b>This trace is incomplete.</b>");
+	if (trace->cut)
+		markup(out, " The file is cut off in the middle of a line.");
+	put_loss(out, trace->unfinished_runs, "run", "had no closing line, so later findings may be missing");
+	put_loss(out, trace->lost, "record", "got lost while tracing");
+	put_loss(out, trace->unreadable_lines, "line", "could not be read");
+	put_loss(out, trace->long_lines, "line", "went past the length limit");
+	put_loss(out, trace->newer_lines, "line", "came from a later memtrace, with another schema");
+	markup(out, "</p>\n");
+}
+
+static void put_nothing_found(FILE *out, const struct saved_trace *trace)
+{
+	markup(out, "<div class='card'><h2>This trace has no findings.</h2>");
+	if (trace->log_lines)
+		markup(out, "<p>memtrace explain read %s line%s of log.</p>", COUNT(trace->log_lines),
+		       plural(trace->log_lines));
+	markup(out, "</div>\n");
+}
+
+char *html_report(const struct saved_trace *trace, const char *name)
+{
+	char *text = NULL;
+	size_t length, drawn;
+	auto_free char *incidents = draw_incidents(trace, &drawn);
+	/* The page is for sending to others, who need not know the folder. */
+	auto_free char *file = text_clean_copy(base_name(name));
+	FILE *out = open_text(&text, &length);
+
+	put_head(out, trace, file);
+	put_losses(out, trace);
+	if (!drawn)
+		put_nothing_found(out, trace);
+	if (drawn > 1) {
+		markup(out, "<nav class='card'><h3>On this page, gravest first</h3>");
+		put_list(out, trace, 0, drawn, true);
+		if (drawn < trace->incident_count)
+			markup(out,
+			       "<p class='soft'><a href='#others'>Others</a> are listed at the end.</p>");
+		markup(out, "</nav>\n");
+	}
+	(void)fputs(incidents, out);
+	put_others(out, trace, drawn);
+	markup(out, "</main><footer class='soft'>Drawn by memtrace " MEMTRACE_VERSION
+		    ". This page has no script and loads nothing.</footer></body></html>\n");
+	close_text(out);
+	return text;
+}

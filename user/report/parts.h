@@ -1,0 +1,63 @@
+/* The parts of the page. Drawings use percentages across and pixels down, so text keeps its size. */
+#pragma once
+
+#include "user/base/memory.h"
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/report/markup.h"
+#include "user/report/saved_words.h"
+
+extern const char html_style[];
+
+void html_incident(FILE *out, const struct incident *incident, size_t number);
+void html_verdict(FILE *out, const struct incident *incident);
+void html_evidence(FILE *out, const struct incident *incident);
+
+/* Each returns false if the incident has nothing to draw that picture from. */
+bool html_timeline(FILE *out, const struct incident *incident);
+bool html_map(FILE *out, const struct incident *incident);
+bool html_holders(FILE *out, const struct incident *incident);
+
+void html_near(FILE *out, const struct incident *incident);
+void html_request(FILE *out, const struct incident *incident);
+void html_pressure(FILE *out, const struct incident *incident);
+
+void html_badge(FILE *out, const struct saved_record *record);
+void html_stack(FILE *out, const struct saved_stack *stack);
+
+/* The class that gives a severity its colour. */
+const char *severity_class(enum saved_severity severity);
+
+/* Says so in a caption, if a picture shows another moment than the verdict's. */
+void html_moment(FILE *out, const struct incident *incident, const struct saved_record *record);
+
+/* The failed call whose request found no room, or NULL. */
+const struct saved_record *unmet_request(const struct incident *incident);
+
+/* Holders have a letter as well as a colour. SAVED_NO_SITE is grey, and has none. */
+struct figure holder_class(size_t site);
+char holder_letter(size_t site);
+void html_holder_key(FILE *out, size_t site);
+
+/* One row of a map: the addresses from `start` to `end`, at one scale. */
+struct strip {
+	uint64_t start;
+	uint64_t end;
+};
+
+void strip_open(FILE *out, struct strip strip);
+void strip_range(FILE *out, struct strip strip, const struct saved_record *record,
+		 const struct saved_range *range);
+void strip_gap(FILE *out, struct strip strip, struct strip gap, const char *word);
+void strip_name(FILE *out, struct strip strip, struct strip part, const char *text);
+void strip_close(FILE *out);
+
+/* These follow a closed strip: a request, and the layout's address, if they lie within it. */
+void strip_bracket(FILE *out, struct strip strip, struct strip part, const char *text);
+void strip_pointer(FILE *out, struct strip strip, const struct saved_record *record);
+
+/* Otherwise a layout's address is that of a failed call. */
+bool is_fault_address(const struct saved_record *record, uint64_t address);
+
+/* "A copy_frame", a file's name, or "". */
+struct label range_label(const struct saved_record *record, const struct saved_range *range);

@@ -1,0 +1,56 @@
+/* Names for the parts of a saved trace, which the page and the folded stacks share. */
+#pragma once
+
+#include "user/base/units.h"
+#include "user/incident/saved_trace.h"
+
+/* Returned by value, so that several fit in one printf. */
+struct label {
+	char text[1100];
+};
+
+/* For places where a name is repeated or has little room. */
+struct label shortened(const char *text);
+
+/* A finding's summary, or how a process without one ended. */
+struct label verdict_label(const struct saved_record *record);
+
+/* "2024-08-05 03:54:13 UTC", a log's own stamp, or "". */
+struct label time_label(const struct saved_record *record);
+
+/* A key in words, and a value in the unit that its key names. */
+struct label field_title(const char *key);
+struct label field_value(const struct saved_field *field);
+
+/* "Released" */
+const char *origin_word(enum saved_origin origin);
+
+/* "viewer[155]", or the GPU where there is no process. */
+struct label process_label(const struct saved_record *record);
+
+/* The function, or else "libdrv.so+0x117d". */
+struct label frame_label(const struct stack *stack, size_t index);
+
+/* The same, of the first frame outside the system's libraries. */
+struct label culprit_label(const struct stack *stack);
+
+/* A site's path has its outermost frame at level 0. One without a stack has a single level. */
+size_t site_levels(const struct saved_site *site);
+struct label site_level_label(const struct saved_site *site, size_t level);
+
+/* The one name that a site goes by. */
+struct label site_label(const struct saved_site *site);
+
+/* The same, with its caller or its line where another of the record's sites has that name. */
+struct label distinct_site_label(const struct saved_record *record, const struct saved_site *site);
+
+/* "3.97 GiB in 254 mappings" */
+struct label site_amount_label(const struct saved_record *record, const struct saved_site *site);
+struct figure amount_figure(const struct saved_record *record, uint64_t amount);
+
+/* "mapped bytes" */
+const char *unit_name(enum saved_unit unit);
+
+/* A saved_test: it has sites that hold something. */
+bool has_holders(const struct saved_record *record, const void *unused);
+uint64_t holders_total(const struct saved_record *record);

@@ -1,0 +1,150 @@
+/* The top of an incident: the answer, a few figures, the code concerned, and what to do. */
+#include <string.h>
+
+#include "user/model/stack/backtrace.h"
+#include "user/report/parts.h"
+
+#define MOST_TILES 5
+
+static const struct tile {
+	const char *key, *title;
+	const char *joint, *aside; /* a field that goes below it, after these words */
+	const char *unless;
+} tiles[] = {
+	{"evidence.used_bytes", "Used", "of ", "evidence.limit_bytes", NULL},
+	{"evidence.used_mappings", "Mappings", "of ", "evidence.limit_mappings", NULL},
+	{"evidence.limit_bytes", "Limit", "", "evidence.limit_cgroup", "evidence.used_bytes"},
+	{"evidence.requested_bytes", "Refused request", "", "evidence.errno", NULL},
+	{"evidence.largest_gap_bytes", "Largest free gap", "free in all: ", "evidence.free_bytes", NULL},
+	{"evidence.stalled_percent", "Time stalled",
+	 "major faults a second: ", "evidence.major_faults_per_second", NULL},
+	{"evidence.resident_bytes", "Resident", "", "", NULL},
+	{"evidence.anon_rss_bytes", "Its anonymous memory", "shared: ", "evidence.shmem_rss_bytes", NULL},
+	{"evidence.seconds_to_limit", "Time to the limit", "", "", NULL},
+	{"evidence.xid", "Xid", "GPU ", "evidence.pci", "evidence.nvswitch"},
+	{"evidence.signal", "Signal", "sent by ", "evidence.sender.comm", NULL},
+	{"evidence.access", "Access", "at ", "evidence.address", NULL},
+	{"evidence.address", "Address", "", "evidence.access_type", "evidence.access"},
+	{"evidence.freed.age_ms", "Released earlier by", "on thread ", "evidence.freed.thread", NULL},
+	{"peak_virtual_bytes", "Peak address space", "", "", NULL},
+	{"peak_rss_bytes", "Peak resident", "", "", NULL},
+	{"peak_mappings", "Peak mappings", "", "", NULL},
+	{"minor_faults", "Minor faults", "major: ", "major_faults", NULL},
+};
+
+static bool put_tile(FILE *out, const struct tile *tile, const struct saved_record *record)
+{
+	const struct saved_field *field = saved_field(record, tile->key);
+	const struct saved_field *aside = saved_field(record, tile->aside);
+
+	if (!field || (tile->unless && saved_field(record, tile->unless)))
+		return false;
+	markup(out, "<div><small>%s</small><b>%s</b>", tile->title, shortened(field_value(field).text).text);
+	if (aside)
+		markup(out, "<small>%s%s</small>", tile->joint, shortened(field_value(aside).text).text);
+	markup(out, "</div>");
+	return true;
+}
+
+static void put_tiles(FILE *out, const struct incident *incident)
+{
+	const struct saved_record *lead = incident_lead(incident), *cause = incident_cause(incident, lead);
+	const struct saved_record *summary = lead->severity < SAVED_WARNING ? incident->summary : NULL;
+	size_t count = 0;
+
+	markup(out, "<div class='tiles'>");
+	for (const struct tile *tile = tiles; tile < tiles + ARRAY_SIZE(tiles) && count < MOST_TILES; tile++)
+		count += put_tile(out, tile, lead) || put_tile(out, tile, cause) ||
+			 put_tile(out, tile, summary);
+	markup(out, "</div>\n");
+}
+
+static void put_place(FILE *out, const char *title, const struct saved_stack *stack, bool from_top)
+{
+	if (stack->frames)
+		markup(out, "<dt>%s<dd><code>%s</code>", title,
+		       backtrace_line(stack->frames, SIZE_MAX, from_top).text);
+}
+
+static void put_places(FILE *out, const struct saved_record *record)
+{
+	bool crash = saved_is(record, "kind", "crash");
+
+	for (size_t i = 0; i < SAVED_ORIGINS; i++) {
+		char title[32];
+
+		set_text(title, "%s in", origin_word(i));
+		put_place(out, title, &record->origins[i], false);
+	}
+	put_place(out,
+		  crash					   ? "Crashed in"
+		  : saved_is(record, "kind", "map_failed") ? "Failed in"
+							   : "Was in",
+		  &record->stack, crash);
+}
+
+/* Where there was memory enough, its biggest holder is to blame for nothing. */
+static bool ran_out(const struct saved_record *record)
+{
+	return !saved_is(record, "cause", "fragmentation") && !saved_is(record, "cause", "oversize");
+}
+
+static void put_holder(FILE *out, const struct saved_record *record)
+{
+	if (!has_holders(record, NULL) || record->sites_of_layout)
+		return;
+
+	const struct saved_site *site = record->sites;
+
+	markup(out, "<dt>%s<dd><code>%s</code> <small>%s</small>",
+	       record->unit == SAVED_TOUCHED ? "Touched by"
+	       : site->grew_heap	     ? "Heap grown by"
+					     : "Held by",
+	       site->stack.frames ? backtrace_line(site->stack.frames, SIZE_MAX, false).text
+				  : site_label(site).text,
+	       site_amount_label(record, site).text);
+}
+
+static void put_note(FILE *out, const char *class, const char *title, const char *text)
+{
+	auto_free char *copy = must_strdup(text);
+	bool code = false;
+
+	if (!text[0])
+		return;
+	markup(out, "<p class='note %s'><b>%s</b> ", class, title);
+	/* Advice has its commands between backticks. */
+	for (char *rest = copy, *part; (part = strsep(&rest, "`")); code = !code)
+		markup(out, code ? "<code>%s</code>" : "%s", part);
+	markup(out, "</p>\n");
+}
+
+void html_verdict(FILE *out, const struct incident *incident)
+{
+	const struct saved_record *lead = incident_lead(incident), *cause = incident_cause(incident, lead);
+	struct label time = time_label(lead);
+	const char *const details[] = {saved_text(lead, "host"), time.text, saved_text(lead, "confidence")};
+	const char *joint = "";
+
+	markup(out, "<div class='verdict'>");
+	html_badge(out, lead);
+	markup(out, " <small>");
+	for (size_t i = 0; i < ARRAY_SIZE(details); i++) {
+		if (details[i][0]) {
+			markup(out, "%s%s", joint, details[i]);
+			joint = " · ";
+		}
+	}
+	markup(out, "</small><h2>%s</h2><p>%s</p>\n", verdict_label(lead).text, saved_text(lead, "reading"));
+	put_tiles(out, incident);
+	markup(out, "<dl>");
+	if (ran_out(lead) && ran_out(cause))
+		put_holder(out, cause && !has_holders(lead, NULL) ? cause : lead);
+	if (cause)
+		put_places(out, cause);
+	put_places(out, lead);
+	markup(out, "</dl>");
+	put_note(out, "call", "Next", saved_text(lead, "advice"));
+	put_note(out, "calm", "Missing", saved_text(lead, "missing"));
+	markup(out, "</div>\n");
+}

@@ -1,0 +1,136 @@
+#include "user/words/words.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/model/space/calls.h"
+#include "user/model/stack/backtrace.h"
+
+/* Fewer ignored hints than this are everyday: V8 and Go give a hint with most calls. */
+#define MANY_IGNORED_HINTS 100
+
+#define SMALL_SHARE_PERCENT 5
+
+const char *access_noun(enum access access)
+{
+	static const char *const nouns[] = {"access", "read", "write", "jump"};
+
+	return nouns[access];
+}
+
+static void describe_unlinked(struct finding *finding, struct words *words)
+{
+	const struct crash_evidence *crash = &finding->crash;
+
+	switch (finding->cause) {
+	case CAUSE_NULL_POINTER:
+		add_text(words->headline, "a %s through a null pointer",
+			 crash->access ? access_noun(crash->access) : "bad access");
+		add_text(words->reading,
+			 "No call had just failed at a limit, so this is a bug and not a shortage. ");
+		set_text(words->advice, "Find where the pointer that this code uses should have been set.");
+		break;
+	case CAUSE_MAP_FAILED_USED:
+		add_text(words->headline, "it used MAP_FAILED (-1) as an address");
+		add_text(words->reading, "The call that returned it was not seen. ");
+		set_text(words->advice, "Compare the result of mmap with MAP_FAILED, not with NULL.");
+		break;
+	case CAUSE_ABORT:
+		add_text(words->headline, "it aborted itself");
+		add_text(words->reading, "No call had just failed at a limit. ");
+		set_text(words->advice, "Read what the program printed before it aborted.");
+		break;
+	default:
+		describe_bad_access(finding);
+	}
+	if (finding->cause == CAUSE_ABORT && crash->ignored_hints >= MANY_IGNORED_HINTS) {
+		add_text(words->headline, ", after the kernel ignored %s mmap address hints",
+			 COUNT(crash->ignored_hints));
+		add_text(words->reading,
+			 "Those calls succeeded, but not at the addresses that they asked for. ");
+		set_text(words->advice,
+			 "Check whether its allocator expects a larger address space than this kernel has.");
+	}
+}
+
+/* Says so if the code that crashed is only a bystander. */
+static void read_bystander(const struct finding *finding, struct words *words)
+{
+	const struct frame_name *crashed = backtrace_culprit(finding->stack, STACK_MAX_DEPTH);
+	const struct sites *sites = &finding->sites;
+	uint64_t elsewhere = 0;
+
+	if (!crashed || !crashed->module || finding->caused_by->cause == CAUSE_MAP_COUNT)
+		return;
+	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
+		const struct frame_name *holder = backtrace_culprit(site->stack, site->depth);
+
+		if (holder && !site->grew_heap &&
+		    (!holder->module || strcmp(holder->module, crashed->module) != 0))
+			elsewhere += site->bytes;
+	}
+	if (percent(elsewhere, sites->total_bytes) >= 100 - SMALL_SHARE_PERCENT)
+		add_text(words->reading, "%s crashed, but holds almost none of the memory. ",
+			 base_name(crashed->module));
+}
+
+static void read_link(const struct finding *finding, struct words *words)
+{
+	const struct crash_evidence *crash = &finding->crash;
+	const char *call = call_name(finding->caused_by->limit.request.call);
+	const char *where = crash->same_thread ? "this thread" : "another thread";
+
+	if (finding->cause == CAUSE_NULL_POINTER)
+		add_text(words->reading, "%s is NULL%+lld just after a failed allocation on %s. ",
+			 ADDRESS(crash->address),
+			 finding->process.bits == 32 && crash->address > INT32_MAX
+				 ? (int32_t)crash->address
+				 : (long long)crash->address,
+			 where);
+	else if (finding->cause == CAUSE_MAP_FAILED_USED)
+		add_text(words->reading,
+			 "It used MAP_FAILED (-1), which the failed %s returned, as an address. ", call);
+	else if (finding->cause == CAUSE_PROTECTION)
+		add_text(words->reading, "It used memory that the failed %s was to make accessible. ", call);
+	else if (finding->cause == CAUSE_ABORT)
+		add_text(words->reading, "It aborted just after the failed %s on %s. ", call, where);
+	else
+		add_text(words->reading,
+			 "It exited just after the failed %s, with no like call succeeding since. ", call);
+	if (finding->cause != CAUSE_ABORT && finding->cause != CAUSE_GAVE_UP)
+		read_bystander(finding, words);
+}
+
+void describe_crash(struct finding *finding)
+{
+	const struct crash_evidence *crash = &finding->crash;
+	const struct finding *cause = finding->caused_by;
+	struct words *words = &finding->words;
+
+	set_text(words->headline, finding->cause == CAUSE_GAVE_UP ? "gave up: " : "crashed: ");
+	if (!cause) {
+		describe_unlinked(finding, words);
+	} else if (cause->kind == KIND_MAP_FAILED) {
+		if (!cause_is_limit(cause->cause))
+			add_text(words->headline, "%s failed: ", call_name(cause->limit.request.call));
+		describe_limit_cause(cause, words);
+		read_link(finding, words);
+		describe_limit_advice(cause, &finding->sites, words);
+	} else {
+		if (finding->cause != CAUSE_GAVE_UP)
+			describe_unlinked(finding, words);
+		describe_gpu_behind_death(finding);
+	}
+	if (crash->through_handler && finding->cause == CAUSE_STACK_OVERFLOW &&
+	    !crash->handler_switches_stack && WIFSIGNALED(crash->status) &&
+	    WTERMSIG(crash->status) == SIGSEGV)
+		add_text(words->reading, "Its handler could not run, for want of an alternate stack. ");
+	else if (crash->through_handler && WIFSIGNALED(crash->status))
+		add_text(words->reading, "Its own handler caught the fault, and then ended it with %s. ",
+			 signal_name(WTERMSIG(crash->status)).text);
+	else if (crash->through_handler)
+		add_text(words->reading, "Its own handler caught the fault, and then exited with status %d. ",
+			 WEXITSTATUS(crash->status));
+}

@@ -1,0 +1,296 @@
+/* Words for failed calls and for limits that are near. */
+#include "user/words/words.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "user/base/text.h"
+#include "user/base/units.h"
+#include "user/model/space/calls.h"
+#include "user/model/stack/backtrace.h"
+
+#define OVERCOMMIT_STRICT 2
+
+static bool is_map_32bit(const struct limit_evidence *evidence)
+{
+	return evidence->window_end == 2 * GIB;
+}
+
+static const char *window_name(const struct limit_evidence *evidence)
+{
+	if (is_map_32bit(evidence))
+		return "MAP_32BIT address space";
+	return evidence->window_end <= 4 * GIB ? "32-bit address space" : "address space";
+}
+
+static bool cannot_grow_in_place(const struct wire_request *request)
+{
+	return request->call == CALL_MREMAP && request->error == ENOMEM && !(request->flags & MREMAP_MAYMOVE);
+}
+
+static const char *mistake(const struct wire_request *request)
+{
+	if (cannot_grow_in_place(request))
+		return "no room to grow in place, and MREMAP_MAYMOVE was not given";
+	if (request->error == EINVAL && !request->length && request->call == CALL_MMAP)
+		return "the length was 0, as for an empty file";
+	switch (request->error) {
+	case ENOMEM:
+		return "ENOMEM, though none of the usual limits was reached";
+	case EEXIST:
+		return "the address it asked for was taken";
+	case EACCES:
+		return "the file was not opened for that access";
+	case EBADF:
+		return "the file descriptor was not open";
+	case ENODEV:
+		return "that kind of file cannot be mapped";
+	default:
+		return strerrordesc_np(request->error) ?: "an unknown error";
+	}
+}
+
+void describe_limit_cause(const struct finding *limit, struct words *words)
+{
+	const struct limit_evidence *evidence = &limit->limit;
+
+	switch (limit->cause) {
+	case CAUSE_ADDRESS_SPACE:
+		add_text(words->headline, "out of %s, not out of RAM", window_name(evidence));
+		break;
+	case CAUSE_FRAGMENTATION:
+		add_text(words->headline, "its %s is too fragmented for %s in one piece",
+			 window_name(evidence), BYTES(evidence->requested));
+		break;
+	case CAUSE_OVERSIZE:
+		if (evidence->requested > evidence->limit)
+			add_text(words->headline, "it asked for %s, more than the whole %s",
+				 BYTES(evidence->requested), window_name(evidence));
+		else
+			add_text(words->headline, "it asked for a range past the end of the %s",
+				 window_name(evidence));
+		break;
+	case CAUSE_MAP_COUNT:
+		add_text(words->headline, "out of mappings (vm.max_map_count is %s), not out of RAM",
+			 COUNT(evidence->limit));
+		break;
+	case CAUSE_RLIMIT_AS:
+		add_text(words->headline,
+			 "over its address-space limit of %s (RLIMIT_AS, ulimit -v), not out of RAM",
+			 BYTES(evidence->limit));
+		break;
+	case CAUSE_RLIMIT_DATA:
+		add_text(words->headline,
+			 "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
+			 BYTES(evidence->limit));
+		break;
+	case CAUSE_RLIMIT_MEMLOCK:
+		add_text(words->headline, "over its locked-memory limit of %s (RLIMIT_MEMLOCK, ulimit -l)",
+			 BYTES(evidence->limit));
+		break;
+	case CAUSE_OVERCOMMIT:
+		add_text(words->headline,
+			 "the kernel would not promise %s of memory (vm.overcommit_memory is %u)",
+			 BYTES(evidence->requested), evidence->overcommit_mode);
+		break;
+	case CAUSE_HUGETLB:
+		add_text(words->headline, "too few huge pages are free for %s", BYTES(evidence->requested));
+		break;
+	case CAUSE_UNMAPPED_RANGE:
+		add_text(words->headline, "the range has a hole at %s; no memory ran out",
+			 ADDRESS(evidence->hole));
+		break;
+	case CAUSE_HEAP_BLOCKED:
+		add_text(words->headline, "a mapping at %s keeps the heap from growing",
+			 ADDRESS(evidence->neighbour.start));
+		break;
+	case CAUSE_GPU_MEMORY:
+		add_text(words->headline, "the GPU driver is out of memory");
+		break;
+	default:
+		add_text(words->headline, "%s", mistake(&evidence->request));
+	}
+}
+
+static void read_overcommit(const struct limit_evidence *evidence, struct words *words)
+{
+	const struct wire_request *request = &evidence->request;
+
+	if (request->call == CALL_MMAP && request->flags & MAP_SHARED)
+		add_text(words->reading, "MAP_SHARED with MAP_ANONYMOUS counts in full, touched or not. ");
+	else if (request->call == CALL_MMAP)
+		add_text(words->reading, "PROT_WRITE with MAP_PRIVATE counts in full, touched or not%s. ",
+			 request->flags & MAP_ANONYMOUS ? "" : ", even for a file");
+	if (evidence->overcommit_mode == OVERCOMMIT_STRICT)
+		add_text(words->reading, "In strict mode all processes share one commit limit. ");
+	else
+		add_text(words->reading, "One request may not exceed RAM plus swap. ");
+}
+
+static void read_limit(const struct finding *limit, const struct sites *sites, struct words *words)
+{
+	const struct limit_evidence *evidence = &limit->limit;
+	const struct wire_request *request = &evidence->request;
+	const struct site *holder = dominant_site(sites, false);
+
+	if (limit->cause == CAUSE_RLIMIT_AS && request->call == CALL_MMAP && !request->prot)
+		add_text(words->reading,
+			 "The call only reserved addresses (PROT_NONE) and needed no RAM, but this "
+			 "limit counts reservations too. ");
+	if (limit->cause == CAUSE_RLIMIT_DATA && request->call != CALL_NONE &&
+	    evidence->used > evidence->limit)
+		add_text(words->reading,
+			 "The call that failed is innocent: the process was over the limit already, "
+			 "as it can be after MAP_FIXED over a reservation. ");
+	if (limit->cause == CAUSE_MAP_COUNT && request->call != CALL_NONE && request->call != CALL_MMAP &&
+	    request->call != CALL_BRK && request->call != CALL_MREMAP && request->call != CALL_SHMAT)
+		add_text(words->reading, "%s on part of a mapping splits it, and each piece counts. ",
+			 call_name(request->call));
+	if (limit->cause == CAUSE_GPU_MEMORY)
+		add_text(words->reading,
+			 "Every process on a GPU shares its memory, and frameworks keep what they "
+			 "have freed. ");
+	if (limit->cause == CAUSE_OVERCOMMIT)
+		read_overcommit(evidence, words);
+	if (limit->cause == CAUSE_UNKNOWN && request->error == ENOMEM && !cannot_grow_in_place(request))
+		add_text(words->reading,
+			 "Ruled out: address space, vm.max_map_count, resource limits and overcommit. ");
+	if (holder && holder->grew_heap && limit->cause != CAUSE_MAP_COUNT &&
+	    evidence->requested <= evidence->used)
+		add_text(words->reading,
+			 "malloc reuses blocks without a system call, so the code that grew the heap "
+			 "need not be the code that keeps the memory. ");
+}
+
+/* What to do about the code, if it can be named, and otherwise about the limit. */
+static void advise_on_holder(const struct site *holder, const char *otherwise, struct words *words)
+{
+	if (holder && holder->grew_heap)
+		set_text(words->advice,
+			 "Find what keeps the heap's blocks with a heap profiler such as heaptrack, or %s.",
+			 otherwise);
+	else if (holder)
+		set_text(words->advice, "Release what %s maps, or %s.", SITE_NAME(holder), otherwise);
+	else
+		set_text(words->advice, "Map less, or %s.", otherwise);
+}
+
+static const char *fixed_advice(const struct finding *limit)
+{
+	const struct limit_evidence *evidence = &limit->limit;
+
+	switch (limit->cause) {
+	case CAUSE_FRAGMENTATION:
+		return "Reserve the large range at start-up, map it in smaller pieces, or use a 64-bit "
+		       "address space.";
+	case CAUSE_OVERSIZE:
+		return "Unless the program is probing, check how it computes this size: a negative or "
+		       "overflowed "
+		       "number is the usual reason.";
+	case CAUSE_RLIMIT_MEMLOCK:
+		return "Raise ulimit -l (LimitMEMLOCK= in systemd, --ulimit memlock in Docker), or grant "
+		       "CAP_IPC_LOCK.";
+	case CAUSE_OVERCOMMIT:
+		if (evidence->overcommit_mode == OVERCOMMIT_STRICT)
+			return "Raise vm.overcommit_ratio, add swap, or set vm.overcommit_memory=0.";
+		if (evidence->request.call == CALL_MMAP && !(evidence->request.flags & MAP_ANONYMOUS))
+			return "Map the file read-only, with MAP_SHARED or with MAP_NORESERVE, or set "
+			       "vm.overcommit_memory=1.";
+		return "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
+		       "vm.overcommit_memory=1.";
+	case CAUSE_GPU_MEMORY:
+		return "See with nvidia-smi who else holds memory on that GPU, and use smaller batches or "
+		       "free buffers sooner.";
+	case CAUSE_HUGETLB:
+		return "Raise vm.nr_hugepages, or fall back to ordinary pages.";
+	case CAUSE_UNMAPPED_RANGE:
+		return "Unless the program is probing, stop it from using this range after part of it is "
+		       "unmapped.";
+	case CAUSE_HEAP_BLOCKED:
+		return "Place that mapping elsewhere, or fall back to mmap when brk fails, as glibc's malloc "
+		       "does.";
+	default:
+		if (cannot_grow_in_place(&evidence->request))
+			return "Pass MREMAP_MAYMOVE, unless the program has a fallback.";
+		if (evidence->request.error == ENOMEM)
+			return "Look for a refusal by the file's driver, a seccomp filter or a security "
+			       "module.";
+		return "Correct the call, and compare its result with MAP_FAILED before using it.";
+	}
+}
+
+void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words)
+{
+	const struct limit_evidence *evidence = &limit->limit;
+	const struct site *holder = dominant_site(sites, limit->cause == CAUSE_MAP_COUNT);
+
+	read_limit(limit, sites, words);
+	/* When one request dwarfs what is held, the holders are not the problem. */
+	if (evidence->requested > evidence->used && limit->cause != CAUSE_MAP_COUNT)
+		holder = NULL;
+	switch (limit->cause) {
+	case CAUSE_ADDRESS_SPACE:
+		advise_on_holder(holder,
+				 is_map_32bit(evidence) ? "do without MAP_32BIT; more RAM will not help"
+				 : evidence->window_end <= 4 * GIB
+					 ? "run a 64-bit build; more RAM will not help"
+					 : "reserve smaller ranges; more RAM will not help",
+				 words);
+		break;
+	case CAUSE_RLIMIT_AS:
+		advise_on_holder(
+			holder,
+			"raise ulimit -v (LimitAS= in systemd); to cap RAM, use a cgroup's memory.max",
+			words);
+		break;
+	case CAUSE_RLIMIT_DATA:
+		advise_on_holder(holder, "raise ulimit -d (LimitDATA= in systemd)", words);
+		break;
+	case CAUSE_MAP_COUNT:
+		set_text(words->advice,
+			 "Raise the limit (sysctl vm.max_map_count=%llu), or have %s make fewer mappings.",
+			 (unsigned long long)larger(1048576, smaller(4 * evidence->limit, INT32_MAX)),
+			 holder ? SITE_NAME(holder) : "the program");
+		break;
+	default:
+		set_text(words->advice, "%s", fixed_advice(limit));
+	}
+}
+
+static void describe_nearness(const struct finding *finding, struct words *words)
+{
+	const struct limit_evidence *evidence = &finding->limit;
+
+	set_text(words->headline, "has used %u%% of ", percent(evidence->used, evidence->limit));
+	if (finding->cause == CAUSE_ADDRESS_SPACE)
+		add_text(words->headline, "its %s", window_name(evidence));
+	else if (finding->cause == CAUSE_MAP_COUNT)
+		add_text(words->headline, "the mappings that vm.max_map_count allows");
+	else if (finding->cause == CAUSE_RLIMIT_AS)
+		add_text(words->headline, "its address-space limit (RLIMIT_AS, ulimit -v)");
+	else
+		add_text(words->headline, "its data limit (RLIMIT_DATA, ulimit -d)");
+}
+
+void describe_time_left(const struct limit_evidence *evidence, struct words *words)
+{
+	if (evidence->has_time_left && evidence->time_left_ns)
+		add_text(words->headline, "; at this rate the rest lasts %s",
+			 DURATION(evidence->time_left_ns));
+}
+
+void describe_limit(struct finding *finding)
+{
+	struct words *words = &finding->words;
+
+	if (finding->kind == KIND_NEAR_LIMIT) {
+		describe_nearness(finding, words);
+		describe_time_left(&finding->limit, words);
+	} else {
+		set_text(words->headline, "failed to %s: ",
+			 finding->cause == CAUSE_GPU_MEMORY ? "get memory"
+							    : call_name(finding->limit.request.call));
+		describe_limit_cause(finding, words);
+	}
+	describe_limit_advice(finding, &finding->sites, words);
+}
