@@ -5,6 +5,7 @@
 
 #include "user/base/capabilities.h"
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/host/proc.h"
 #include "user/worker/confine.h"
 

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "user/base/clock.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/engine/state.h"
@@ -104,7 +105,7 @@ static int start(struct engine *engine)
 	if (error)
 		return error;
 	if (engine->config.textfile)
-		prometheus_remove_leftovers(engine->config.textfile);
+		remove_drafts(engine->config.textfile);
 	error = engine_write_textfile(engine);
 	/* A monitor can start before node_exporter is installed, or on a full disk, and must not stay down
 	 * for it. */

@@ -1,5 +1,6 @@
 #include "user/host/cgroup.h"
 
+#include "user/base/file.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "user/base/file.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/host/proc.h"

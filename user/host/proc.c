@@ -9,6 +9,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/worker/rooted.h"
@@ -62,27 +63,6 @@ static int open_copy(uint32_t id, struct proc_path path)
 	});
 	errno = ESRCH;
 	return copy;
-}
-
-/* Closes `opened`, which is -1 with errno set if opening failed. */
-static int read_start(int opened, char *buffer, size_t size)
-{
-	auto_close int fd = opened;
-	size_t used = 0;
-	ssize_t got = 0;
-
-	buffer[0] = '\0';
-	if (fd < 0)
-		return -errno;
-	while (used + 1 < size && (got = read(fd, buffer + used, size - 1 - used)) > 0)
-		used += got;
-	buffer[used] = '\0';
-	return got < 0 ? -errno : (int)used;
-}
-
-int read_small_file(const char *path, char *buffer, size_t size)
-{
-	return read_start(open(path, O_RDONLY | O_CLOEXEC), buffer, size);
 }
 
 uint64_t keyed_number(const char *text, const char *key)
@@ -193,7 +173,7 @@ bool proc_parse_stat(const char *text, uint64_t fields[STAT_FIELDS])
 static int read_stat(uint32_t id, struct proc_path path, uint64_t fields[STAT_FIELDS])
 {
 	char text[1024];
-	int length = read_start(open_copy(id, path), text, sizeof(text));
+	int length = read_small_descriptor(open_copy(id, path), text, sizeof(text));
 
 	return proc_parse_stat(text, fields) ? 0 : length < 0 ? length : -EINVAL;
 }

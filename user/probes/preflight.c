@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"

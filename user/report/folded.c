@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
@@ -90,7 +91,6 @@ char *folded_stacks(const struct saved_trace *trace, const char *name)
 	const struct saved_record *model = NULL;
 	uint64_t other_units = 0;
 	char *text = NULL;
-	size_t length;
 
 	for (size_t i = 0; i < trace->incident_count && !model; i++)
 		model = holders_of(trace->incidents[i], NULL);
@@ -100,10 +100,8 @@ char *folded_stacks(const struct saved_trace *trace, const char *name)
 		return NULL;
 	}
 
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = text_stream_open(&text);
 
-	if (!out)
-		out_of_memory();
 	for (size_t i = 0; i < trace->incident_count; i++) {
 		const struct saved_record *record = holders_of(trace->incidents[i], model);
 
@@ -112,8 +110,7 @@ char *folded_stacks(const struct saved_trace *trace, const char *name)
 		else if (!was_counted(trace, i, model))
 			put_sites(out, record);
 	}
-	if (fclose(out))
-		out_of_memory();
+	text_stream_close(out);
 	if (other_units)
 		complain("these stacks count %s, and leave out %s process%s measured otherwise; for one of "
 			 "those, run: jq -c 'select(.process.pid == PID)' FILE | memtrace report --folded -",

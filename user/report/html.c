@@ -1,6 +1,7 @@
 /* The frame of the page: which incidents are drawn, which are only listed, and what the file lacks. */
 #include "user/report/html.h"
 
+#include "user/base/file.h"
 #include "user/base/version.h"
 #include "user/report/parts.h"
 
@@ -8,21 +9,6 @@
 #define MOST_HEALTHY_DRAWN 3
 #define MOST_LISTED 200
 #define DRAWING_BUDGET (1 << 20)
-
-static FILE *open_text(char **text, size_t *length)
-{
-	FILE *out = open_memstream(text, length);
-
-	if (!out)
-		out_of_memory();
-	return out;
-}
-
-static void close_text(FILE *out)
-{
-	if (ferror(out) | fclose(out))
-		out_of_memory();
-}
 
 /* Beside a real incident, healthy processes would only be in the way. */
 static bool is_worth_drawing(const struct saved_trace *trace, size_t index)
@@ -35,14 +21,13 @@ static bool is_worth_drawing(const struct saved_trace *trace, size_t index)
 static char *draw_incidents(const struct saved_trace *trace, size_t *drawn)
 {
 	char *text = NULL;
-	size_t length;
-	FILE *out = open_text(&text, &length);
+	FILE *out = text_stream_open(&text);
 
 	for (*drawn = 0;
 	     *drawn < trace->incident_count && is_worth_drawing(trace, *drawn) && ftell(out) < DRAWING_BUDGET;
 	     ++*drawn)
 		html_incident(out, trace->incidents[*drawn], *drawn + 1);
-	close_text(out);
+	text_stream_close(out);
 	return text;
 }
 
@@ -141,11 +126,11 @@ static void put_nothing_found(FILE *out, const struct saved_trace *trace)
 char *html_report(const struct saved_trace *trace, const char *name)
 {
 	char *text = NULL;
-	size_t length, drawn;
+	size_t drawn;
 	auto_free char *incidents = draw_incidents(trace, &drawn);
 	/* The page is for sending to others, who need not know the folder. */
 	auto_free char *file = text_clean_copy(base_name(name));
-	FILE *out = open_text(&text, &length);
+	FILE *out = text_stream_open(&text);
 
 	put_head(out, trace, file);
 	put_losses(out, trace);
@@ -163,6 +148,6 @@ char *html_report(const struct saved_trace *trace, const char *name)
 	put_others(out, trace, drawn);
 	markup(out, "</main><footer class='soft'>Drawn by memtrace " MEMTRACE_VERSION
 		    ". This page has no script and loads nothing.</footer></body></html>\n");
-	close_text(out);
+	text_stream_close(out);
 	return text;
 }

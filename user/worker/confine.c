@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "user/base/capabilities.h"
+#include "user/base/file.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"
 

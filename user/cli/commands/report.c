@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/cli/commands.h"
@@ -39,49 +40,12 @@ static bool would_overwrite(int input, const char *output)
 	       read.st_dev == written.st_dev && read.st_ino == written.st_ino;
 }
 
-static int write_all(int fd, const char *text)
-{
-	for (size_t left = strlen(text); left;) {
-		ssize_t length = write(fd, text, left);
-
-		if (length < 0 && errno != EINTR)
-			return -errno;
-		text += length < 0 ? 0 : length;
-		left -= length < 0 ? 0 : length;
-	}
-	return 0;
-}
-
 static mode_t usual_mode(void)
 {
 	mode_t mask = umask(0);
 
 	(void)umask(mask);
 	return 0666 & ~mask;
-}
-
-/* Written beside it and renamed, so that a failure leaves the old page whole. */
-static int replace_file(const char *path, mode_t mode, const char *text)
-{
-	auto_free char *real = realpath(path, NULL);
-	const char *target = real ?: path;
-	char draft[PATH_MAX + 32];
-
-	set_text(draft, "%.*s.memtrace-XXXXXX", (int)(base_name(target) - target), target);
-
-	int fd = mkostemp(draft, O_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	(void)fchmod(fd, mode);
-
-	int error = write_all(fd, text);
-
-	if ((close(fd) || (!error && rename(draft, target))) && !error)
-		error = -errno;
-	if (error)
-		(void)unlink(draft);
-	return error;
 }
 
 static int deliver(const char *output, const char *text)
@@ -92,8 +56,12 @@ static int deliver(const char *output, const char *text)
 		return write_all(STDOUT_FILENO, text);
 	if (stat(output, &status))
 		return replace_file(output, usual_mode(), text);
-	if (S_ISREG(status.st_mode))
-		return access(output, W_OK) ? -errno : replace_file(output, status.st_mode & 0777, text);
+	if (S_ISREG(status.st_mode)) {
+		auto_free char *real = realpath(output, NULL);
+
+		return access(output, W_OK) ? -errno
+					    : replace_file(real ?: output, status.st_mode & 0777, text);
+	}
 
 	auto_close int fd = open(output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 

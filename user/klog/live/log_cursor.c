@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"

@@ -1,24 +1,19 @@
 #include "user/output/metrics/prometheus.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/base/version.h"
 #include "user/diagnose/gpu/xids.h"
 #include "user/model/space/calls.h"
-
-/* It does not end in .prom, so it is not collected. */
-#define DRAFT_MARK ".draft-"
-#define DRAFT_LETTERS "XXXXXX"
 
 void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
 {
@@ -208,56 +203,19 @@ void prometheus_print(FILE *file, const struct metrics *metrics)
 	print_health(file, metrics);
 }
 
-static int write_new_file(int fd, const struct metrics *metrics)
-{
-	FILE *file = fdopen(fd, "w");
-
-	if (!file)
-		out_of_memory();
-	prometheus_print(file, metrics);
-
-	/* node_exporter runs as another user. */
-	int error = fchmod(fd, 0644) || fflush(file) || ferror(file) ? -errno : 0;
-
-	return fclose(file) && !error ? -errno : error;
-}
-
 int prometheus_write(const char *path, const struct metrics *metrics)
 {
-	char temporary[PATH_MAX];
+	auto_free char *text = NULL;
 	struct stat status;
 
 	/* Renaming would replace a device, /dev/null for one. */
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-	set_text(temporary, "%s" DRAFT_MARK DRAFT_LETTERS, path);
 
-	int fd = mkostemp(temporary, O_CLOEXEC);
+	FILE *stream = text_stream_open(&text);
 
-	if (fd < 0)
-		return -errno;
-
-	int error = write_new_file(fd, metrics);
-
-	if (!error && rename(temporary, path))
-		error = -errno;
-	if (error)
-		(void)unlink(temporary);
-	return error;
-}
-
-void prometheus_remove_leftovers(const char *path)
-{
-	auto_free char *copy = must_strdup(path);
-	DIR *folder = opendir(dirname(copy));
-	char draft[PATH_MAX];
-
-	if (!folder)
-		return;
-	set_text(draft, "%s" DRAFT_MARK, base_name(path));
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (starts_with(entry->d_name, draft) &&
-		    strlen(entry->d_name) == strlen(draft) + strlen(DRAFT_LETTERS))
-			(void)unlinkat(dirfd(folder), entry->d_name, 0);
-	(void)closedir(folder);
+	prometheus_print(stream, metrics);
+	text_stream_close(stream);
+	/* node_exporter runs as another user. */
+	return replace_file(path, 0644, text);
 }

@@ -37,6 +37,3 @@ void prometheus_print(FILE *file, const struct metrics *metrics);
 
 /* Writes beside `path` and renames, so that a reader never sees half a file. */
 int prometheus_write(const char *path, const struct metrics *metrics);
-
-/* The drafts of that file that a killed memtrace did not get to rename. */
-void prometheus_remove_leftovers(const char *path);
