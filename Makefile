@@ -2,6 +2,7 @@
 # make deps     installs what building and testing need
 # make demo     installs what is missing, builds, and explains a real 32-bit leak
 # make install  with PREFIX and DESTDIR; make deb and make static leave packages in build/
+# make check    runs the unit tests and the replays, in seconds and without root; make tapes records new ones
 # make test     installs what is missing, builds, and runs every test
 # make test-gpu traces a small CUDA program, on a machine with a GPU; FAULTS=1 also provokes Xids
 # make test-fleet  the package under systemd, Prometheus, the DaemonSet and arm64, each in a guest
@@ -16,13 +17,14 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
-PACKAGES := libbpf libdw libelf json-c ncursesw zlib
+PACKAGES := libbpf libdw libelf json-c libseccomp ncursesw zlib
 USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
 HARDENING := -fstack-protector-strong -fPIE
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm64,x86)
 # v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.
 BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector -I. $(WARNINGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
+OTHER_LIBS := -liberty -lm -pthread
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis $(OTHER_LIBS)
 
 # libbpf loads these by itself, and by then the rest should be under way: see user/probes/parallel_load.c.
 BPF_LAST := bpf/probes/faults.bpf.c bpf/probes/processes.bpf.c bpf/probes/sweep.bpf.c bpf/probes/mappings.bpf.c
@@ -53,6 +55,7 @@ $(SKELETON): $(BPF_OBJECTS)
 	@{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(BUILD)/probes.bpf.o name probes_bpf && echo '// NOLINTEND'; } >$@
 
 $(BUILD)/user/probes/probes.o: $(SKELETON)
+$(addsuffix /user/report/html.o,$(BUILD) $(BUILD)/sanitized $(BUILD)/fuzz): user/report/style.css
 
 $(BUILD)/user/%.o: user/%.c | tools
 	@mkdir -p $(@D)

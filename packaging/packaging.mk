@@ -23,9 +23,18 @@ deb:
 
 static: $(BUILD)/memtrace-static
 
-$(BUILD)/memtrace-static: $(USER_OBJECTS)
+# Debian has no static archive of Zydis, so its source package is compiled along with its one user.
+$(BUILD)/static-decoder.o: user/diagnose/crash/instruction.c user/diagnose/crash/instruction.h | tools
+	@scripts/deps static
+	@echo "  CC    $< and Zydis"
+	@zydis=$$(scripts/debian-package bookworm main source zydis) && \
+		zycore=$$(scripts/debian-package bookworm main source zycore-c) && \
+		$(CC) $(CFLAGS) -I. -I$$zydis/include -I$$zydis/src -I$$zycore/include -DZYDIS_STATIC_BUILD -DZYCORE_STATIC_BUILD \
+			-r -nostdlib $< $$zydis/src/Decoder*.c $(addprefix $$zydis/src/,Register.c SharedData.c Utils.c) -o $@
+
+$(BUILD)/memtrace-static: $(filter-out %/instruction.o,$(USER_OBJECTS)) $(BUILD)/static-decoder.o
 	@echo "  LINK  $@"
-	@$(CC) $(CFLAGS) -static $(LDFLAGS) $^ $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(LIBS) -o $@
+	@$(CC) $(CFLAGS) -static $(LDFLAGS) $^ $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(OTHER_LIBS) -o $@
 
 # With Debian's arm64 libraries unpacked into a cache, since its cross gcc cannot be installed beside gcc -m32.
 static-arm64:

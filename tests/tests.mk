@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: test soak test-fleet test-gpu test-programs lint bench bench-explain
+.PHONY: check tapes test soak test-fleet test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -74,10 +74,27 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanit
 	@mkdir -p $(@D)
 	@$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -pthread -o $@
 
+# The recorder and the player are memtrace with the functions that tests/replay wraps swapped by the linker.
+REPLAY := $(BUILD)/replay
+wrapped = $$(nm $(1) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+
+$(REPLAY)/types.bpf.o: tests/replay/types.bpf.c | tools
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(REPLAY)/%.o: tests/replay/%.c | tools $(REPLAY)/types.bpf.o
+	@$(CC) $(USER_FLAGS) -O1 -g '-DWIRE_TYPES="$(abspath $(REPLAY))/types.bpf.o"' -MMD -MP -c $< -o $@
+
+$(REPLAY)/recorder: $(REPLAY)/recorder.o $(REPLAY)/wire_json.o $(USER_OBJECTS)
+	@$(CC) $^ $(call wrapped,$<) $(LIBS) -o $@
+
+$(REPLAY)/player: $(addprefix $(REPLAY)/,tape.o player.o wire_json.o) $(BUILD)/sanitized/memtrace.a
+	@$(CC) $(SANITIZE) $^ $(call wrapped,$<) $(LIBS) -o $@
+
 # Only what reads untrusted input is built a third time, with clang's coverage.
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(filter $(addprefix user/,base/% klog/% host/% incident/% report/% output/json/% model/event/% \
-	model/finding/% symbols/% worker/rooted.c probes/nvidia_calls.c engine/explain.c cli/options.c \
+	model/finding/% symbols/% worker/rooted.c probes/nvidia_calls.c engine/explain.c cli/options.c cli/dispatch.c words/% \
 	diagnose/crash/instruction.c),$(USER_SOURCES))
 FUZZ_OBJECTS := $(sort $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o))
 FUZZERS := $(addprefix $(BUILD)/fuzz/,explain parsers report)
@@ -89,7 +106,16 @@ $(BUILD)/fuzz/%.o: %.c | tools
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/tests/fuzz/%.o $(FUZZ_OBJECTS) $(BUILD)/sanitized/memtrace.a
 	@$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
-test-programs: all $(FUZZERS) $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
+test-programs: all $(REPLAY)/player $(REPLAY)/recorder $(FUZZERS) $(UNIT_TESTS) $(WORKLOADS) $(BUILD)/sanitized/memtrace
+
+check:
+	@$(MAKE) $(JOBS) $(UNIT_TESTS) $(REPLAY)/player
+	@BUILD=$(BUILD) tests/run unit replay
+
+tapes:
+	@scripts/deps build demo test
+	@$(MAKE) $(JOBS) $(REPLAY)/recorder $(REPLAY)/player $(WORKLOADS)
+	@BUILD=$(BUILD) tests/replay/record $(NAMES)
 
 test:
 	@scripts/deps build demo test
@@ -127,5 +153,5 @@ bench-explain: all
 lint: $(SKELETON)
 	@USER_FLAGS="$(USER_FLAGS)" BPF_FLAGS="$(BPF_FLAGS)" scripts/lint
 
--include $(SANITIZED_OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d) $(wildcard $(BUILD)/fuzz/tests/fuzz/*.d) \
+-include $(SANITIZED_OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d) $(wildcard $(BUILD)/fuzz/tests/fuzz/*.d $(REPLAY)/*.d) \
 	$(UNIT_SOURCES:%.c=$(BUILD)/sanitized/%.d)

@@ -49,10 +49,10 @@ static __always_inline __u64 current_mm(void)
 }
 
 /* The helper takes as long as the rest of a record. The kernel keeps the last byte zero. */
-static __always_inline void read_current_name(char name[WIRE_NAME_SIZE])
+static __always_inline void read_current_name(char name[COMM_SIZE])
 {
 	if (!has_typed_current()) {
-		bpf_get_current_comm(name, WIRE_NAME_SIZE);
+		bpf_get_current_comm(name, COMM_SIZE);
 		return;
 	}
 
@@ -86,7 +86,7 @@ static __always_inline __u64 resident_bytes(struct mm_struct *mm, int member)
 
 		pages = BPF_CORE_READ((struct percpu_counter *)counter, count);
 	}
-	return pages > 0 ? pages * WIRE_PAGE : 0;
+	return pages > 0 ? pages * PAGE_BYTES : 0;
 }
 
 static __always_inline struct mount *mount_of(struct vfsmount *mnt)

@@ -16,7 +16,7 @@
 #define SURVEY_BATCHES 128
 
 /* The kernel keeps this much free below a stack. */
-#define STACK_GUARD_GAP (256 * WIRE_PAGE)
+#define STACK_GUARD_GAP (256 * PAGE_BYTES)
 
 /* The slot that covers `address`. Each pivot is its slot's last address; unused ones are zero. */
 __noinline __u64 maple_slot(__u64 pivots_address, __u64 count, __u64 address)
@@ -103,7 +103,7 @@ __noinline __u64 find_area(__u64 mm, __u64 address)
 	return (__u64)BPF_CORE_READ(vma, vm_mm) == mm && BPF_CORE_READ(vma, vm_end) > address ? found : 0;
 }
 
-static __always_inline void survey_gap(struct wire_survey *survey, __u64 start, __u64 end, __u64 guard)
+static __always_inline void survey_gap(struct survey *survey, __u64 start, __u64 end, __u64 guard)
 {
 	if (start >= end)
 		return;
@@ -121,7 +121,7 @@ __noinline int survey_next(__u64 mm)
 	if (!thread)
 		return false;
 
-	struct wire_survey *survey = &thread->survey;
+	struct survey *survey = &thread->survey;
 	struct vm_area_struct *vma = (void *)find_area(mm, thread->survey_cursor);
 	__u64 start = BPF_CORE_READ(vma, vm_start), end = BPF_CORE_READ(vma, vm_end);
 	__u64 flags = BPF_CORE_READ(vma, vm_flags);

@@ -23,9 +23,9 @@ struct limit_watch {
 };
 
 struct process {
-	struct wire_totals totals; /* first, for the loader to read */
-	struct wire_trouble trouble;
-	struct wire_image image;
+	struct process_totals totals; /* first, for the loader to read */
+	struct trouble trouble;
+	struct program_image image;
 	__u64 brk;
 	__u64 code_pages;
 	__u64 stack_budget;
@@ -59,8 +59,8 @@ struct held_fault {
 
 /* Only for threads that have failed a call, taken a fault, reclaimed memory or called UVM. */
 struct thread {
-	struct wire_trouble trouble;
-	struct wire_survey survey;
+	struct trouble trouble;
+	struct survey survey;
 	struct held_fault held;
 	__u64 survey_cursor;
 	__u64 major_faults; /* at its last reclaim */
@@ -92,7 +92,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct wire_counters);
+	__type(value, struct probe_counters);
 } counters SEC(".maps") __weak;
 
 extern const volatile struct wire_config config;
@@ -198,7 +198,7 @@ static __always_inline struct thread *need_thread(void)
 	return bpf_map_lookup_elem(&threads, &host_tid);
 }
 
-static __always_inline struct wire_counters *cpu_counters(void)
+static __always_inline struct probe_counters *cpu_counters(void)
 {
 	__u32 zero = 0;
 
@@ -242,7 +242,7 @@ static __always_inline bool spend(__u64 *budget, __u64 now, __u64 interval, __u6
 
 static __always_inline __u64 page_up(__u64 address)
 {
-	return (address + WIRE_PAGE - 1) & ~(WIRE_PAGE - 1);
+	return (address + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
 }
 
 static __always_inline void note_peak_virtual(struct process *process, __u64 bytes)

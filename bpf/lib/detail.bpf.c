@@ -8,8 +8,8 @@
 
 /* When the places run short, a process that has stopped growing gives way until it grows again. */
 #define STAYS_LEVEL (60000 * MS)
-#define GROWTH (WIRE_WHOLE / 100)
-#define GROWTH_OF_A_CHILD (WIRE_WHOLE / 20)
+#define GROWTH (WHOLE_LEVEL / 100)
+#define GROWTH_OF_A_CHILD (WHOLE_LEVEL / 20)
 
 struct place_at_full {
 	__u64 clear_ns;
@@ -21,7 +21,7 @@ struct place_at_full {
 /* Its size is the cap: Linux 5.10 has no atomic with which to count. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, WIRE_MAX_AT_FULL);
+	__uint(max_entries, MAX_AT_FULL);
 	__type(key, __u32);
 	__type(value, struct place_at_full);
 } at_full SEC(".maps");
@@ -30,9 +30,9 @@ __u32 places_short; /* set when a process was turned away; the loader clears it 
 
 static __always_inline __u32 switch_level(void)
 {
-	__u32 before_warning = wire_warn_level(config.warn_percent) / 10 * 6;
+	__u32 before_warning = warn_level_of(config.warn_percent) / 10 * 6;
 
-	return before_warning < WIRE_WHOLE / 2 ? before_warning : WIRE_WHOLE / 2;
+	return before_warning < WHOLE_LEVEL / 2 ? before_warning : WHOLE_LEVEL / 2;
 }
 
 static __always_inline bool send_detail(struct process *process, __u32 host_pid, bool full)

@@ -22,7 +22,7 @@ static __always_inline __u32 visible_id(struct task_struct *task, __u32 above)
 	return BPF_CORE_READ(wanted, nr);
 }
 
-static __always_inline void read_task(struct task_struct *task, struct wire_task *out)
+static __always_inline void read_task(struct task_struct *task, struct task_ids *out)
 {
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 	struct pid *pid = BPF_CORE_READ(leader, thread_pid);

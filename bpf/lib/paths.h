@@ -17,7 +17,7 @@ static __always_inline bool path_append(struct wire_path *path, const void *name
 	/* Read back from the record, so that the verifier sees each turn of a loop alike. */
 	__u64 at = *(volatile __u32 *)&path->length;
 
-	if (at > WIRE_PATH_SIZE - NAME_MAX)
+	if (at > PATH_SIZE - NAME_MAX)
 		return false;
 
 	long size = bpf_probe_read_kernel_str(path->names + at, NAME_MAX, name);
@@ -47,16 +47,16 @@ static __always_inline void read_cgroup_path(struct cgroup *cgroup, struct wire_
 static __always_inline void read_cgroup(struct mem_cgroup *memcg, struct wire_cgroup *out)
 {
 	out->id = BPF_CORE_READ(memcg, css.cgroup, kn, id);
-	out->limit = BPF_CORE_READ(memcg, memory.max) * WIRE_PAGE;
-	out->charged = BPF_CORE_READ(memcg, memory.usage.counter) * WIRE_PAGE;
+	out->limit = BPF_CORE_READ(memcg, memory.max) * PAGE_BYTES;
+	out->charged = BPF_CORE_READ(memcg, memory.usage.counter) * PAGE_BYTES;
 	read_cgroup_path(BPF_CORE_READ(memcg, css.cgroup), &out->path);
 }
 
-static __always_inline void read_file_name(struct file *file, char name[WIRE_FILE_NAME_SIZE])
+static __always_inline void read_file_name(struct file *file, char name[FILE_NAME_SIZE])
 {
 	name[0] = '\0';
 	if (file)
-		bpf_probe_read_kernel_str(name, WIRE_FILE_NAME_SIZE,
+		bpf_probe_read_kernel_str(name, FILE_NAME_SIZE,
 					  BPF_CORE_READ(file, f_path.dentry, d_name.name));
 }
 
@@ -71,7 +71,7 @@ static __always_inline struct file *file_of_descriptor(int fd)
 }
 
 /* All zero for a NULL vma. */
-static __always_inline void read_area(struct vm_area_struct *vma, struct wire_area *area)
+static __always_inline void read_area(struct vm_area_struct *vma, struct area *area)
 {
 	struct mm_struct *mm = BPF_CORE_READ(vma, vm_mm);
 	struct file *file = BPF_CORE_READ(vma, vm_file);
@@ -86,10 +86,10 @@ static __always_inline void read_area(struct vm_area_struct *vma, struct wire_ar
 		area->start < BPF_CORE_READ(mm, end_data) && area->end > BPF_CORE_READ(mm, start_code);
 
 	if (file)
-		area->traits = WIRE_MAPPING_FILE | (in_program ? WIRE_MAPPING_EXE : 0);
+		area->traits = AREA_FILE | (in_program ? AREA_EXE : 0);
 	else if (vma && area->start == (__u64)BPF_CORE_READ(mm, context.vdso))
-		area->traits = WIRE_MAPPING_VDSO;
+		area->traits = AREA_VDSO;
 	else if (area->start <= stack && stack < area->end)
-		area->traits = WIRE_MAPPING_STACK;
+		area->traits = AREA_STACK;
 	read_file_name(file, area->name);
 }

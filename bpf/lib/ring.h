@@ -34,7 +34,7 @@ static __always_inline bool ring_has_room(enum urgency urgency)
 /* Returns 0, for the caller to return. */
 static __always_inline int count_loss(struct process *process)
 {
-	struct wire_counters *counts = cpu_counters();
+	struct probe_counters *counts = cpu_counters();
 
 	if (counts)
 		__sync_fetch_and_add(&counts->lost, 1);

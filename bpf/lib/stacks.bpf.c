@@ -94,7 +94,7 @@ __noinline __u64 call_site(__u64 regs)
 
 static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const __u32 pages)
 {
-	const __u64 size = sizeof(struct wire_stack) + pages * WIRE_PAGE;
+	const __u64 size = sizeof(struct wire_stack) + pages * PAGE_BYTES;
 	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, size, 0);
 	__u64 ticket = bpf_ktime_get_ns();
 
@@ -110,8 +110,8 @@ static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const 
 	read_registers(regs, stack);
 	/* Page by page, as one absent page fails a whole read. Such a page arrives as zeroes. */
 	for (__u32 i = 0; i < pages; i++)
-		bpf_probe_read_user((char *)(stack + 1) + i * WIRE_PAGE, WIRE_PAGE,
-				    (void *)(base + i * WIRE_PAGE));
+		bpf_probe_read_user((char *)(stack + 1) + i * PAGE_BYTES, PAGE_BYTES,
+				    (void *)(base + i * PAGE_BYTES));
 	ring_send_batched(stack, size);
 	return ticket;
 }
@@ -122,7 +122,8 @@ __noinline __u32 readable_pages(__u64 base, __u32 most)
 	char byte;
 
 	for (__u32 pages = FULL_PAGES; pages > 1; pages--)
-		if (pages <= most && !bpf_probe_read_user(&byte, 1, (void *)(base + (pages - 1) * WIRE_PAGE)))
+		if (pages <= most &&
+		    !bpf_probe_read_user(&byte, 1, (void *)(base + (pages - 1) * PAGE_BYTES)))
 			return pages;
 	return 1;
 }
@@ -130,7 +131,7 @@ __noinline __u32 readable_pages(__u64 base, __u32 most)
 __noinline __u64 copy_stack(__u64 regs_address, __u32 most)
 {
 	struct pt_regs *regs = (void *)regs_address;
-	__u64 base = read_sp(regs) & ~(WIRE_PAGE - 1);
+	__u64 base = read_sp(regs) & ~(PAGE_BYTES - 1);
 	__u32 pages = readable_pages(base, most);
 
 	/* A reservation's size must be a constant. */

@@ -20,14 +20,14 @@ static __always_inline __u64 own_bytes(struct mm_struct *mm)
 	return resident_bytes(mm, MM_ANONPAGES) + resident_bytes(mm, MM_SHMEMPAGES);
 }
 
-static __always_inline void read_usage(struct task_struct *task, struct wire_usage *usage)
+static __always_inline void read_usage(struct task_struct *task, struct usage *usage)
 {
 	struct signal_struct *signal = BPF_CORE_READ(task, signal);
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
-	usage->virtual = BPF_CORE_READ(mm, total_vm) * WIRE_PAGE;
-	usage->data = BPF_CORE_READ(mm, data_vm) * WIRE_PAGE;
-	usage->locked = BPF_CORE_READ(mm, locked_vm) * WIRE_PAGE;
+	usage->virtual = BPF_CORE_READ(mm, total_vm) * PAGE_BYTES;
+	usage->data = BPF_CORE_READ(mm, data_vm) * PAGE_BYTES;
+	usage->locked = BPF_CORE_READ(mm, locked_vm) * PAGE_BYTES;
 	usage->resident = total_resident_bytes(mm);
 	usage->address_space = usable_addresses(BPF_CORE_READ(mm, task_size));
 	usage->rlimit_as = BPF_CORE_READ(signal, rlim[RLIMIT_AS].rlim_cur);

@@ -7,15 +7,15 @@
 #define FULL_CGROUP_SLACK_PAGES 512
 
 /* "max" is the largest count of pages that fits in a signed count of bytes. */
-#define NO_LIMIT_PAGES ((~0ULL >> 1) / WIRE_PAGE)
+#define NO_LIMIT_PAGES ((~0ULL >> 1) / PAGE_BYTES)
 
 /* The loader hears of each such step by which a process grows in a cgroup that is filling. */
-#define GROWTH_STEP (WIRE_WHOLE / 50)
+#define GROWTH_STEP (WHOLE_LEVEL / 50)
 #define GROWTH_INTERVAL (100 * MS)
 #define GROWTH_BURST 64
 
 /* With this share of a cgroup that is half full, a process counts as halfway itself. */
-#define LARGE_SHARE (WIRE_WHOLE / 8)
+#define LARGE_SHARE (WHOLE_LEVEL / 8)
 
 /* A struct mem_cgroup, or 0. */
 __noinline __u64 nearest_full_cgroup(__u64 task)
@@ -52,7 +52,7 @@ __noinline __u64 tightest_cgroup(__u64 task)
 	struct mem_cgroup *at = (void *)memory_css((void *)task), *tightest = NULL;
 	__u64 least = NO_LIMIT_PAGES;
 
-	for (int i = 0; i < WIRE_LIMITED_ANCESTORS && (at = (void *)limited_cgroup_from((__u64)at)); i++) {
+	for (int i = 0; i < LIMITED_ANCESTORS && (at = (void *)limited_cgroup_from((__u64)at)); i++) {
 		if (BPF_CORE_READ(at, memory.max) < least) {
 			least = BPF_CORE_READ(at, memory.max);
 			tightest = at;
@@ -67,24 +67,24 @@ __noinline __u64 tightest_cgroup_limit(__u64 task)
 {
 	struct mem_cgroup *tightest = (void *)tightest_cgroup(task);
 
-	return BPF_CORE_READ(tightest, memory.max) * WIRE_PAGE;
+	return BPF_CORE_READ(tightest, memory.max) * PAGE_BYTES;
 }
 
 /* With page cache, which only the loader can tell from the rest. */
 static __always_inline __u32 usage_level(struct mem_cgroup *memcg)
 {
-	return wire_level(BPF_CORE_READ(memcg, memory.usage.counter), BPF_CORE_READ(memcg, memory.max));
+	return level_from(BPF_CORE_READ(memcg, memory.usage.counter), BPF_CORE_READ(memcg, memory.max));
 }
 
 static __always_inline __u32 share_of(struct mem_cgroup *memcg, struct mm_struct *mm)
 {
-	return wire_level(own_bytes(mm) / WIRE_PAGE, BPF_CORE_READ(memcg, memory.max));
+	return level_from(own_bytes(mm) / PAGE_BYTES, BPF_CORE_READ(memcg, memory.max));
 }
 
 static __always_inline __u32 level_of(__u32 share, __u32 usage)
 {
-	return share >= LARGE_SHARE && share < WIRE_WHOLE / 2 && usage >= WIRE_WHOLE / 2
-		       ? WIRE_WHOLE / 2 + share / 8
+	return share >= LARGE_SHARE && share < WHOLE_LEVEL / 2 && usage >= WHOLE_LEVEL / 2
+		       ? WHOLE_LEVEL / 2 + share / 8
 		       : share;
 }
 
@@ -133,7 +133,7 @@ __noinline int check_cgroups(void)
 	if (step <= last_step)
 		return 0;
 	consider_full_detail(task, level_of(share, usage));
-	if (usage >= wire_warn_level(config.warn_percent) / 4 * 3 &&
+	if (usage >= warn_level_of(config.warn_percent) / 4 * 3 &&
 	    spend(&process->cgroup_budget, bpf_ktime_get_ns(), GROWTH_INTERVAL, GROWTH_BURST))
 		send_cgroup_growth((__u64)memcg);
 	return 0;

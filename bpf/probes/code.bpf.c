@@ -74,8 +74,8 @@ __noinline int send_file_mapping(__u64 vma_address, __u32 traits)
 		return count_loss(process);
 	fill_header(&record->header, WIRE_MAPPING, process);
 	read_area(vma, &record->area);
-	record->area.traits |= traits | WIRE_MAPPING_PATHS;
-	record->file_offset = BPF_CORE_READ(vma, vm_pgoff) * WIRE_PAGE;
+	record->area.traits |= traits | AREA_PATHS;
+	record->file_offset = BPF_CORE_READ(vma, vm_pgoff) * PAGE_BYTES;
 	record->device = BPF_CORE_READ(dentry, d_sb, s_dev);
 	record->inode = BPF_CORE_READ(dentry, d_inode, i_ino);
 	record->file_size = BPF_CORE_READ(file, f_inode, i_size);
@@ -95,7 +95,7 @@ __noinline int send_mapping(__u64 vma_address, __u32 traits)
 
 	if (code && BPF_CORE_READ(vma, vm_file))
 		return send_file_mapping(vma_address, traits);
-	if (!process || !(traits & WIRE_MAPPING_LAYOUT) || !(code || process->full_detail))
+	if (!process || !(traits & AREA_LAYOUT) || !(code || process->full_detail))
 		return 0;
 
 	struct wire_mapping *record = ring_reserve(size, URGENCY_NEEDED);
@@ -114,12 +114,12 @@ __noinline int send_layout(void)
 {
 	__u64 mm = current_mm(), address = 0;
 
-	for (int i = 0; i < WIRE_LAYOUT_MAPPINGS; i++) {
+	for (int i = 0; i < LISTED_MAPPINGS_CAP; i++) {
 		struct vm_area_struct *vma = (void *)find_area(mm, address);
 
 		if (!vma)
 			break;
-		send_mapping((__u64)vma, WIRE_MAPPING_LAYOUT);
+		send_mapping((__u64)vma, AREA_LAYOUT);
 		address = BPF_CORE_READ(vma, vm_end);
 	}
 	return 0;

@@ -29,7 +29,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 8192);
 	__type(key, __u64);
-	__type(value, struct wire_storm);
+	__type(value, struct storm_tally);
 } storms SEC(".maps");
 
 static __always_inline bool returns_address(__u32 call)
@@ -43,14 +43,14 @@ static __always_inline bool allocates(__u32 call)
 }
 
 /* Any error from a call that returns an address matters, since MAP_FAILED may be used as one. */
-static __always_inline bool is_notable_failure(const struct wire_request *request)
+static __always_inline bool is_notable_failure(const struct call_request *request)
 {
 	return request->error == ENOMEM || request->error == EAGAIN || returns_address(request->call) ||
 	       (request->error == EPERM && (request->call == CALL_MLOCK || request->call == CALL_MLOCKALL));
 }
 
 /* glibc reserves an arena for each thread where it can, and does without where it cannot. */
-static __always_inline bool is_arena_reservation(const struct wire_request *request)
+static __always_inline bool is_arena_reservation(const struct call_request *request)
 {
 	__u64 arena = request->compat ? 1 << 20 : 64 << 20;
 
@@ -58,7 +58,7 @@ static __always_inline bool is_arena_reservation(const struct wire_request *requ
 	       (request->length == arena || request->length == 2 * arena);
 }
 
-static __always_inline void note_failure(struct wire_trouble *trouble, const struct wire_request *request,
+static __always_inline void note_failure(struct trouble *trouble, const struct call_request *request,
 					 __u64 signature, __u64 now)
 {
 	bool has_fallback = is_arena_reservation(request);
@@ -74,7 +74,7 @@ static __always_inline void note_failure(struct wire_trouble *trouble, const str
 	trouble->host_tid = bpf_get_current_pid_tgid();
 }
 
-static __always_inline void note_success(struct wire_trouble *trouble, const struct wire_request *request)
+static __always_inline void note_success(struct trouble *trouble, const struct call_request *request)
 {
 	bool alike = request->call == trouble->call || (allocates(request->call) && allocates(trouble->call));
 
@@ -90,7 +90,7 @@ __noinline __u64 size_class(__u64 bytes)
 	return bytes;
 }
 
-static __always_inline bool kernel_chose_the_place(const struct wire_request *request)
+static __always_inline bool kernel_chose_the_place(const struct call_request *request)
 {
 	if (request->call == CALL_MMAP)
 		return !(request->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE));
@@ -101,8 +101,8 @@ static __always_inline bool kernel_chose_the_place(const struct wire_request *re
 
 static __always_inline void survey_window(struct wire_failure *record, struct thread *thread, __u64 mm)
 {
-	const struct wire_request *request = &record->request;
-	const struct wire_usage *usage = &record->usage;
+	const struct call_request *request = &record->request;
+	const struct usage *usage = &record->usage;
 	__u64 low = LOWEST_ADDRESS, high = usage->address_space;
 
 	if (request->compat && high > COMPAT_ADDRESS_SPACE) {
@@ -126,8 +126,8 @@ static __always_inline void survey_window(struct wire_failure *record, struct th
 
 static __always_inline void survey_range(struct wire_failure *record, struct thread *thread, __u64 mm)
 {
-	const struct wire_request *request = &record->request;
-	__u64 low = request->address & ~(WIRE_PAGE - 1);
+	const struct call_request *request = &record->request;
+	__u64 low = request->address & ~(PAGE_BYTES - 1);
 	__u64 high = page_up(request->address + request->length);
 
 	if (request->call == CALL_BRK)
@@ -143,16 +143,16 @@ static __always_inline void survey_range(struct wire_failure *record, struct thr
 
 static __always_inline void read_circumstances(struct wire_failure *record, struct task_struct *task)
 {
-	const struct wire_request *request = &record->request;
+	const struct call_request *request = &record->request;
 	struct percpu_counter *committed = (void *)config.committed_address;
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
 	read_usage(task, &record->usage);
 	record->heap_and_data = BPF_CORE_READ(mm, brk) - BPF_CORE_READ(mm, start_brk) +
 				BPF_CORE_READ(mm, end_data) - BPF_CORE_READ(mm, start_data);
-	record->committed = BPF_CORE_READ(committed, count) * WIRE_PAGE;
+	record->committed = BPF_CORE_READ(committed, count) * PAGE_BYTES;
 	record->peak_virtual =
-		BPF_CORE_READ(mm, mm_users.counter) > 1 ? BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE : 0;
+		BPF_CORE_READ(mm, mm_users.counter) > 1 ? BPF_CORE_READ(mm, hiwater_vm) * PAGE_BYTES : 0;
 	record->may_lock = has_capability(task, CAP_IPC_LOCK);
 	record->locks_future = !!(BPF_CORE_READ(mm, def_flags) & VM_LOCKED);
 	record->has_fallback = request->call == CALL_BRK || is_arena_reservation(request);
@@ -164,8 +164,8 @@ static __always_inline void read_circumstances(struct wire_failure *record, stru
 	}
 }
 
-static __always_inline void send_failure(struct process *process, const struct wire_request *request,
-					 __u64 regs, __u64 signature, struct wire_storm *storm)
+static __always_inline void send_failure(struct process *process, const struct call_request *request,
+					 __u64 regs, __u64 signature, struct storm_tally *storm)
 {
 	struct task_struct *task = current_task();
 	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
@@ -195,10 +195,10 @@ static __always_inline void send_failure(struct process *process, const struct w
 }
 
 /* Not inlined, to spare the stack that on_call() needs. */
-static __noinline __u64 need_storm(struct process *process, const struct wire_request *request,
+static __noinline __u64 need_storm(struct process *process, const struct call_request *request,
 				   struct pt_regs *regs)
 {
-	static const struct wire_storm fresh;
+	static const struct storm_tally fresh;
 	struct task_struct *task = current_task();
 	bool crowded = (__u32)BPF_CORE_READ(task, mm, map_count) + MAP_COUNT_SLACK >= max_map_count;
 	__u64 anywhere = mix(current_host_pid(), BPF_CORE_READ(task, group_leader, start_time));
@@ -219,7 +219,7 @@ static __noinline __u64 need_storm(struct process *process, const struct wire_re
 	return signature;
 }
 
-static __always_inline void on_failure(struct process *process, const struct wire_request *request,
+static __always_inline void on_failure(struct process *process, const struct call_request *request,
 				       struct pt_regs *regs)
 {
 	struct thread *thread = need_thread();
@@ -230,7 +230,7 @@ static __always_inline void on_failure(struct process *process, const struct wir
 	if (thread)
 		note_failure(&thread->trouble, request, signature, now);
 
-	struct wire_storm *storm = bpf_map_lookup_elem(&storms, &signature);
+	struct storm_tally *storm = bpf_map_lookup_elem(&storms, &signature);
 
 	if (!storm)
 		return;

@@ -80,7 +80,7 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 		return 0;
 
 	struct mm_struct *mm = (void *)current_mm();
-	__u64 pages = own_bytes(mm) / WIRE_PAGE;
+	__u64 pages = own_bytes(mm) / PAGE_BYTES;
 	__u64 thinning = pages / (LEAST_PERIOD * SAMPLES_PER_DOUBLING) + 1;
 
 	if (bpf_get_prandom_u32() % thinning)
@@ -89,7 +89,7 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 	struct vm_area_struct *vma = (void *)find_area((__u64)mm, address);
 
 	if (vma && BPF_CORE_READ(vma, vm_start) <= address && takes_memory(vma, error_code))
-		send_touch(address, LEAST_PERIOD * thinning * WIRE_PAGE);
+		send_touch(address, LEAST_PERIOD * thinning * PAGE_BYTES);
 	return 0;
 }
 
@@ -137,7 +137,7 @@ __noinline int weigh_change(__u64 mm, int member)
 		return 0;
 
 	__u64 *before = member == MM_ANONPAGES ? &process->resident_pages[0] : &process->resident_pages[1];
-	__u64 pages = resident_bytes((void *)mm, member) / WIRE_PAGE;
+	__u64 pages = resident_bytes((void *)mm, member) / PAGE_BYTES;
 	bool jumped = pages >= *before + LEAST_HUGE_JUMP;
 	struct fault *fault = this_cpus_fault();
 
@@ -146,7 +146,7 @@ __noinline int weigh_change(__u64 mm, int member)
 		return 0;
 	fault->task = 0;
 	check_cgroups();
-	return process->full_detail ? send_touch(fault->address, HUGE_PAGE_PAGES * WIRE_PAGE) : 0;
+	return process->full_detail ? send_touch(fault->address, HUGE_PAGE_PAGES * PAGE_BYTES) : 0;
 }
 
 /* Since 6.2 the hook runs for each page, but the shared part of the counter moves only once a batch. */

@@ -6,7 +6,7 @@
 #include "bpf/lib/usage.h"
 
 /* Growth is timed from the latest of these steps. */
-#define STEP (WIRE_WHOLE / 20)
+#define STEP (WHOLE_LEVEL / 20)
 
 /* A program that fills and empties over and over is warned of twice, and then once a minute. */
 #define WARNING_INTERVAL (60000 * MS)
@@ -37,15 +37,15 @@ static __noinline bool send_near_limit(__u64 task_address, __u64 regs, __u32 lim
 /* Returns whether the crossing is news. */
 static __always_inline bool crosses(struct process *process, struct limit_watch *watch, __u32 level)
 {
-	if (level < wire_clear_level(config.warn_percent)) {
+	if (level < clear_level_of(config.warn_percent)) {
 		if (watch->crossed && !watch->clear_ns)
 			watch->clear_ns = bpf_ktime_get_ns();
 		return false;
 	}
-	if (watch->clear_ns && bpf_ktime_get_ns() > watch->clear_ns + WIRE_CLEAR_NS)
+	if (watch->clear_ns && bpf_ktime_get_ns() > watch->clear_ns + CLEAR_NS)
 		watch->crossed = false;
 	watch->clear_ns = 0;
-	return level >= wire_warn_level(config.warn_percent) && !watch->crossed &&
+	return level >= warn_level_of(config.warn_percent) && !watch->crossed &&
 	       spend(&watch->budget, bpf_ktime_get_ns(), WARNING_INTERVAL, WARNING_BURST);
 }
 
@@ -76,7 +76,7 @@ __noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u
 	}
 	/* Not so near the warning that the time since would say nothing. */
 	if (level / STEP != watch->mark / STEP &&
-	    (!rose || level + STEP / 2 <= wire_warn_level(config.warn_percent))) {
+	    (!rose || level + STEP / 2 <= warn_level_of(config.warn_percent))) {
 		watch->mark = level;
 		watch->mark_ns = bpf_ktime_get_ns();
 	}

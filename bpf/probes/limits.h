@@ -5,14 +5,14 @@
 
 /* In pages or mappings, so that even an unlimited limit leaves room to multiply. `task` 0 is the running one.
  */
-static __always_inline void check_limit(struct process *process, __u64 task, __u64 regs,
-					enum wire_limit limit, __u64 used, __u64 allowed)
+static __always_inline void check_limit(struct process *process, __u64 task, __u64 regs, enum own_limit limit,
+					__u64 used, __u64 allowed)
 {
 	/* Far from a limit, which is nearly always, this is all that a call costs. */
 	if (used * 400 < allowed * config.warn_percent && !process->watches[limit].level)
 		return;
 	watch_limit(task ?: (__u64)current_task(), regs, limit,
-		    used * 400 < allowed * config.warn_percent ? 0 : wire_level(used, allowed), allowed);
+		    used * 400 < allowed * config.warn_percent ? 0 : level_from(used, allowed), allowed);
 }
 
 static __always_inline __u64 without_trial(const struct process *process, __u64 pages)
@@ -29,29 +29,28 @@ static __always_inline void check_own_limits(struct process *process, __u64 regs
 	__u64 pages = TYPED(mm, total_vm);
 	__u32 mappings = TYPED(mm, map_count);
 
-	note_peak_virtual(process, pages * WIRE_PAGE);
+	note_peak_virtual(process, pages * PAGE_BYTES);
 	if (mappings > process->totals.peak_mappings)
 		process->totals.peak_mappings = mappings;
 	pages = without_trial(process, pages);
 	check_limit(process, 0, regs, LIMIT_ADDRESS_SPACE, pages,
-		    usable_addresses(TYPED(mm, task_size)) / WIRE_PAGE);
+		    usable_addresses(TYPED(mm, task_size)) / PAGE_BYTES);
 	check_limit(process, 0, regs, LIMIT_MAP_COUNT, mappings, max_map_count);
 	check_limit(process, 0, regs, LIMIT_RLIMIT_AS, pages,
-		    TYPED(signal, rlim[RLIMIT_AS].rlim_cur) / WIRE_PAGE);
+		    TYPED(signal, rlim[RLIMIT_AS].rlim_cur) / PAGE_BYTES);
 	check_limit(process, 0, regs, LIMIT_RLIMIT_DATA, TYPED(mm, data_vm),
-		    TYPED(signal, rlim[RLIMIT_DATA].rlim_cur) / WIRE_PAGE);
+		    TYPED(signal, rlim[RLIMIT_DATA].rlim_cur) / PAGE_BYTES);
 }
 
 /* For a process that may make no further call, or whose limit another has lowered. */
-static __always_inline void check_limits_of(struct process *process, __u64 task,
-					    const struct wire_usage *usage)
+static __always_inline void check_limits_of(struct process *process, __u64 task, const struct usage *usage)
 {
-	__u64 pages = without_trial(process, usage->virtual / WIRE_PAGE);
+	__u64 pages = without_trial(process, usage->virtual / PAGE_BYTES);
 
 	note_peak_virtual(process, usage->virtual);
-	check_limit(process, task, 0, LIMIT_ADDRESS_SPACE, pages, usage->address_space / WIRE_PAGE);
+	check_limit(process, task, 0, LIMIT_ADDRESS_SPACE, pages, usage->address_space / PAGE_BYTES);
 	check_limit(process, task, 0, LIMIT_MAP_COUNT, usage->mappings, usage->max_mappings);
-	check_limit(process, task, 0, LIMIT_RLIMIT_AS, pages, usage->rlimit_as / WIRE_PAGE);
-	check_limit(process, task, 0, LIMIT_RLIMIT_DATA, usage->data / WIRE_PAGE,
-		    usage->rlimit_data / WIRE_PAGE);
+	check_limit(process, task, 0, LIMIT_RLIMIT_AS, pages, usage->rlimit_as / PAGE_BYTES);
+	check_limit(process, task, 0, LIMIT_RLIMIT_DATA, usage->data / PAGE_BYTES,
+		    usage->rlimit_data / PAGE_BYTES);
 }

@@ -35,7 +35,7 @@ __noinline __u64 segment_size(__u32 id)
 }
 
 /* brk never returns an error: it answers a refusal, like a query, with the old break. */
-static __always_inline void decode_brk(struct process *process, struct wire_request *request)
+static __always_inline void decode_brk(struct process *process, struct call_request *request)
 {
 	__u64 wanted = request->address;
 
@@ -45,7 +45,7 @@ static __always_inline void decode_brk(struct process *process, struct wire_requ
 	process->brk = request->result;
 }
 
-static __always_inline void decode(struct process *process, struct wire_request *request, const __u64 args[5])
+static __always_inline void decode(struct process *process, struct call_request *request, const __u64 args[5])
 {
 	request->address = args[0];
 	request->length = args[1];
@@ -91,7 +91,7 @@ static __always_inline void decode(struct process *process, struct wire_request 
 
 /* NULL for a call or a process that is not traced. Not inlined, to spare the stack that on_call() needs. */
 static __noinline struct process *read_request(struct pt_regs *regs, __u32 number, long returned,
-					       struct wire_request *request)
+					       struct call_request *request)
 {
 	__u64 args[5];
 
@@ -111,7 +111,7 @@ static __noinline struct process *read_request(struct pt_regs *regs, __u32 numbe
 	return process;
 }
 
-static __noinline void send_call(struct process *process, const struct wire_request *request, __u64 regs)
+static __noinline void send_call(struct process *process, const struct call_request *request, __u64 regs)
 {
 	__u64 now = bpf_ktime_get_ns(), site = 0, ticket = 0;
 
@@ -145,7 +145,7 @@ static __noinline void send_call(struct process *process, const struct wire_requ
 	ring_send_batched(record, sizeof(*record));
 }
 
-static __always_inline void follow_managed_memory(struct process *process, const struct wire_request *request,
+static __always_inline void follow_managed_memory(struct process *process, const struct call_request *request,
 						  __u64 regs)
 {
 	bool maps = request->call == CALL_MMAP;
@@ -158,7 +158,7 @@ static __always_inline void follow_managed_memory(struct process *process, const
 				  shares_file ? request->fd : -1);
 }
 
-static __always_inline void on_success(struct process *process, const struct wire_request *request,
+static __always_inline void on_success(struct process *process, const struct call_request *request,
 				       __u64 regs)
 {
 	struct mm_struct *mm = CURRENT_OWN(mm);
@@ -175,10 +175,10 @@ static __always_inline void on_success(struct process *process, const struct wir
 				       request->call == CALL_MMAP ? request->result : request->address),
 			     0);
 	if (request->call == CALL_MMAP && request->address &&
-	    request->result != (request->address & ~(WIRE_PAGE - 1)))
+	    request->result != (request->address & ~(PAGE_BYTES - 1)))
 		process->totals.ignored_hints++;
 	if (is_arena_reservation(request)) {
-		process->trial_pages = request->length / WIRE_PAGE;
+		process->trial_pages = request->length / PAGE_BYTES;
 		process->trial_tid = bpf_get_current_pid_tgid();
 	} else if (process->trial_pages && process->trial_tid == (__u32)bpf_get_current_pid_tgid()) {
 		process->trial_pages = 0;
@@ -195,7 +195,7 @@ static __always_inline void on_success(struct process *process, const struct wir
 
 static __always_inline void count_call(struct process *process, __u64 call, bool failed)
 {
-	struct wire_counters *counts = cpu_counters();
+	struct probe_counters *counts = cpu_counters();
 
 	__sync_fetch_and_add(&process->totals.calls, 1);
 	if (!counts || call >= CALL_COUNT)
@@ -207,7 +207,7 @@ static __always_inline void count_call(struct process *process, __u64 call, bool
 }
 
 /* Not inlined, so that the verifier's paths through decode() join before it. */
-static __noinline void on_call(struct process *process, const struct wire_request *request, __u64 regs)
+static __noinline void on_call(struct process *process, const struct call_request *request, __u64 regs)
 {
 	count_call(process, request->call, request->error);
 	if (!request->error)
@@ -246,7 +246,7 @@ static __always_inline int on_return(void *ctx, struct pt_regs *regs, long retur
 	if (!(native | compat))
 		return 0;
 
-	struct wire_request request = {.compat = in_compat_call()};
+	struct call_request request = {.compat = in_compat_call()};
 
 	request.call = request.compat ? compat : native;
 

@@ -87,10 +87,10 @@ static __always_inline void read_limit(struct wire_oom_kill *record, struct task
 	} else {
 		memcg = BPF_CORE_READ(control, memcg);
 		record->constraint = BPF_CORE_READ(control, constraint);
-		record->limit = BPF_CORE_READ(control, totalpages) * WIRE_PAGE;
+		record->limit = BPF_CORE_READ(control, totalpages) * PAGE_BYTES;
 	}
 	if (memcg)
-		record->limit = BPF_CORE_READ(memcg, memory.max) * WIRE_PAGE;
+		record->limit = BPF_CORE_READ(memcg, memory.max) * PAGE_BYTES;
 	record->whole_group = dies_with_group((__u64)victim, (__u64)memcg);
 	record->bystander = record->whole_group && !record->inferred &&
 			    BPF_CORE_READ(control, chosen, tgid) != BPF_CORE_READ(victim, tgid);

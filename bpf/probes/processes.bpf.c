@@ -13,7 +13,7 @@
 /* The pids given to -p, in memtrace's namespace. Emptied after the census, as pids are reused. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, WIRE_MAX_TARGETS);
+	__uint(max_entries, MAX_TARGETS);
 	__type(key, __u32);
 	__type(value, __u32);
 } targets SEC(".maps");
@@ -35,10 +35,10 @@ static __always_inline void reset_for_image(struct process *process, struct mm_s
 	process->image.bits = BPF_CORE_READ(mm, task_size) > COMPAT_ADDRESS_SPACE ? 64 : 32;
 	process->signatures = 0;
 	process->brk = BPF_CORE_READ(mm, brk);
-	process->resident_pages[0] = resident_bytes(mm, MM_ANONPAGES) / WIRE_PAGE;
-	process->resident_pages[1] = resident_bytes(mm, MM_SHMEMPAGES) / WIRE_PAGE;
+	process->resident_pages[0] = resident_bytes(mm, MM_ANONPAGES) / PAGE_BYTES;
+	process->resident_pages[1] = resident_bytes(mm, MM_SHMEMPAGES) / PAGE_BYTES;
 	process->code_pages = BPF_CORE_READ(mm, exec_vm);
-	process->totals.peak_virtual = BPF_CORE_READ(mm, total_vm) * WIRE_PAGE;
+	process->totals.peak_virtual = BPF_CORE_READ(mm, total_vm) * PAGE_BYTES;
 	process->totals.peak_mappings = BPF_CORE_READ(mm, map_count);
 }
 
@@ -66,7 +66,7 @@ __noinline int add_process(__u64 task_address)
 		return false;
 	}
 	reset_for_image(process, mm);
-	note_peak_virtual(process, BPF_CORE_READ(mm, hiwater_vm) * WIRE_PAGE);
+	note_peak_virtual(process, BPF_CORE_READ(mm, hiwater_vm) * PAGE_BYTES);
 	process->totals.minor_faults = BPF_CORE_READ(task, signal, min_flt);
 	process->totals.major_faults = BPF_CORE_READ(task, signal, maj_flt);
 	process->full_detail = config.detail == DETAIL_FULL;
@@ -233,9 +233,9 @@ int BPF_PROG(on_exit, struct task_struct *task)
 		return 0;
 
 	/* Several last threads can get here together. The one that removes the entry speaks. */
-	struct wire_totals totals = process->totals;
-	struct wire_trouble trouble = process->trouble;
-	struct wire_image image = process->image;
+	struct process_totals totals = process->totals;
+	struct trouble trouble = process->trouble;
+	struct program_image image = process->image;
 	__u32 lost = process->lost;
 
 	if (bpf_map_delete_elem(&processes, &host_pid))
@@ -257,7 +257,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	fill_header(&record->header, WIRE_EXIT, NULL);
 	record->header.lost = lost;
 	record->totals = totals;
-	record->totals.peak_resident = BPF_CORE_READ(signal, maxrss) * WIRE_PAGE;
+	record->totals.peak_resident = BPF_CORE_READ(signal, maxrss) * PAGE_BYTES;
 	record->trouble = trouble;
 	read_task(task, &record->task);
 	record->image = image;

@@ -42,7 +42,7 @@ int on_reclaim(void *context)
 	fill_header(&record->header, WIRE_RECLAIM, process);
 	fill_origin(&record->origin, regs, 0, ticket);
 	record->resident = total_resident_bytes((void *)current_mm());
-	record->limit = BPF_CORE_READ(full, memory.max) * WIRE_PAGE;
+	record->limit = BPF_CORE_READ(full, memory.max) * PAGE_BYTES;
 	record->proc_tid = visible_id(task, config.proc_depth);
 	read_cgroup_path(BPF_CORE_READ(full, css.cgroup), &record->limit_cgroup);
 	ring_send_batched(record, sizeof(*record));

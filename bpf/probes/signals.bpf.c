@@ -17,11 +17,10 @@ static __always_inline bool is_crash_signal(int number)
 }
 
 /* The thread's own failure, unless that is over and done with and another thread's is not. */
-static __always_inline const struct wire_trouble *telling_trouble(struct process *process,
-								  struct thread *thread)
+static __always_inline const struct trouble *telling_trouble(struct process *process, struct thread *thread)
 {
-	const struct wire_trouble *own = &thread->trouble;
-	bool stale = own->recovered_ns || bpf_ktime_get_ns() - own->failed_ns > WIRE_FAILURE_TO_DEATH_NS;
+	const struct trouble *own = &thread->trouble;
+	bool stale = own->recovered_ns || bpf_ktime_get_ns() - own->failed_ns > FAILURE_TO_DEATH_NS;
 
 	return !own->failed_ns || (stale && !process->trouble.recovered_ns) ? &process->trouble : own;
 }
@@ -152,7 +151,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	bool has_address = (number == SIGSEGV || number == SIGBUS) && code > 0 && code != SI_KERNEL;
 
 	/* A stack grows without a call. */
-	note_peak_virtual(process, BPF_CORE_READ(task, mm, total_vm) * WIRE_PAGE);
+	note_peak_virtual(process, BPF_CORE_READ(task, mm, total_vm) * PAGE_BYTES);
 	if (has_address && ticket)
 		send_faulted_file(address);
 
@@ -208,7 +207,7 @@ __noinline int on_quit(void)
 		return count_loss(process);
 	fill_signal(record, process, thread, read_sp(regs));
 	fill_origin(&record->origin, regs, 0, ticket);
-	record->number = WIRE_QUIT_SIGNAL;
+	record->number = QUIT_SIGNAL;
 	record->code = record->handled = 0;
 	ring_send_batched(record, sizeof(*record));
 	return 0;

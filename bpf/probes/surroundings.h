@@ -15,13 +15,13 @@ __noinline int send_faulted_file(__u64 address)
 	struct vm_area_struct *vma = (void *)find_area(current_mm(), address);
 
 	if (BPF_CORE_READ(vma, vm_file) && BPF_CORE_READ(vma, vm_start) <= address)
-		send_file_mapping((__u64)vma, WIRE_MAPPING_FAULTED);
+		send_file_mapping((__u64)vma, AREA_FAULTED);
 	return 0;
 }
 
 __noinline __u64 area_just_below(__u64 mm, __u64 address)
 {
-	__u64 from = address > NEARBY_PAGES * WIRE_PAGE ? address - NEARBY_PAGES * WIRE_PAGE : 0, found = 0;
+	__u64 from = address > NEARBY_PAGES * PAGE_BYTES ? address - NEARBY_PAGES * PAGE_BYTES : 0, found = 0;
 
 	for (int i = 0; i < NEARBY_PAGES; i++) {
 		struct vm_area_struct *vma = (void *)find_area(mm, from);
@@ -46,14 +46,14 @@ __noinline __u64 writable_area_from(__u64 mm, __u64 address)
 	return 0;
 }
 
-static __always_inline void read_backing(struct wire_surroundings *around, struct vm_area_struct *vma,
+static __always_inline void read_backing(struct surroundings *around, struct vm_area_struct *vma,
 					 __u64 address)
 {
 	struct inode *inode = BPF_CORE_READ(vma, vm_file, f_inode);
 	struct super_block *filesystem = BPF_CORE_READ(inode, i_sb);
 	__u64 magic = BPF_CORE_READ(filesystem, s_magic);
 
-	around->file_offset = BPF_CORE_READ(vma, vm_pgoff) * WIRE_PAGE + address - around->at.start;
+	around->file_offset = BPF_CORE_READ(vma, vm_pgoff) * PAGE_BYTES + address - around->at.start;
 	around->file_size = BPF_CORE_READ(inode, i_size);
 	around->tmpfs_size = around->tmpfs_used = 0;
 	around->backing = !inode		     ? BACKING_NONE
@@ -63,12 +63,12 @@ static __always_inline void read_backing(struct wire_surroundings *around, struc
 		struct shmem_sb_info *tmpfs = BPF_CORE_READ(filesystem, s_fs_info);
 
 		around->backing = BACKING_TMPFS;
-		around->tmpfs_size = BPF_CORE_READ(tmpfs, max_blocks) * WIRE_PAGE;
-		around->tmpfs_used = BPF_CORE_READ(tmpfs, used_blocks.count) * WIRE_PAGE;
+		around->tmpfs_size = BPF_CORE_READ(tmpfs, max_blocks) * PAGE_BYTES;
+		around->tmpfs_used = BPF_CORE_READ(tmpfs, used_blocks.count) * PAGE_BYTES;
 	}
 }
 
-static __always_inline void read_surroundings(struct wire_surroundings *around, __u64 address, __u64 sp)
+static __always_inline void read_surroundings(struct surroundings *around, __u64 address, __u64 sp)
 {
 	__u64 mm = current_mm();
 	struct vm_area_struct *at = (void *)find_area(mm, address);
@@ -83,8 +83,8 @@ static __always_inline void read_surroundings(struct wire_surroundings *around, 
 	around->rlimit_stack = BPF_CORE_READ(task, signal, rlim[RLIMIT_STACK].rlim_cur);
 	around->heap_start = BPF_CORE_READ(task, mm, start_brk);
 	around->at_rlimit_as =
-		BPF_CORE_READ(task, mm, total_vm) + page_up(around->stack.start - address) / WIRE_PAGE >
-		BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur) / WIRE_PAGE;
+		BPF_CORE_READ(task, mm, total_vm) + page_up(around->stack.start - address) / PAGE_BYTES >
+		BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur) / PAGE_BYTES;
 
 	__u64 last_word;
 

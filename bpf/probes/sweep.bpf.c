@@ -8,7 +8,7 @@
 /* Each cgroup is listed once a sweep. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, WIRE_MAX_CGROUPS);
+	__uint(max_entries, MAX_CGROUPS);
 	__type(key, __u64);
 	__type(value, __u64);
 } swept_cgroups SEC(".maps");
@@ -53,7 +53,7 @@ int sweep(struct bpf_iter__task *context)
 
 	__u64 memcg = (__u64)memory_css(task);
 
-	for (int i = 0; i < WIRE_LIMITED_ANCESTORS; i++) {
+	for (int i = 0; i < LIMITED_ANCESTORS; i++) {
 		struct mem_cgroup *limited = (void *)limited_cgroup_from(memcg);
 
 		levels.cgroup_ids[i] = limited ? BPF_CORE_READ(limited, css.cgroup, kn, id) : 0;

@@ -1,12 +1,7 @@
-/* The records about GPUs. Part of wire.h. */
+/* What a process asks of a GPU driver, and what the driver reports. */
 #pragma once
 
-/* The devices that a process has open: bit N for /dev/nvidiaN, and these. */
-#define WIRE_GPU_MINORS 56
-#define WIRE_GPU_CONTROL (1ULL << 56) /* /dev/nvidiactl, or a card past the minors */
-#define WIRE_GPU_UVM (1ULL << 57)
-#define WIRE_GPU_AMD (1ULL << 58)
-#define WIRE_GPU_UNSURE (1ULL << 59) /* it has more descriptors than were looked at */
+#include "bpf/wire/header.h"
 
 /* The ioctls of /dev/nvidia-uvm are bare numbers. */
 #define UVM_REGISTER_CHANNEL 27

@@ -1,33 +1,14 @@
-/* The records about nearness to a limit. Part of wire.h. A "level" is in millionths of its limit. */
+/* Nearness to a limit, and what a shortage of RAM leads to. */
 #pragma once
 
-#define WIRE_WHOLE 1000000U
-
-/* A crossing is over once the level has been a tenth below the warning's for this long. */
-#define WIRE_CLEAR_NS 1000000000ULL
-
-#define WIRE_LIMITED_ANCESTORS 4
-
-/* In pages or mappings. */
-static inline __u32 wire_level(__u64 used, __u64 allowed)
-{
-	return !allowed ? 0 : used / 1000 >= allowed ? 1000 * WIRE_WHOLE : used * WIRE_WHOLE / allowed;
-}
-
-static inline __u32 wire_warn_level(__u32 warn_percent)
-{
-	return warn_percent * (WIRE_WHOLE / 100);
-}
-
-static inline __u32 wire_clear_level(__u32 warn_percent)
-{
-	return wire_warn_level(warn_percent) / 10 * 9;
-}
+#include "bpf/wire/header.h"
+#include "user/model/kernel/tasks.h"
+#include "user/model/kernel/usage.h"
 
 struct wire_near_limit {
 	struct wire_header header;
 	struct wire_origin origin;
-	struct wire_usage usage;
+	struct usage usage;
 	__u64 grown_ns;
 	__u32 grown; /* the level's latest rise, which took that long; 0 if none was seen */
 	__u32 limit;
@@ -42,10 +23,10 @@ struct wire_detail {
 /* One process of a sweep. It follows the records of those of its cgroups that are new to the sweep. */
 struct wire_levels {
 	struct wire_header header;
-	struct wire_usage usage;
+	struct usage usage;
 	__u64 own; /* its anonymous and shared memory */
 	__u64 moved; /* to another cgroup, which the ring is yet to tell */
-	__u64 cgroup_ids[WIRE_LIMITED_ANCESTORS]; /* the nearest that have a limit; 0 for none */
+	__u64 cgroup_ids[LIMITED_ANCESTORS]; /* the nearest that have a limit; 0 for none */
 };
 
 /* A memory cgroup that has a limit: in a sweep, or when the process that the header names has grown in it. */
@@ -57,4 +38,33 @@ struct wire_cgroup {
 	__u64 own;
 	__u64 own_anon;
 	struct wire_path path;
+};
+
+/* A thread that takes major faults has had to reclaim memory itself. At most one a second. */
+struct wire_reclaim {
+	struct wire_header header;
+	__u64 resident;
+	__u64 limit; /* of the cgroup that is full; 0 when it is the machine */
+	__u32 proc_tid;
+	__u32 reserved;
+	struct wire_origin origin;
+	struct wire_path limit_cgroup;
+};
+
+/* The header names the victim. */
+struct wire_oom_kill {
+	struct wire_header header;
+	struct wire_origin origin; /* only if the victim was the trigger */
+	struct task_ids victim;
+	struct task_ids trigger;
+	__u64 limit;
+	__u64 anon;
+	__u64 file;
+	__u64 shmem;
+	__u32 constraint;
+	__u8 inferred; /* from the cgroups' counters, for want of a kprobe */
+	__u8 whole_group; /* memory.oom.group applies */
+	__u8 bystander; /* killed for that alone */
+	__u8 reserved;
+	struct wire_path limit_cgroup;
 };

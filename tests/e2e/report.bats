@@ -222,4 +222,5 @@ verdicts() {
 	cmp trace.jsonl "$LEAK"
 	[ "$(cat page.html)" = old ]
 	run ! compgen -G '.memtrace-*'
+	run ! compgen -G 'page.html?*'
 }

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "user/base/text.h"
+#include "user/output/json/json.h"
+#include "user/output/text/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -43,8 +45,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(pwrite(log, data, size, 0) == (ssize_t)size);
 	sink_use(&sink, memfd_create("output", 0), "output");
 
-	struct output output = json ? json_output(&sink) : text_output(&sink, size % 4);
-	cleanup(explainer_free) struct explainer *explainer = explainer_new(&output, NULL, NULL);
+	struct outputs outputs = {.count = 1};
+
+	(void)(json ? json_open : text_open)(&(struct output_wishes){&sink, json, .verbose = size % 4},
+					     outputs.each);
+
+	cleanup(explainer_free) struct explainer *explainer = explainer_new(&outputs, NULL, NULL);
 
 	(void)explainer_read(explainer, log, "log");
 	explainer_finish(explainer);

@@ -5,6 +5,8 @@
 
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/cli/commands/commands.h"
+#include "user/cli/dispatch.h"
 #include "user/cli/options.h"
 #include "user/diagnose/crash/instruction.h"
 #include "user/host/binary_file.h"
@@ -14,6 +16,7 @@
 #include "user/host/proc.h"
 #include "user/klog/live/log_cursor.h"
 #include "user/model/event/identity.h"
+#include "user/probes/decode.h"
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/lookup.h"
 #include "user/symbols/runtime/jit_map.h"
@@ -101,7 +104,10 @@ static void wire_path(char *input, size_t size)
 	char clean[128];
 
 	take(&path, sizeof(path), &input, &size);
-	clean_path_from_wire(clean, sizeof(clean), &path);
+
+	auto_free char *joined = join_path(&path);
+
+	text_clean(clean, sizeof(clean), joined, PATH_SIZE);
 	require_clean(clean);
 }
 
@@ -198,12 +204,11 @@ static void container_file(char *input, size_t size)
 static void instruction(char *input, size_t size)
 {
 	auto_free uint8_t *code = must_calloc(16, 1);
-	uint64_t registers[WIRE_REGISTERS] = {0}, pointer;
+	uint64_t registers[REGISTER_COUNT] = {0}, pointer;
 
 	take(code, 16, &input, &size);
 	take(registers, sizeof(registers), &input, &size);
-	(void)instruction_pointer_operand(code, registers, &pointer);
-	(void)instruction_is_return(code);
+	(void)instruction_use(code, registers, &pointer);
 }
 
 static void nvidia_ioctl(char *input, size_t size)
@@ -225,7 +230,7 @@ static void nvidia_card(char *input, size_t size)
 	struct gpu_card card;
 
 	if (card_parse_information(input, &card)) {
-		require(card.minor < WIRE_GPU_MINORS);
+		require(card.minor < GPU_DEVICE_MINORS);
 		require_clean(card.pci);
 		require_clean(card.uuid);
 	}
@@ -260,9 +265,10 @@ static void options(char *input, size_t size)
 	for (char *word = input; word < input + size && count + 1 < ARRAY_SIZE(words);
 	     word += strlen(word) + 1)
 		words[count++] = word;
-	if (options_parse(&parsed, (int)count, words) == 0 && parsed.action == ACTION_TRACE)
+	if (command_line_parse(&parsed, (int)count, words) == &trace_command && !parsed.help &&
+	    !parsed.version)
 		require(!!parsed.pid_count + !!parsed.command + !!parsed.cgroup + parsed.all == 1 &&
-			parsed.pid_count <= WIRE_MAX_TARGETS && parsed.warn_percent <= 100);
+			parsed.pid_count <= MAX_TARGETS && parsed.warn_percent <= 100);
 }
 
 static void elf(char *input, size_t size)

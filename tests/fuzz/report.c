@@ -7,7 +7,7 @@
 #include "user/base/memory.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"
-#include "user/incident/saved_json.h"
+#include "user/incident/saved_file.h"
 #include "user/report/folded.h"
 #include "user/report/html.h"
 
@@ -120,7 +120,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	require(pwrite(fd, data, size, 0) == (ssize_t)size);
 
-	cleanup(saved_trace_free) struct saved_trace *trace = saved_json_read(fd, "trace");
+	cleanup(saved_trace_free) struct saved_trace *trace = saved_file_read(fd, "trace");
 
 	if (!trace)
 		return 0;

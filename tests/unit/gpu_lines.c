@@ -267,19 +267,19 @@ TEST(a_death_is_tied_to_an_error_by_owner_kin_or_card)
 	finding_of(XID "31, pid=7, name=a, " NULL_WRITE);
 	assert_true(dies_of_it((struct gpu_user){.host_pid = 7}, SECOND));
 	assert_false(dies_of_it((struct gpu_user){.host_pid = 7}, 2 * GPU_FAULT_TO_DEATH));
-	assert_true(dies_of_it((struct gpu_user){8, 7, 0, WIRE_GPU_UVM}, SECOND));
+	assert_true(dies_of_it((struct gpu_user){8, 7, 0, GPU_DEVICE_UVM}, SECOND));
 	assert_false(dies_of_it((struct gpu_user){8, 7, 0, 0}, SECOND));
-	assert_false(dies_of_it((struct gpu_user){8, 7, now + 1, WIRE_GPU_UVM}, SECOND));
-	assert_false(dies_of_it((struct gpu_user){8, 1, 0, WIRE_GPU_UVM}, SECOND));
+	assert_false(dies_of_it((struct gpu_user){8, 7, now + 1, GPU_DEVICE_UVM}, SECOND));
+	assert_false(dies_of_it((struct gpu_user){8, 1, 0, GPU_DEVICE_UVM}, SECOND));
 	finding_of(XID "79, GPU has fallen off the bus.");
 	gpu_cards_need(&gpu_log.cards, "0000:65:00")->minor = 3;
 	assert_true(dies_of_it((struct gpu_user){8, 1, 0, 1 << 3}, SECOND));
-	assert_false(dies_of_it((struct gpu_user){8, 1, 0, 1 << 2 | WIRE_GPU_CONTROL}, SECOND));
+	assert_false(dies_of_it((struct gpu_user){8, 1, 0, 1 << 2 | GPU_DEVICE_CONTROL}, SECOND));
 }
 
 TEST(a_process_that_starts_later_dies_only_of_an_error_that_goes_on)
 {
-	struct gpu_user heir = {7, 1, 2 * SECOND, WIRE_GPU_UVM};
+	struct gpu_user heir = {7, 1, 2 * SECOND, GPU_DEVICE_UVM};
 
 	finding_of(XID "31, pid=7, name=a, " NULL_WRITE);
 	assert_false(dies_of_it(heir, 2 * SECOND));
@@ -292,7 +292,7 @@ TEST(a_process_that_starts_later_dies_only_of_an_error_that_goes_on)
 
 TEST(the_line_that_names_a_channel_names_the_owner)
 {
-	struct gpu_user other = {8, 1, 0, WIRE_GPU_UVM};
+	struct gpu_user other = {8, 1, 0, GPU_DEVICE_UVM};
 
 	finding_of(XID "31, " NULL_WRITE);
 	assert_true(dies_of_it(other, 0));

@@ -22,20 +22,20 @@ TEST(pieces_with_memory_lie_over_their_reservation)
 	};
 	struct finding fault = {.kind = KIND_GPU_FAULT, .gpu.event = {.has_address = true, .address = GIB}};
 	struct process process = {0};
-	struct layout layout = {0};
+	const struct layout *layout = &fault.layout;
 
 	call(&process, CALL_GPU_RESERVE, GIB, 32 * MIB);
 	call(&process, CALL_GPU_MAP, GIB + 2 * MIB, 2 * MIB);
 	call(&process, CALL_GPU_MAP, 2 * GIB, 2 * MIB);
-	draw_layout(&process, &fault, &layout);
-	assert_int_equal(layout.range_count, ARRAY_SIZE(expected));
-	assert_int_equal(layout.near_count, ARRAY_SIZE(expected));
+	draw_layout(&process, &fault, &fault.layout);
+	assert_int_equal(layout->range_count, ARRAY_SIZE(expected));
+	assert_int_equal(layout->near_count, ARRAY_SIZE(expected));
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
-		assert_int_equal(layout.ranges[i].start, expected[i].start);
-		assert_int_equal(layout.ranges[i].end, expected[i].end);
-		assert_int_equal(layout.ranges[i].reserved, expected[i].reserved);
+		assert_int_equal(layout->ranges[i].start, expected[i].start);
+		assert_int_equal(layout->ranges[i].end, expected[i].end);
+		assert_int_equal(layout->ranges[i].reserved, expected[i].reserved);
 	}
-	layout_release(&layout);
+	finding_release(&fault);
 	gpu_ranges_clear(&process.gpu.ranges);
 	assert_int_equal(regions_total(), 0);
 }

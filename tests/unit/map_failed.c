@@ -12,9 +12,9 @@
 static const struct machine machine = {.ram_and_swap = 16 * GIB};
 static struct finding finding;
 
-static struct wire_failure failed(enum call call, uint64_t length)
+static struct failure_event failed(enum call call, uint64_t length)
 {
-	return (struct wire_failure){
+	return (struct failure_event){
 		.request = {.call = call,
 			    .length = length,
 			    .error = ENOMEM,
@@ -23,16 +23,16 @@ static struct wire_failure failed(enum call call, uint64_t length)
 		.usage = {.virtual = 100 * MIB,
 			  .data = 10 * MIB,
 			  .address_space = SPACE,
-			  .rlimit_as = WIRE_UNLIMITED,
-			  .rlimit_data = WIRE_UNLIMITED,
-			  .rlimit_memlock = WIRE_UNLIMITED,
+			  .rlimit_as = UNLIMITED,
+			  .rlimit_data = UNLIMITED,
+			  .rlimit_memlock = UNLIMITED,
 			  .mappings = 100,
 			  .max_mappings = 1000},
 		.window = {.high = SPACE},
 	};
 }
 
-static void assert_verdict(const struct wire_failure *failure, enum cause cause, bool certain)
+static void assert_verdict(const struct failure_event *failure, enum cause cause, bool certain)
 {
 	finding = (struct finding){0};
 	diagnose_map_failed(failure, &machine, &finding);
@@ -42,7 +42,7 @@ static void assert_verdict(const struct wire_failure *failure, enum cause cause,
 
 TEST(with_no_limit_in_reach_the_cause_is_unknown_and_says_what_was_ruled_out)
 {
-	struct wire_failure failure = failed(CALL_MMAP, MIB);
+	struct failure_event failure = failed(CALL_MMAP, MIB);
 
 	assert_verdict(&failure, CAUSE_UNKNOWN, false);
 	describe(&finding);
@@ -51,7 +51,7 @@ TEST(with_no_limit_in_reach_the_cause_is_unknown_and_says_what_was_ruled_out)
 
 TEST(of_two_failing_checks_the_kernels_first_is_given_as_likely)
 {
-	struct wire_failure failure = failed(CALL_MMAP, 32 * GIB);
+	struct failure_event failure = failed(CALL_MMAP, 32 * GIB);
 
 	assert_verdict(&failure, CAUSE_OVERCOMMIT, true);
 	failure.usage.rlimit_as = GIB;
@@ -62,7 +62,7 @@ TEST(of_two_failing_checks_the_kernels_first_is_given_as_likely)
 
 TEST(each_call_has_its_own_slack_at_the_mapping_limit)
 {
-	struct wire_failure map = failed(CALL_MMAP, MIB), remap = failed(CALL_MREMAP, MIB);
+	struct failure_event map = failed(CALL_MMAP, MIB), remap = failed(CALL_MREMAP, MIB);
 
 	map.usage.mappings = 1001;
 	assert_verdict(&map, CAUSE_MAP_COUNT, true);
@@ -76,10 +76,10 @@ TEST(each_call_has_its_own_slack_at_the_mapping_limit)
 
 TEST(a_window_is_full_fragmented_or_too_small)
 {
-	struct wire_failure failure = failed(CALL_MMAP, 64 * MIB);
+	struct failure_event failure = failed(CALL_MMAP, 64 * MIB);
 
-	failure.window = (struct wire_survey){
-		.high = 4 * GIB, .mapped = 3 * GIB, .largest_gap = MIB, .complete = true};
+	failure.window =
+		(struct survey){.high = 4 * GIB, .mapped = 3 * GIB, .largest_gap = MIB, .complete = true};
 	assert_verdict(&failure, CAUSE_FRAGMENTATION, true);
 	assert_int_equal(finding.severity, SEVERITY_WARNING);
 	failure.request.length = 512 * MIB;
@@ -98,7 +98,7 @@ TEST(a_window_is_full_fragmented_or_too_small)
 
 TEST(only_private_writable_memory_counts_as_data_or_commitment)
 {
-	struct wire_failure failure = failed(CALL_MMAP, 32 * GIB);
+	struct failure_event failure = failed(CALL_MMAP, 32 * GIB);
 
 	failure.usage.rlimit_data = GIB;
 	failure.request.prot = PROT_READ;
@@ -110,7 +110,7 @@ TEST(only_private_writable_memory_counts_as_data_or_commitment)
 
 TEST(memory_that_another_thread_freed_meanwhile_makes_the_cause_only_likely)
 {
-	struct wire_failure failure = failed(CALL_MMAP, 64 * MIB);
+	struct failure_event failure = failed(CALL_MMAP, 64 * MIB);
 
 	failure.usage.rlimit_as = 200 * MIB;
 	failure.peak_virtual = 164 * MIB;
@@ -124,11 +124,15 @@ TEST(any_failure_gets_a_possible_verdict_and_words)
 	uint64_t generator = test_seed();
 
 	for (int round = 0; round < 20000; round++) {
-		struct wire_failure failure;
+		struct failure_event failure;
 
 		for (size_t at = 0; at < sizeof(failure); at += sizeof(*values))
 			memcpy((char *)&failure + at, &values[next_random(&generator, ARRAY_SIZE(values))],
 			       sizeof(*values));
+		failure.may_lock = next_random(&generator, 2);
+		failure.locks_future = next_random(&generator, 2);
+		failure.huge_file = next_random(&generator, 2);
+		failure.has_fallback = next_random(&generator, 2);
 		failure.request.call = 1 + next_random(&generator, CALL_COUNT - 1);
 		failure.request.error = errors[next_random(&generator, ARRAY_SIZE(errors))];
 		finding = (struct finding){0};

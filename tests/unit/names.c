@@ -2,6 +2,7 @@
 
 #include "user/host/proc.h"
 #include "user/model/event/identity.h"
+#include "user/probes/decode.h"
 #include "user/symbols/elf/demangle.h"
 
 static void assert_made(char *made, const char *expected)
@@ -28,11 +29,10 @@ TEST(versions_and_clone_marks_are_dropped_but_go_names_are_not)
 
 TEST(paths_are_put_back_in_order)
 {
-	assert_made(path_from_wire(
-			    &(struct wire_path){.length = 13, .complete = true, .names = "libc\0lib\0usr"}),
+	assert_made(join_path(&(struct wire_path){.length = 13, .complete = true, .names = "libc\0lib\0usr"}),
 		    "/usr/lib/libc");
-	assert_made(path_from_wire(&(struct wire_path){.length = 5, .names = "libc"}), ".../libc");
-	assert_made(path_from_wire(&(struct wire_path){.complete = true}), "/");
+	assert_made(join_path(&(struct wire_path){.length = 5, .names = "libc"}), ".../libc");
+	assert_made(join_path(&(struct wire_path){.complete = true}), "/");
 }
 
 TEST(a_maps_line_gives_its_file_whatever_the_name)

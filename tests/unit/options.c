@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "user/cli/options.h"
+#include "user/cli/dispatch.h"
 
 static struct options options;
 
@@ -10,7 +10,7 @@ static int parse_words(char **argv)
 
 	while (argv[argc])
 		argc++;
-	return options_parse(&options, argc, argv);
+	return command_line_parse(&options, argc, argv) ? 0 : -1;
 }
 
 #define parse(...) parse_words((char *[]){"memtrace", __VA_ARGS__, NULL})

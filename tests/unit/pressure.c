@@ -58,7 +58,7 @@ static bool thrashes(uint64_t stalled_ms, uint64_t major_faults, uint64_t refaul
 	struct finding finding = {0};
 
 	return diagnose_thrashing(
-		&(struct wire_reclaim){0},
+		&(struct reclaim_event){0},
 		&(struct stall){3 * SECOND, stalled_ms * MILLISECOND, major_faults, refaults}, &finding);
 }
 

@@ -2,7 +2,17 @@
 
 #include <errno.h>
 
+#include "user/diagnose/gpu/gpu.h"
 #include "user/output/metrics/prometheus.h"
+#include "user/output/metrics/textfile.h"
+
+static void count_xid(struct metrics *metrics, unsigned xid)
+{
+	struct finding finding = {0};
+
+	diagnose_gpu_event(&(struct gpu_event){.xid = xid, .pci = "0000:01:00"}, &finding);
+	metrics_count(metrics, &finding, 1, 0);
+}
 
 TEST(xid_series_stop_at_their_cap_and_lose_no_count)
 {
@@ -12,9 +22,9 @@ TEST(xid_series_stop_at_their_cap_and_lose_no_count)
 	FILE *file = open_memstream(&text, &size);
 
 	for (unsigned xid = 1; xid <= 1000; xid++)
-		metrics_count_xid(&metrics, &(struct gpu_event){.xid = xid, .pci = "0000:01:00"}, 1, 0);
-	metrics_count_xid(&metrics, &(struct gpu_event){.xid = 31, .pci = "0000:01:00"}, 1, 0);
-	prometheus_print(file, &metrics);
+		count_xid(&metrics, xid);
+	count_xid(&metrics, 31);
+	prometheus_print(file, &metrics, &(struct vitals){0});
 	assert_int_equal(fclose(file), 0);
 	for (const char *at = text; (at = strstr(at, "\nmemtrace_xid_errors_total{")); at++)
 		series++;
@@ -29,17 +39,19 @@ TEST(a_hardware_xid_has_its_series_even_past_the_cap)
 	static struct metrics metrics;
 
 	for (unsigned xid = 200; xid < 1000; xid++)
-		metrics_count_xid(&metrics, &(struct gpu_event){.xid = xid, .pci = "0000:01:00"}, 1, 0);
-	metrics_count_xid(&metrics, &(struct gpu_event){.xid = 79, .pci = "0000:01:00"}, 1, 0);
+		count_xid(&metrics, xid);
+	count_xid(&metrics, 79);
 	assert_int_equal(metrics.xid_count, XID_SERIES_CAP + 1);
 	assert_int_equal(metrics.xids[XID_SERIES_CAP].xid, 79);
 }
 
 TEST(a_folder_is_not_replaced)
 {
-	static const struct metrics metrics;
+	struct output output;
 
-	assert_int_equal(prometheus_write("/", &metrics), -EISDIR);
+	assert_true(textfile_open(&(struct output_wishes){.textfile = "/", .is_monitor = true}, &output));
+	assert_int_equal(output.vitals(&output, &(struct vitals){0}), -EISDIR);
+	output.close(&output);
 }
 
 RUN_TESTS(CASE(xid_series_stop_at_their_cap_and_lose_no_count),

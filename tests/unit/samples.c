@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "user/model/finding/ration.h"
+#include "user/model/space/history.h"
 #include "user/model/space/samples.h"
 
 #define TAKEN 3000

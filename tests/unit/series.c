@@ -66,12 +66,13 @@ TEST(the_nearest_are_kept_each_with_its_maximum)
 TEST(labels_are_escaped)
 {
 	static struct metrics metrics;
+	static struct vitals vitals;
 	char *text = NULL;
 	size_t size = 0;
 	FILE *file = open_memstream(&text, &size);
 
-	nearest_add(&metrics.nearest, CAUSE_MAP_COUNT, WIRE_WHOLE / 2, "a\"} 1 %s\\", &(struct workload){0});
-	prometheus_print(file, &metrics);
+	nearest_add(&vitals.nearest, CAUSE_MAP_COUNT, WHOLE_LEVEL / 2, "a\"} 1 %s\\", &(struct workload){0});
+	prometheus_print(file, &metrics, &vitals);
 	assert_int_equal(fclose(file), 0);
 	assert_contains(text, "{limit=\"map_count\",comm=\"a\\\"} 1 %s\\\\\",workload=\"none\"} 0.500000\n");
 	free(text);

@@ -15,9 +15,8 @@ static uint64_t now_ns;
 static void call(struct space *space, enum call what, uint64_t page, uint64_t pages, uint32_t tid,
 		 uint64_t site, uint64_t function)
 {
-	struct wire_call record = {
-		.header = {.host_tid = tid, .time_ns = ++now_ns},
-		.origin = {.site = site},
+	struct call_event record = {
+		.header = {.host_tid = tid, .time_ns = ++now_ns, .site = site},
 		.request = {.call = what,
 			    .address = BASE + page * PAGE,
 			    .result = BASE + page * PAGE,
@@ -30,7 +29,9 @@ static void call(struct space *space, enum call what, uint64_t page, uint64_t pa
 	if (stack)
 		stack_set_frames(stack, &(struct frame){.address = function}, 1, STACK_COMPLETE);
 
-	struct origin *origin = origin_new(&record.header, &record.origin, stack);
+	record.header.stack = stack;
+
+	struct origin *origin = origin_new(&record.header);
 
 	space_apply_call(space, &record, origin);
 	origin_unref(origin);

@@ -15,6 +15,7 @@
 
 #include "user/host/proc.h"
 #include "user/model/space/calls.h"
+#include "user/model/space/history.h"
 
 #define MAX_THREADS 4
 #define CALLS_PER_THREAD 1500
@@ -27,7 +28,7 @@ struct shared {
 	uint64_t seed;
 	bool counts_mappings;
 	atomic_size_t logged;
-	struct wire_call log[MAX_THREADS * CALLS_PER_THREAD];
+	struct call_event log[MAX_THREADS * CALLS_PER_THREAD];
 };
 
 /* A range that one thread owns. It is `uniform` while it is one mapping, as mremap requires. */
@@ -54,7 +55,7 @@ static uint32_t count_own_mappings(void)
 }
 
 /* Straight to the kernel: the sanitizer's wrappers would map memory of their own. */
-static uint64_t perform(uint32_t tid, uint64_t *generator, struct wire_request request)
+static uint64_t perform(uint32_t tid, uint64_t *generator, struct call_request request)
 {
 	long result;
 
@@ -78,7 +79,7 @@ static uint64_t perform(uint32_t tid, uint64_t *generator, struct wire_request r
 
 	size_t index = shared->logged++;
 
-	shared->log[index] = (struct wire_call){
+	shared->log[index] = (struct call_event){
 		.header = {.host_tid = tid, .time_ns = index + 1},
 		.request = request,
 		.vm_flags = request.prot,
@@ -93,7 +94,7 @@ static void random_call(uint32_t tid, uint64_t *generator, struct block *block)
 	uint64_t pages = 1 + next_random(generator, MAX_PAGES);
 
 	if (!block->pages) {
-		struct wire_request map = {
+		struct call_request map = {
 			.call = CALL_MMAP, .length = pages * PAGE - 1, .prot = prot, .flags = ANON};
 
 		*block = (struct block){perform(tid, generator, map), pages, prot, true};
@@ -101,14 +102,14 @@ static void random_call(uint32_t tid, uint64_t *generator, struct block *block)
 	}
 
 	uint64_t first = next_random(generator, block->pages), choice = next_random(generator, 8);
-	struct wire_request request = {
+	struct call_request request = {
 		.address = block->start + first * PAGE,
 		.length = (1 + next_random(generator, block->pages - first)) * PAGE,
 		.prot = prot,
 	};
 
 	if (choice < 2 && block->uniform) {
-		request = (struct wire_request){.call = CALL_MREMAP,
+		request = (struct call_request){.call = CALL_MREMAP,
 						.address = block->start,
 						.old_length = block->pages * PAGE,
 						.length = pages * PAGE,
@@ -119,7 +120,7 @@ static void random_call(uint32_t tid, uint64_t *generator, struct block *block)
 	} else if (choice < 5) {
 		first = choice == 4 ? first : 0;
 		perform(tid, generator,
-			(struct wire_request){.call = CALL_MUNMAP,
+			(struct call_request){.call = CALL_MUNMAP,
 					      .address = block->start + first * PAGE,
 					      .length = (block->pages - first) * PAGE});
 		block->pages = first;
@@ -192,7 +193,7 @@ static size_t replay(struct space *space)
 	size_t overtakings = 0;
 
 	for (size_t i = 0; i < shared->logged; i++) {
-		struct origin *origin = origin_new(&shared->log[i].header, &shared->log[i].origin, NULL);
+		struct origin *origin = origin_new(&shared->log[i].header);
 		size_t before = space->overtaken_count;
 
 		space_apply_call(space, &shared->log[i], origin);

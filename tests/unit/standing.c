@@ -80,8 +80,8 @@ static struct sighting quiet_process(void)
 		.usage = {.virtual = 100 * MIB,
 			  .data = 50 * MIB,
 			  .address_space = 1ULL << 47,
-			  .rlimit_as = WIRE_UNLIMITED,
-			  .rlimit_data = WIRE_UNLIMITED,
+			  .rlimit_as = UNLIMITED,
+			  .rlimit_data = UNLIMITED,
 			  .mappings = 655,
 			  .max_mappings = 65500},
 		.own = MIB,
@@ -95,7 +95,7 @@ static void assert_nearest(const struct sighting *seen, enum cause cause, unsign
 
 	standing_update(&standing, seen);
 	assert_int_equal(standing.nearest.cause, cause);
-	assert_int_equal(standing.nearest.level, wire_warn_level(share));
+	assert_int_equal(standing.nearest.level, warn_level_of(share));
 }
 
 TEST(each_limit_can_be_the_nearest)
@@ -111,7 +111,7 @@ TEST(each_limit_can_be_the_nearest)
 	assert_nearest(&seen, CAUSE_RLIMIT_AS, 10);
 	seen.usage.rlimit_data = 100 * MIB;
 	assert_nearest(&seen, CAUSE_RLIMIT_DATA, 50);
-	seen.cgroup = (struct limit_reading){CAUSE_CGROUP_MEMORY, wire_warn_level(60), 60 * MIB, 100 * MIB};
+	seen.cgroup = (struct limit_reading){CAUSE_CGROUP_MEMORY, warn_level_of(60), 60 * MIB, 100 * MIB};
 	assert_nearest(&seen, CAUSE_CGROUP_MEMORY, 60);
 }
 

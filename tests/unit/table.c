@@ -3,10 +3,10 @@
 
 #include <locale.h>
 
-#include "user/base/width.h"
 #include "user/output/top/brief.h"
 #include "user/output/top/status_line.h"
 #include "user/output/top/table.h"
+#include "user/output/top/width.h"
 
 static struct standing viewer = {
 	.pid = 4194303,
@@ -14,7 +14,7 @@ static struct standing viewer = {
 	.seen = {.usage = {.virtual = 3 * GIB,
 			   .resident = 20 * MIB,
 			   .address_space = 4 * GIB,
-			   .rlimit_as = WIRE_UNLIMITED,
+			   .rlimit_as = UNLIMITED,
 			   .mappings = 254,
 			   .max_mappings = 65530},
 		 .available = 8 * GIB},

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#define printf_like(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#include "user/base/text.h"
 
 #define EXIT_USAGE 2
 #define EXIT_COMMAND_NOT_TRACED 125

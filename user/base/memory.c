@@ -1,10 +1,9 @@
 #include "user/base/memory.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "user/base/error.h"
 
 void free_pointer(void *pointer_to_pointer)
 {
@@ -64,4 +63,14 @@ void *must_grow(void *array, size_t count, size_t size)
 {
 	/* The capacity is implied: the array is full exactly when count is a power of two. */
 	return count & (count - 1) ? array : must_resize(array, count ? 2 * count : 1, size);
+}
+
+char *text_clean_copy(const char *untrusted)
+{
+	char clean[1024];
+
+	if (!untrusted)
+		return NULL;
+	text_clean(clean, sizeof(clean), untrusted, sizeof(clean));
+	return must_strdup(clean);
 }

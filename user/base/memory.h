@@ -4,7 +4,16 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "user/base/error.h"
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The string at that place in the list, or NULL past its end. */
+#define NAME_AMONG(index, ...)                                                                               \
+	({                                                                                                   \
+		static const char *const listed[] = {__VA_ARGS__};                                           \
+		(index) < ARRAY_SIZE(listed) ? listed[index] : NULL;                                         \
+	})
 
 #define cleanup(function) __attribute__((__cleanup__(function)))
 #define auto_free cleanup(free_pointer)
@@ -30,6 +39,9 @@ __attribute__((returns_nonnull)) void *must_resize(void *array, size_t count, si
 
 /* NULL stays NULL. */
 char *must_strdup(const char *text);
+
+/* The same through text_clean(), into at most 1,023 bytes. */
+char *text_clean_copy(const char *untrusted);
 
 /* Makes room for element number `count` in an array that doubles as it grows. */
 __attribute__((returns_nonnull)) void *must_grow(void *array, size_t count, size_t size);

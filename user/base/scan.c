@@ -1,6 +1,7 @@
 #include "user/base/scan.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "user/base/text.h"
@@ -96,4 +97,11 @@ void unescape_hex(char *text)
 		}
 	}
 	*out = '\0';
+}
+
+uint64_t keyed_number(const char *text, const char *key)
+{
+	const char *found = strstr(text, key);
+
+	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
 }

@@ -26,3 +26,6 @@ void copy_until(char *out, size_t size, const char *text, const char *stops);
 
 /* Turns each \xNN back into its byte, in place. */
 void unescape_hex(char *text);
+
+/* The number after `key`, which begins with the newline before its line; 0 if there is none. */
+uint64_t keyed_number(const char *text, const char *key);

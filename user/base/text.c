@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "user/base/memory.h"
-
 printf_like(4, 0) static void format_at(char *buffer, size_t size, size_t at, const char *format,
 					va_list args)
 {
@@ -102,16 +100,6 @@ void text_clean(char *buffer, size_t size, const char *untrusted, size_t most)
 		left -= length ?: 1;
 	}
 	buffer[used] = '\0';
-}
-
-char *text_clean_copy(const char *untrusted)
-{
-	char clean[1024];
-
-	if (!untrusted)
-		return NULL;
-	text_clean(clean, sizeof(clean), untrusted, sizeof(clean));
-	return must_strdup(clean);
 }
 
 bool starts_with(const char *text, const char *prefix)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "user/base/error.h"
+#define printf_like(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 printf_like(3, 4) void text_format(char *buffer, size_t size, const char *format, ...);
 printf_like(3, 4) void text_append(char *buffer, size_t size, const char *format, ...);
@@ -19,9 +19,6 @@ printf_like(3, 0) void text_format_list(char *buffer, size_t size, const char *f
  * direction overrides and stray bytes become \xNN.
  */
 void text_clean(char *buffer, size_t size, const char *untrusted, size_t most);
-
-/* The same into a new string, of at most 1,023 bytes. NULL stays NULL. */
-char *text_clean_copy(const char *untrusted);
 
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "user/base/memory.h"
+#include "user/base/scan.h"
 #include "user/base/text.h"
 
 /* Three significant digits, without trailing zeroes. */
@@ -62,17 +62,6 @@ struct figure duration_figure(uint64_t nanoseconds)
 	return seconds < 7200 ? rounded(seconds / 60, "min") : rounded(seconds / 3600, "h");
 }
 
-struct figure date_figure(uint64_t wall_ns)
-{
-	time_t seconds = (time_t)(wall_ns / SECOND);
-	struct figure figure = {""};
-	struct tm parts;
-
-	if (gmtime_r(&seconds, &parts) && strftime(figure.text, sizeof(figure.text), "%FT%T", &parts))
-		add_text(figure.text, ".%06uZ", (unsigned)(wall_ns % SECOND / 1000));
-	return figure;
-}
-
 struct figure address_figure(uint64_t address)
 {
 	struct figure figure;
@@ -115,4 +104,9 @@ bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *num
 		return false;
 	*number = value;
 	return true;
+}
+
+bool parse_address(const char *text, uint64_t *address)
+{
+	return scan_literal(&text, "0x") && scan_hex(&text, address) && !*text;
 }

@@ -19,7 +19,6 @@ struct figure bytes_figure(uint64_t bytes);
 struct figure count_figure(uint64_t count);
 struct figure duration_figure(uint64_t nanoseconds);
 struct figure address_figure(uint64_t address);
-struct figure date_figure(uint64_t wall_ns); /* 2024-08-05T03:54:13.000000Z */
 
 #define BYTES(bytes) (bytes_figure(bytes).text) /* 3.97 GiB */
 #define COUNT(count) (count_figure(count).text) /* 65,530 */
@@ -28,6 +27,9 @@ struct figure date_figure(uint64_t wall_ns); /* 2024-08-05T03:54:13.000000Z */
 
 /* "30", "1.5s", "500ms", "5m", "1h" or "2d". Anything else, and zero, is refused. */
 bool parse_duration(const char *text, uint64_t *nanoseconds);
+
+/* "0x7f00", and nothing after it. */
+bool parse_address(const char *text, uint64_t *address);
 
 /* Decimal digits only. */
 bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number);

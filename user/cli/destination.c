@@ -4,8 +4,18 @@
 #include <string.h>
 #include <unistd.h>
 
-int destination_open(const struct options *options, struct sink *sink, struct output *output)
+#include "user/output/json/json.h"
+#include "user/output/metrics/textfile.h"
+#include "user/output/text/text.h"
+
+/* Every output. Each is on if the options wish for it. */
+static output_opener *const openers[] = {text_open, json_open, textfile_open};
+_Static_assert(ARRAY_SIZE(openers) <= MOST_OUTPUTS, "they can all be on at once");
+
+int destination_open(const struct options *options, struct sink *sink, struct outputs *outputs)
 {
+	struct output_wishes wishes = {sink, options->json, options->verbose, options->all || options->cgroup,
+				       options->textfile};
 	int error = 0;
 
 	if (options->output && strcmp(options->output, "-") != 0)
@@ -14,13 +24,16 @@ int destination_open(const struct options *options, struct sink *sink, struct ou
 		sink_use(sink, STDERR_FILENO, "standard error");
 	else
 		sink_use(sink, STDOUT_FILENO, "standard output");
-	if (!error)
-		*output = options->json ? json_output(sink) : text_output(sink, options->verbose);
+	outputs->count = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(openers) && !error; i++)
+		outputs->count += openers[i](&wishes, &outputs->each[outputs->count]);
 	return error;
 }
 
-int destination_close(struct sink *sink)
+int destination_close(struct sink *sink, const struct outputs *outputs)
 {
+	for_each_output(output, outputs, close)
+		output->close(output);
 	sink_close(sink);
 	/* A reader that has seen enough, like head, is no failure. */
 	if (!sink->error || sink->error == EPIPE)

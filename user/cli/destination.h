@@ -4,5 +4,6 @@
 #include "user/cli/options.h"
 #include "user/output/output.h"
 
-int destination_open(const struct options *options, struct sink *sink, struct output *output);
-int destination_close(struct sink *sink);
+/* The first of the outputs is the report, which writes to `sink`. */
+int destination_open(const struct options *options, struct sink *sink, struct outputs *outputs);
+int destination_close(struct sink *sink, const struct outputs *outputs);

@@ -5,7 +5,7 @@
 #include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/base/version.h"
-#include "user/cli/commands.h"
+#include "user/cli/dispatch.h"
 
 /* Or the next file opened would be taken for one of them. A command still finds them closed. */
 static void fill_standard_descriptors(void)
@@ -22,23 +22,14 @@ int main(int argc, char **argv)
 	struct options options;
 
 	fill_standard_descriptors();
-	if (options_parse(&options, argc, argv))
+
+	const struct command *command = command_line_parse(&options, argc, argv);
+
+	if (!command)
 		return EXIT_USAGE;
-	switch (options.action) {
-	case ACTION_HELP:
-		return fputs(help_text, stdout) < 0;
-	case ACTION_VERSION:
-		return puts("memtrace " MEMTRACE_VERSION) < 0;
-	case ACTION_EXPLAIN:
-		return command_explain(&options);
-	case ACTION_REPORT:
-		return command_report(&options);
-	case ACTION_TOP:
-		return command_top(&options);
-	case ACTION_DOCTOR:
-		return command_doctor();
-	case ACTION_TRACE:
-		break;
-	}
-	return command_trace(&options);
+	if (options.help)
+		command_print_help(command);
+	else if (options.version)
+		(void)puts("memtrace " MEMTRACE_VERSION);
+	return options.help || options.version ? 0 : command->run(&options);
 }

@@ -1,29 +1,24 @@
-/* The command line. */
+/* What the command line can say, and how a command declares its part of that. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/wire/records.h"
+#include "user/base/error.h"
+#include "user/model/kernel/basics.h"
 
-enum action {
-	ACTION_TRACE,
-	ACTION_EXPLAIN,
-	ACTION_REPORT,
-	ACTION_TOP,
-	ACTION_DOCTOR,
-	ACTION_HELP,
-	ACTION_VERSION,
-};
+#define usage_error(...) refuse(EINVAL, __VA_ARGS__)
 
 struct options {
-	enum action action;
-	uint32_t pids[WIRE_MAX_TARGETS];
+	bool help;
+	bool version;
+	uint32_t pids[MAX_TARGETS];
 	size_t pid_count;
 	char **command;
-	char **files; /* for explain and report; ends with NULL */
+	char **operands; /* ends with NULL */
+	bool after_dashes; /* the operands follow "--" */
 	const char *cgroup;
 	bool all;
 	bool json;
@@ -33,7 +28,7 @@ struct options {
 	bool events;
 	bool verbose;
 	const char *detail_word; /* as typed */
-	enum wire_detail_level detail;
+	enum detail detail;
 	unsigned warn_percent;
 	const char *textfile;
 	uint64_t interval_ns;
@@ -42,7 +37,50 @@ struct options {
 	const char *user;
 };
 
-/* Complains of a usage error. */
-int options_parse(struct options *options, int argc, char **argv);
+enum option_type {
+	OPTION_FLAG,
+	OPTION_WORD,
+	OPTION_TIME,
+	OPTION_PERCENT,
+	OPTION_PIDS,
+};
 
-extern const char help_text[];
+struct option_row {
+	const char *name; /* NULL ends a table */
+	char letter; /* 0 for none */
+	const char *value; /* what the help calls it; NULL for a flag */
+	enum option_type type;
+	size_t at; /* in `struct options` */
+	const char *help; /* NULL to leave it out of the list */
+};
+
+#define OPTION(name, letter, value, type, member, help)                                                      \
+	{                                                                                                    \
+		name, letter, value, OPTION_##type, offsetof(struct options, member), help                   \
+	}
+
+/* Those that several commands take. */
+#define JSON_OPTION OPTION("json", 0, NULL, FLAG, json, "JSON Lines in place of text")
+#define APPEND_OPTION OPTION("append", 0, NULL, FLAG, append, "add to FILE in place of replacing it")
+#define WARN_AT_OPTION                                                                                       \
+	OPTION("warn-at", 0, "PERCENT", PERCENT, warn_percent, "warn at this share of a limit (default 85)")
+#define DURATION_OPTION OPTION("duration", 'd', "TIME", TIME, duration_ns, "stop after 30, 30s, 5m or 1h")
+
+struct command {
+	const char *name; /* NULL for a trace */
+	const char *usage; /* whole lines, like `closing` */
+	const struct option_row *options; /* beside --help and --version */
+	const char *closing; /* the end of its help */
+	/* Checks the options together, and fills in their defaults. It complains of a usage error. */
+	int (*complete)(struct options *options);
+	/* Returns the exit status. */
+	int (*run)(const struct options *options);
+};
+
+/* `argv[0]` is the command's name. Complains of a usage error. */
+int options_parse(struct options *options, const struct command *command, int argc, char **argv);
+
+void options_print_help(const struct command *command);
+
+/* For the commands that take both. */
+int check_append(const struct options *options);

@@ -1,7 +1,7 @@
 /* When and where the status line of -p is shown. */
 #pragma once
 
-#include "user/cli/trace.h"
+#include "user/cli/run.h"
 
 struct status_view {
 	struct view view;

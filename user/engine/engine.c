@@ -2,46 +2,107 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/utsname.h>
 
 #include "user/base/clock.h"
-#include "user/base/file.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
-#include "user/engine/state.h"
-#include "user/host/proc.h"
-#include "user/symbols/elf/known_names.h"
-#include "user/symbols/elf/unwind.h"
+#include "user/engine/watchers/watchers.h"
+#include "user/symbols/symbols.h"
+#include "user/worker/worker.h"
 
 /* Routine records do not wake the loop, so it looks this often. */
 #define LONGEST_WAIT (50 * MILLISECOND)
 
-#define UPKEEP_INTERVAL SECOND
+#define SWEEP_INTERVAL (5 * SECOND)
 #define TRIM_INTERVAL (30 * SECOND)
-#define EXITED_LIFETIME (5 * SECOND)
 
-/* The driver can take long to tear a faulted context down, and logs Xids meanwhile. */
-#define GPU_USER_LIFETIME (30 * SECOND)
+/* Past this much in copied stacks, the oldest are unwound to free theirs. */
+#define COPIED_STACKS_CAP (16 * MIB)
 
 /* A copied stack keeps its binaries open, even those that have been unmapped since. */
 #define COPIED_STACK_LIFETIME (5 * SECOND)
 
-void engine_note_hooks(struct engine *engine)
-{
-	const struct hook_state *hooks = probes_hooks(engine->probes, &engine->hook_count);
+#define LIST_WATCHER(name) &name##_watcher,
 
-	memcpy(engine->hooks, hooks, engine->hook_count * sizeof(*hooks));
-	engine->hooks[engine->hook_count++] = engine->log_hook;
-	engine->metrics.hooks = engine->hooks;
-	engine->metrics.hook_count = engine->hook_count;
+static const struct watcher *const watchers[] = {WATCHERS(LIST_WATCHER)};
+
+struct engine {
+	struct trace_settings settings;
+	struct probes *probes;
+	struct log_feed log;
+	struct tracker tracker;
+	struct publisher publisher;
+	struct watch watches[ARRAY_SIZE(watchers)];
+	char subject[512];
+	uint64_t events;
+	uint64_t latest_event_ns;
+	uint32_t worker_host_pid;
+	uint64_t lost_at_last_check;
+	uint64_t next_second_ns;
+	uint64_t next_sweep_ns;
+	uint64_t next_trim_ns;
+	uint64_t next_vitals_ns;
+};
+
+static void tell_watchers(struct engine *engine, struct process *process, const struct event *event)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(watchers); i++)
+		if (watchers[i]->on[event->kind])
+			watchers[i]->on[event->kind](&engine->watches[i], process, event);
+}
+
+static void announce(struct engine *engine, enum event_kind kind, struct process *process)
+{
+	tell_watchers(engine, process, &(struct event){kind, .time_ns = monotonic_ns()});
+}
+
+static void on_program_end(struct process *process, void *engine)
+{
+	announce(engine, EVENT_PROGRAM_ENDS, process);
+}
+
+/* The probes pass over memtrace itself, but take its worker for any other process. */
+static bool is_of_worker(struct engine *engine, const struct event *event)
+{
+	if (event->kind == EVENT_ARRIVAL && worker_pid() &&
+	    ((const struct arrival_event *)event)->task.pid == (uint32_t)worker_pid())
+		engine->worker_host_pid = event->host_pid;
+	if (!engine->worker_host_pid || event->host_pid != engine->worker_host_pid)
+		return false;
+	if (event->kind == EVENT_EXIT)
+		engine->worker_host_pid = 0;
+	return true;
+}
+
+static void on_event(const struct event *event, void *context)
+{
+	struct engine *engine = context;
+
+	/* A sweep and a line say nothing of how far the ring has been read. */
+	if (event->kind < EVENT_LEVELS || event->kind == EVENT_XID) {
+		engine->events++;
+		engine->latest_event_ns = larger(engine->latest_event_ns, event->time_ns);
+	}
+	if (event->kind >= EVENT_LEVELS) {
+		tell_watchers(engine, process_find(engine->tracker.processes, event->host_pid), event);
+		return;
+	}
+	if (is_of_worker(engine, event))
+		return;
+
+	struct process *process = tracker_receive(&engine->tracker, event);
+
+	tell_watchers(engine, process, event);
+	if (event->kind == EVENT_EXIT)
+		tracker_bury(&engine->tracker, process, (const struct exit_event *)event);
+	while (event->stack && stack_copied_bytes() > COPIED_STACKS_CAP)
+		stack_unwind(stack_oldest_copy());
 }
 
 static struct process *find_target(const struct engine *engine, uint32_t pid)
 {
 	struct process *process, *next;
 
-	HASH_ITER(hh, engine->processes, process, next)
+	HASH_ITER(hh, engine->tracker.processes, process, next)
 		if (process->identity.pid == pid)
 			return process;
 	return NULL;
@@ -49,54 +110,60 @@ static struct process *find_target(const struct engine *engine, uint32_t pid)
 
 static int name_subject(const struct engine *engine, char *subject, size_t size)
 {
-	const struct engine_config *config = &engine->config;
+	const struct trace_settings *settings = &engine->settings;
 	char name[256];
 
-	text_clean(name, sizeof(name), config->command ?: config->probes.cgroup ?: "", sizeof(name));
-	if (config->command)
-		text_format(subject, size, "%s[%u]", name, config->pids[0]);
-	else if (config->probes.cgroup)
+	text_clean(name, sizeof(name), settings->command ?: settings->probes.cgroup ?: "", sizeof(name));
+	if (settings->command)
+		text_format(subject, size, "%s[%u]", name, settings->pids[0]);
+	else if (settings->probes.cgroup)
 		text_format(subject, size, "cgroup %s", name);
-	else if (!config->pid_count)
+	else if (!settings->pid_count)
 		text_format(subject, size, "every process");
-	for (size_t i = 0; i < config->pid_count; i++) {
-		const struct process *target = find_target(engine, config->pids[i]);
+	for (size_t i = 0; i < settings->pid_count; i++) {
+		const struct process *target = find_target(engine, settings->pids[i]);
 
 		if (!target)
 			return refuse(
 				ESRCH,
 				"pid %u has exited, or is a kernel thread or memtrace itself; give -p a "
 				"running program",
-				config->pids[i]);
-		if (!config->command)
+				settings->pids[i]);
+		if (!settings->command)
 			text_append(subject, size, "%s%s", i ? ", " : "", LABEL(&target->identity));
 	}
-	if (config->pid_count && engine->live_processes > config->pid_count)
+	if (settings->pid_count && engine->tracker.live_processes > settings->pid_count)
 		text_append(subject, size, " and %zu descendant%s",
-			    engine->live_processes - config->pid_count,
-			    plural(engine->live_processes - config->pid_count));
+			    engine->tracker.live_processes - settings->pid_count,
+			    plural(engine->tracker.live_processes - settings->pid_count));
 	return 0;
 }
 
 void engine_write_start(struct engine *engine)
 {
 	struct utsname system = {0};
+	struct trace_start start = {engine->subject, system.release, engine->settings.probes.detail,
+				    .until_stopped = engine->settings.until_stopped};
+	auto_free struct hook_state *hooks = watch_hooks(engine->watches, &start.hook_count);
 
 	(void)uname(&system);
-	engine->output->start(engine->output, &(struct trace_start){
-						      .subject = engine->subject,
-						      .kernel = system.release,
-						      .detail = engine->config.probes.detail,
-						      .until_stopped = engine->config.until_stopped,
-						      .hooks = engine->hooks,
-						      .hook_count = engine->hook_count,
-					      });
-	sink_flush(engine->output->sink);
+	start.hooks = hooks;
+	for_each_output(output, engine->settings.outputs, start)
+		output->start(output, &start);
+	publisher_flush(&engine->publisher);
+}
+
+static void tell_vitals(struct engine *engine)
+{
+	if (engine->publisher.shows_vitals)
+		announce(engine, EVENT_VITALS_DUE, NULL);
 }
 
 static int start(struct engine *engine)
 {
-	int error = probes_census(engine->probes, engine->config.pids, engine->config.pid_count);
+	announce(engine, EVENT_TRACE_BEGINS, NULL);
+
+	int error = probes_census(engine->probes, engine->settings.pids, engine->settings.pid_count);
 
 	if (error)
 		return refuse(-error, "cannot list the running processes: %s; see 'memtrace doctor'",
@@ -104,178 +171,171 @@ static int start(struct engine *engine)
 	error = name_subject(engine, engine->subject, sizeof(engine->subject));
 	if (error)
 		return error;
-	if (engine->config.textfile)
-		remove_drafts(engine->config.textfile);
-	error = engine_write_textfile(engine);
-	/* A monitor can start before node_exporter is installed, or on a full disk, and must not stay down
-	 * for it. */
-	if (error &&
-	    (traces_named_processes(engine) || (error != -ENOENT && error != -ENOSPC && error != -EDQUOT)))
-		return error;
-	sink_start(engine->output->sink);
+	tell_vitals(engine);
+	if (engine->publisher.vitals_error)
+		return engine->publisher.vitals_error;
+	for_each_output(output, engine->settings.outputs, sink)
+		sink_start(output->sink);
 	engine_write_start(engine);
-	engine->next_upkeep_ns = monotonic_ns() + UPKEEP_INTERVAL;
+	engine->next_second_ns = monotonic_ns() + SECOND;
 	return 0;
 }
 
-int engine_open(struct engine **out, const struct engine_config *config)
+int engine_open(struct engine **out, const struct trace_settings *settings)
 {
 	struct engine *engine = *out = must_calloc(1, sizeof(*engine));
 	const char *why;
 
-	engine->config = *config;
-	engine->output = config->output;
-	engine->binaries.close = elf_file_close;
-	engine->nobody.perf_map = engine->gpu.survey.answer = -1;
-	engine->nobody.space = space_new(false);
-	(void)proc_read_machine_faults(&engine->nobody.faults_counted);
-	engine->metrics.cards = &engine->gpu.log.cards;
+	engine->settings = *settings;
+	tracker_init(&engine->tracker, &engine->settings, on_program_end, engine);
+	publisher_init(&engine->publisher, settings->outputs, &engine->tracker);
 
-	int error = engine_open_log(engine);
+	int error = log_feed_open(&engine->log, settings->state, on_event, engine);
 
 	if (error)
 		return error;
-	error = probes_open(&engine->probes, &config->probes, engine_on_record, engine, &why);
+	error = probes_open(&engine->probes, &settings->probes, on_event, engine, &why);
 	if (error)
 		return refuse(-error, "%s", why);
-	engine_note_hooks(engine);
-	engine_follow_driver(engine);
+	engine->tracker.files.probes = engine->probes;
+	for (size_t i = 0; i < ARRAY_SIZE(watchers); i++)
+		engine->watches[i] = (struct watch){
+			&engine->settings, engine->probes,     &engine->log,
+			&engine->tracker,  &engine->publisher, must_calloc(1, watchers[i]->state_size)};
 	return start(engine);
 }
 
-/*
- * An exit may never come: it was lost, or late news has brought a process back. One that is only on its way
- * has arrived by the next look.
- */
-static void check_still_traced(struct engine *engine, struct process *process, bool in_doubt, uint64_t now)
+static uint64_t lost_records(struct engine *engine)
 {
-	struct wire_totals totals;
+	struct probe_counters counters;
 
-	if (process->missing) {
-		engine_tell_repeats(engine, process, NULL, true);
-		engine_retire(engine, process, now);
-	} else if (in_doubt || !process->image_id) {
-		process->missing = !probes_totals(engine->probes, process->host_pid, &totals);
-	}
+	probes_counters(engine->probes, &counters);
+	return counters.lost;
 }
 
-static void upkeep(struct engine *engine, bool caught_up, uint64_t now)
+static void sweep(struct engine *engine, struct standings *standings)
 {
-	uint64_t lost = caught_up ? engine_lost_records(engine) : engine->lost_at_last_check;
-	bool after_loss = lost != engine->lost_at_last_check;
-	struct process *process, *next;
+	struct sweep_event event = {{EVENT_SWEEP_BEGINS, .time_ns = monotonic_ns()}, .standings = standings};
 
+	engine->next_sweep_ns = event.header.time_ns + SWEEP_INTERVAL;
+	tell_watchers(engine, NULL, &event.header);
+	event.failed = probes_sweep(engine->probes);
+	event.header.kind = EVENT_SWEEP_ENDS;
+	tell_watchers(engine, NULL, &event.header);
+}
+
+static void each_second(struct engine *engine, bool caught_up, uint64_t now)
+{
+	uint64_t lost = caught_up ? lost_records(engine) : engine->lost_at_last_check;
+	bool after_loss = lost != engine->lost_at_last_check;
+
+	engine->next_second_ns = now + SECOND;
 	engine->lost_at_last_check = lost;
-	probes_set_max_map_count(engine->probes, proc_max_map_count());
-	engine_follow_driver(engine);
-	engine_tend_gpu_errors(engine, now, false);
-	HASH_ITER(hh, engine->processes, process, next) {
-		engine_count_storms(engine, process);
-		engine_tell_repeats(engine, process, NULL, false);
-		if (traces_named_processes(engine) && !process->exited_ns)
-			engine_seek_perf_map(process);
-		if (process->exited_ns &&
-		    now > process->exited_ns + (process->gpu.devices ? GPU_USER_LIFETIME : EXITED_LIFETIME))
-			engine_remove(engine, process);
-		else if (!process->exited_ns && caught_up)
-			check_still_traced(engine, process, after_loss, now);
-	}
-	engine_trim_exited(engine);
+	announce(engine, EVENT_SECOND, NULL);
+	tracker_tend(&engine->tracker, caught_up, after_loss, now);
 	if (after_loss)
 		(void)probes_census(engine->probes, NULL, 0);
 	for (struct stack *oldest;
 	     (oldest = stack_oldest_copy()) && oldest->copy->time_ns + COPIED_STACK_LIFETIME < now;)
 		stack_unwind(oldest);
 	if (now >= engine->next_trim_ns) {
-		unwind_forget();
-		known_names_forget();
-		elf_file_close_all();
+		symbols_forget();
 		engine->next_trim_ns = now + TRIM_INTERVAL;
 	}
 }
 
-/* /proc shows the present, so it is read only when the model has caught up with the present. */
-static void list_again(struct engine *engine)
+static void await_news(struct engine *engine, int other_fd, uint64_t deadline_ns)
 {
-	struct process *process, *next;
+	struct pollfd watched[3 + MOST_OUTPUTS] = {
+		{.fd = probes_descriptor(engine->probes), .events = POLLIN},
+		{.fd = engine->log.log.fd, .events = POLLIN},
+		{.fd = other_fd, .events = POLLIN},
+	};
+	uint64_t wait_ns = smaller(subtract_capped(deadline_ns, monotonic_ns()), LONGEST_WAIT);
+	nfds_t count = 3;
 
-	engine->some_need_listing = false;
-	HASH_ITER(hh, engine->processes, process, next)
-		if (process->needs_listing && !process->exited_ns)
-			engine_list_mappings(engine, process);
+	for_each_output(output, engine->settings.outputs, sink)
+		if (sink_backlog(output->sink))
+			watched[count++] = (struct pollfd){.fd = output->sink->fd, .events = POLLOUT};
+	(void)poll(watched, count, (int)((wait_ns + MILLISECOND - 1) / MILLISECOND));
 }
 
 void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 {
-	struct pollfd watched[] = {
-		{.fd = probes_descriptor(engine->probes), .events = POLLIN},
-		{.fd = engine->log.fd, .events = POLLIN},
-		{.fd = other_fd, .events = POLLIN},
-		{.fd = sink_backlog(engine->output->sink) ? engine->output->sink->fd : -1, .events = POLLOUT},
-	};
-	uint64_t wait_ns = smaller(subtract_capped(deadline_ns, monotonic_ns()), LONGEST_WAIT);
-
-	(void)poll(watched, ARRAY_SIZE(watched), (int)((wait_ns + MILLISECOND - 1) / MILLISECOND));
+	await_news(engine, other_fd, deadline_ns);
 
 	uint64_t woken_ns = monotonic_ns();
 	bool caught_up = probes_read(engine->probes);
-	uint64_t now = monotonic_ns(), heard_until_ns = caught_up ? woken_ns : engine->latest_record_ns;
+	uint64_t now = monotonic_ns(), heard_until_ns = caught_up ? woken_ns : engine->latest_event_ns;
 
 	/* No further than the ring has been read, so that what a line names is known. */
-	engine_read_log(engine, heard_until_ns);
-	gpu_log_settle(&engine->gpu.log, heard_until_ns);
-	if (caught_up && engine->some_need_listing)
-		list_again(engine);
+	log_feed_read(&engine->log, heard_until_ns);
+	gpu_log_settle(&engine->log.gpu, heard_until_ns);
+	if (caught_up)
+		tracker_list_again(&engine->tracker);
 	/* The trace is about to end, but the forks of some that live on may have been lost. */
-	if (traces_named_processes(engine) && !engine->live_processes && engine_lost_records(engine))
+	if (traces_named_processes(&engine->settings) && !engine->tracker.live_processes &&
+	    lost_records(engine))
 		(void)probes_census(engine->probes, NULL, 0);
-	engine_watch_suspects(engine, now);
-	if (now >= engine->next_upkeep_ns) {
-		upkeep(engine, caught_up, now);
-		engine->next_upkeep_ns = now + UPKEEP_INTERVAL;
-	}
+	announce(engine, EVENT_TURN, NULL);
+	if (now >= engine->next_second_ns)
+		each_second(engine, caught_up, now);
 
-	bool textfile_due = engine->config.textfile && now >= engine->next_textfile_ns;
+	bool vitals_due = engine->publisher.shows_vitals && now >= engine->next_vitals_ns;
 
-	if (textfile_due || now >= engine->next_sweep_ns)
-		engine_sweep(engine);
-	if (textfile_due) {
-		(void)engine_write_textfile(engine);
-		engine->next_textfile_ns = now + engine->config.interval_ns;
+	if (vitals_due || now >= engine->next_sweep_ns)
+		sweep(engine, NULL);
+	if (vitals_due) {
+		tell_vitals(engine);
+		engine->next_vitals_ns = now + engine->settings.interval_ns;
 	}
-	sink_flush(engine->output->sink);
-	engine_save_log_position(engine);
+	publisher_flush(&engine->publisher);
+	if (!publisher_backlog(&engine->publisher))
+		log_feed_save_position(&engine->log);
 }
 
 size_t engine_live_processes(const struct engine *engine)
 {
-	return engine->live_processes;
+	return engine->tracker.live_processes;
+}
+
+struct standings engine_take_standings(struct engine *engine)
+{
+	struct standings standings = {0};
+
+	sweep(engine, &standings);
+	return standings;
+}
+
+void engine_tell_holders(struct engine *engine)
+{
+	announce(engine, EVENT_HOLDERS_ASKED, NULL);
+	publisher_flush(&engine->publisher);
 }
 
 void engine_finish(struct engine *engine)
 {
-	struct process *process, *next;
+	struct trace_end *totals = &engine->publisher.totals;
 
-	/* So that the last textfile is fresh, and even the shortest trace finds who is near a limit already.
+	/* So that the last vitals are fresh, and even the shortest trace finds who is near a limit already.
 	 */
-	engine_sweep(engine);
+	sweep(engine, NULL);
 	probes_detach(engine->probes);
 	while (!probes_read(engine->probes))
 		continue;
-	engine_read_log(engine, monotonic_ns());
-	gpu_log_flush(&engine->gpu.log);
-	engine_tend_gpu_errors(engine, monotonic_ns(), true);
-	HASH_ITER(hh, engine->processes, process, next) {
-		engine_count_storms(engine, process);
-		engine_tell_repeats(engine, process, NULL, true);
-		if (!process->exited_ns)
-			engine_tell_survivor(engine, process, false);
-	}
-	engine->totals.lost = engine_lost(engine);
-	(void)engine_write_textfile(engine);
-	engine->output->end(engine->output, &engine->totals);
-	sink_drain(engine->output->sink);
-	engine_save_log_position(engine);
+	log_feed_read(&engine->log, monotonic_ns());
+	gpu_log_flush(&engine->log.gpu);
+	announce(engine, EVENT_TRACE_ENDS, NULL);
+	totals->events = engine->events + engine->log.gpu_lines;
+	totals->processes = engine->tracker.seen_processes;
+	totals->lost = watch_counters(engine->watches).lost;
+	tell_vitals(engine);
+	for_each_output(output, engine->settings.outputs, end)
+		output->end(output, totals);
+	for_each_output(output, engine->settings.outputs, sink)
+		sink_drain(output->sink);
+	if (!publisher_backlog(&engine->publisher))
+		log_feed_save_position(&engine->log);
 }
 
 void engine_close(struct engine **closing)
@@ -284,24 +344,15 @@ void engine_close(struct engine **closing)
 
 	if (!engine)
 		return;
-	while (engine->processes)
-		engine_remove(engine, engine->processes);
-	for (size_t i = 0; i < THRASH_SUSPECTS; i++)
-		stack_unref(engine->suspects[i].stack);
-	engine_forget_cgroups(engine);
-	engine_forget_gauges(engine);
-	engine_forget_workloads(engine);
-	free(engine->metrics.deaths.series);
-	log_cursor_close(&engine->cursor);
-	folds_free(&engine->gpu.episodes);
-	gpu_log_release(&engine->gpu.log);
-	oom_log_release(&engine->oom_log);
-	close_descriptor(&engine->gpu.survey.answer);
-	process_set_space(&engine->nobody, NULL);
-	engine_drop_waiting_stacks(engine);
-	unwind_forget();
-	known_names_forget();
-	kernel_log_close(&engine->log);
+	tracker_release(&engine->tracker);
+	for (size_t i = 0; i < ARRAY_SIZE(watchers); i++) {
+		if (engine->watches[i].state && watchers[i]->release)
+			watchers[i]->release(engine->watches[i].state);
+		free(engine->watches[i].state);
+	}
+	workloads_forget(&engine->publisher.containers);
+	symbols_forget();
+	log_feed_close(&engine->log);
 	probes_close(&engine->probes);
 	free(engine);
 	*closing = NULL;

@@ -1,27 +1,13 @@
-/* The loop: records feed the model, the model feeds diagnosis, and findings go to the outputs. */
+/* The loop: it hands each event to the tracker and then to the watchers, and keeps the time for them. */
 #pragma once
 
 #include "user/diagnose/limit/standing.h"
-#include "user/output/output.h"
-#include "user/probes/probes.h"
-
-struct engine_config {
-	struct probes_config probes;
-	const uint32_t *pids;
-	size_t pid_count;
-	const char *command; /* its name, if pids[0] is a child that waits to exec it */
-	bool events;
-	bool until_stopped;
-	const char *textfile;
-	uint64_t interval_ns;
-	const char *state;
-	const struct output *output;
-};
+#include "user/engine/settings.h"
 
 struct engine;
 
 /* Attaches, and writes the first line. Complains if it cannot. Close it either way. */
-int engine_open(struct engine **engine, const struct engine_config *config);
+int engine_open(struct engine **engine, const struct trace_settings *settings);
 
 /* Waits briefly for records, or for `other_fd` to be readable, and handles what has come. */
 void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns);

@@ -46,7 +46,7 @@ struct queued {
 };
 
 struct explainer {
-	const struct output *output;
+	const struct outputs *outputs;
 	explain_progress *progress;
 	void *context;
 	struct finding_ids ids;
@@ -64,9 +64,13 @@ static void tell(struct explainer *explainer, struct finding *finding)
 	if (finding->kind == KIND_OOM_KILL && finding->oom.extras.cgroup[0])
 		finding->process.cgroup = finding->oom.extras.cgroup;
 	finding->workload = workload_of(finding->process.cgroup);
+	finding_settle(finding);
 	describe(finding);
-	finding->foretold = tally_add(&explainer->tally, finding) > FULL_REPORTS;
-	explainer->output->finding(explainer->output, finding);
+
+	struct delivery delivery = {.foretold = tally_add(&explainer->tally, finding) > FULL_REPORTS};
+
+	for_each_output(output, explainer->outputs, finding)
+		output->finding(output, finding, &delivery);
 }
 
 static void tell_oldest(struct explainer *explainer)
@@ -233,14 +237,23 @@ static void tell_all(struct explainer *explainer)
 	flush_hosts(explainer);
 	while (explainer->queue)
 		tell_oldest(explainer);
-	sink_flush(explainer->output->sink);
+	for_each_output(output, explainer->outputs, sink)
+		sink_flush(output->sink);
 }
 
-struct explainer *explainer_new(const struct output *output, explain_progress *progress, void *context)
+static bool has_broken_output(const struct explainer *explainer)
+{
+	for_each_output(output, explainer->outputs, sink)
+		if (output->sink->error)
+			return true;
+	return false;
+}
+
+struct explainer *explainer_new(const struct outputs *outputs, explain_progress *progress, void *context)
 {
 	struct explainer *explainer = must_calloc(1, sizeof(*explainer));
 
-	explainer->output = output;
+	explainer->outputs = outputs;
 	explainer->progress = progress;
 	explainer->context = context;
 	saved_log_init(&explainer->log, on_line, explainer);
@@ -257,7 +270,7 @@ bool explainer_read(struct explainer *explainer, int fd, const char *name)
 	cleanup(text_file_close) struct text_file *file = text_file_open(fd, name);
 
 	saved_log_begin_file(&explainer->log, name);
-	for (enum text_state state = TEXT_LINES; state != TEXT_END && !explainer->output->sink->error;) {
+	for (enum text_state state = TEXT_LINES; state != TEXT_END && !has_broken_output(explainer);) {
 		state = saved_log_read(&explainer->log, file);
 		/* As under dmesg -w, where the next line may be hours away. */
 		if (state == TEXT_IDLE)
@@ -279,8 +292,10 @@ void explainer_finish(struct explainer *explainer)
 	tally->long_lines = explainer->log.long_lines;
 	tally->quoted_events = explainer->log.quoted_events;
 	tally_sort(tally);
-	explainer->output->tally(explainer->output, tally);
-	sink_flush(explainer->output->sink);
+	for_each_output(output, explainer->outputs, tally)
+		output->tally(output, tally);
+	for_each_output(output, explainer->outputs, sink)
+		sink_flush(output->sink);
 }
 
 void explainer_free(struct explainer **freed)

@@ -9,7 +9,7 @@ struct explainer;
 typedef void explain_progress(uint64_t bytes_read, void *context);
 
 /* `progress` may be NULL. */
-struct explainer *explainer_new(const struct output *output, explain_progress *progress, void *context);
+struct explainer *explainer_new(const struct outputs *outputs, explain_progress *progress, void *context);
 void explainer_free(struct explainer **explainer);
 
 /* Returns false if it has complained. What could be read still counts. `name` is untrusted. */

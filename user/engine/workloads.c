@@ -1,8 +1,9 @@
-/* Remembers the names of containers: one that is run with --rm has lost its files by the time that its death
- * is read. */
+#include "user/engine/workloads.h"
+
 #include "user/base/clock.h"
+#include "user/base/containers.h"
 #include "user/base/text.h"
-#include "user/engine/state.h"
+#include "user/base/units.h"
 #include "user/host/containers.h"
 
 #define KNOWN_CONTAINERS_CAP 2048
@@ -19,27 +20,27 @@ struct known_container {
 	UT_hash_handle hh;
 };
 
-static struct known_container *remember(struct engine *engine, const char *id)
+static struct known_container *remember(struct known_container **table, const char *id)
 {
 	struct known_container *known;
 
-	HASH_FIND_STR(engine->containers, id, known);
+	HASH_FIND_STR(*table, id, known);
 	if (known) {
-		HASH_DEL(engine->containers, known);
-	} else if (HASH_COUNT(engine->containers) < KNOWN_CONTAINERS_CAP) {
+		HASH_DEL(*table, known);
+	} else if (HASH_COUNT(*table) < KNOWN_CONTAINERS_CAP) {
 		known = must_calloc(1, sizeof(*known));
 	} else {
-		known = engine->containers;
-		HASH_DEL(engine->containers, known);
+		known = *table;
+		HASH_DEL(*table, known);
 		*known = (struct known_container){0};
 	}
 	/* Added anew, so that the first is the one that was used longest ago. */
 	set_text(known->id, "%s", id);
-	HASH_ADD_STR(engine->containers, id, known);
+	HASH_ADD_STR(*table, id, known);
 	return known;
 }
 
-struct workload engine_workload(struct engine *engine, const char *cgroup, bool urgent)
+struct workload workload_named(struct known_container **table, const char *cgroup, bool urgent)
 {
 	struct workload workload = workload_of(cgroup);
 	const char *id = workload.container_id[0] ? workload.container_id : workload.pod_uid;
@@ -48,7 +49,7 @@ struct workload engine_workload(struct engine *engine, const char *cgroup, bool 
 	if (!id[0])
 		return workload;
 
-	struct known_container *known = remember(engine, id);
+	struct known_container *known = remember(table, id);
 	bool complete = workload.container_id[0] ? known->names.container[0] : known->names.pod[0];
 
 	if (!complete && (urgent || now > known->sought_ns + known->retry_ns)) {
@@ -61,7 +62,7 @@ struct workload engine_workload(struct engine *engine, const char *cgroup, bool 
 	return workload;
 }
 
-void engine_forget_workloads(struct engine *engine)
+void workloads_forget(struct known_container **table)
 {
-	HASH_FREE_ALL(engine->containers);
+	HASH_FREE_ALL(*table);
 }

@@ -5,6 +5,7 @@
 #include "user/host/binary_file.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -13,8 +14,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "bpf/wire/records.h"
 #include "user/base/text.h"
+#include "user/model/kernel/basics.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"
 
@@ -27,10 +28,11 @@ struct search {
 	struct binary_id id;
 	uint32_t user;
 	uint32_t proc_id; /* 0 to look only from here */
+	bool was_refused; /* somewhere, so the file may be there */
 	uint64_t start;
 	uint64_t end;
 	char path[PATH_MAX];
-	char device_path[WIRE_PATH_SIZE + 8]; /* empty if unknown */
+	char device_path[PATH_SIZE + 8]; /* empty if unknown */
 };
 
 /* overlayfs may use an inode number's high bits. */
@@ -59,16 +61,21 @@ static int try_mapping(const struct search *search)
  * stat and the kernel disagree about the device on btrfs and overlayfs. But a user can give a file of their
  * own any other's path, size and inode number, so on another device it must be one that they may read.
  */
-static int try_path(const struct search *search, uint32_t proc_id, const char *path)
+static int try_path(struct search *search, uint32_t proc_id, const char *path)
 {
 	struct stat status;
+
+	errno = 0;
+
 	auto_close int fd = find_in_root(proc_id, path, 0, &status);
 
+	search->was_refused |= fd < 0 && errno && errno != ENOENT && errno != ESRCH;
 	if (fd >= 0 && search->user &&
 	    (status.st_dev != makedev(search->id.device >> 20, search->id.device & 0xfffff) ||
 	     status.st_ino != search->id.inode)) {
 		close_descriptor(&fd);
 		fd = find_in_root(proc_id, path, search->user, &status);
+		search->was_refused |= fd < 0;
 	}
 	return fd >= 0 && looks_the_same(&search->id, &status) ? take_descriptor(&fd) : -1;
 }
@@ -111,7 +118,7 @@ bool mount_leads_to(char *line, uint64_t device, const char *device_path, char p
 }
 
 /* The namespace may be gone, but its filesystem is often mounted here too, at another place. */
-static int try_own_mounts(const struct search *search)
+static int try_own_mounts(struct search *search)
 {
 	int listing = search->device_path[0] ? open_trusted("/proc/self/mountinfo", O_RDONLY) : -1, fd = -1;
 	auto_fclose FILE *mounts = listing < 0 ? NULL : fdopen(listing, "r");
@@ -127,7 +134,7 @@ static int try_own_mounts(const struct search *search)
 
 static int search_task(void *data, int lent)
 {
-	const struct search *search = data;
+	struct search *search = data;
 	/* map_files also leads to a deleted file, but only while the mapping keeps these very bounds. */
 	int fd = search->proc_id ? try_mapping(search) : -1;
 
@@ -143,7 +150,8 @@ static void run_search(struct binary *binary, struct search *search)
 	search->id = binary->id;
 	set_text(search->path, "%s", binary->path);
 	set_text(search->device_path, "%s", binary->device_path ?: "");
-	(void)worker_run(&(struct errand){
+
+	int error = worker_run(&(struct errand){
 		.task = search_task,
 		.data = search,
 		.size = sizeof(*search),
@@ -151,6 +159,8 @@ static void run_search(struct binary *binary, struct search *search)
 		.suspect = &(struct suspect){search->user, PLACE_DEVICE, binary->id.device},
 		.subject = binary->path,
 	});
+
+	binary->is_gone = !error && binary->fd < 0 && !search->was_refused;
 	held_files += binary->fd >= 0;
 }
 

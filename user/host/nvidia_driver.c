@@ -12,7 +12,6 @@
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/host/proc.h"
-#include "user/klog/parse/gpu_line.h"
 
 #define CARDS "/proc/driver/nvidia/gpus/*/information"
 #define SURVEY_PATIENCE_MS 200
@@ -28,14 +27,6 @@ uint64_t module_instance(const char *name)
 	return starts_with(state, "live") ? status.st_ino : 0;
 }
 
-struct nvidia_layout nvidia_read_layout(void)
-{
-	char version[32] = "";
-
-	(void)read_small_file("/sys/module/nvidia/version", version, sizeof(version));
-	return nvidia_layout_of(version);
-}
-
 bool card_parse_information(const char *text, struct gpu_card *card)
 {
 	const char *pci = text_after(text, "\nBus Location:"), *uuid = text_after(text, "\nGPU UUID:");
@@ -47,7 +38,7 @@ bool card_parse_information(const char *text, struct gpu_card *card)
 	/* A card that has never been started has question marks for digits. */
 	if (uuid && strcspn(uuid, "?") >= strcspn(uuid, "\n"))
 		copy_until(card->uuid, sizeof(card->uuid), uuid, " \n");
-	if (decimal_after(text, "\nDevice Minor:", &minor) && minor < WIRE_GPU_MINORS)
+	if (decimal_after(text, "\nDevice Minor:", &minor) && minor < GPU_DEVICE_MINORS)
 		card->minor = (int)minor;
 	return scan_pci(&pci, false, card->pci);
 }
@@ -67,6 +58,13 @@ __attribute__((noreturn)) static void survey_cards(int answer, const glob_t *fil
 	_exit(0);
 }
 
+void card_survey_stop(struct card_survey *survey)
+{
+	if (survey->answer)
+		(void)close(survey->answer);
+	survey->answer = 0;
+}
+
 void card_survey_start(struct card_survey *survey)
 {
 	cleanup(globfree) glob_t files = {0};
@@ -78,7 +76,7 @@ void card_survey_start(struct card_survey *survey)
 	if (!survey->child)
 		survey_cards(ends[1], &files);
 	(void)close(ends[1]);
-	close_descriptor(&survey->answer);
+	card_survey_stop(survey);
 	survey->answer = ends[0];
 	(void)poll(&(struct pollfd){.fd = survey->answer}, 1, SURVEY_PATIENCE_MS);
 }
@@ -88,8 +86,7 @@ void card_survey_collect(struct card_survey *survey, struct gpu_cards *cards)
 	struct gpu_card found;
 	ssize_t length = 0;
 
-	while (survey->answer >= 0 &&
-	       (length = read(survey->answer, &found, sizeof(found))) == sizeof(found)) {
+	while (survey->answer && (length = read(survey->answer, &found, sizeof(found))) == sizeof(found)) {
 		struct gpu_card *card = gpu_cards_need(cards, found.pci);
 
 		if (card)
@@ -98,7 +95,7 @@ void card_survey_collect(struct card_survey *survey, struct gpu_cards *cards)
 			set_text(card->uuid, "%s", found.uuid);
 	}
 	if (length >= 0 || errno != EAGAIN)
-		close_descriptor(&survey->answer);
+		card_survey_stop(survey);
 	if (survey->child > 0 && waitpid(survey->child, NULL, WNOHANG))
 		survey->child = 0;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "user/base/file.h"
+#include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/worker/rooted.h"
@@ -63,13 +64,6 @@ static int open_copy(uint32_t id, struct proc_path path)
 	});
 	errno = ESRCH;
 	return copy;
-}
-
-uint64_t keyed_number(const char *text, const char *key)
-{
-	const char *found = strstr(text, key);
-
-	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
 static uint64_t read_number(const char *path)

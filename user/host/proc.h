@@ -62,6 +62,3 @@ bool proc_is_own_mount_namespace(uint32_t inode);
 
 /* The address of a kernel symbol, or 0. Slow. */
 uint64_t proc_kernel_symbol(const char *name);
-
-/* The number after `key`, which begins with the newline before its line; 0 if there is none. */
-uint64_t keyed_number(const char *text, const char *key);

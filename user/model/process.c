@@ -37,20 +37,18 @@ void process_remove(struct process **table, struct process *process)
 	free(process);
 }
 
-void process_describe(struct process *process, const struct wire_process *record)
+void process_describe(struct process *process, const struct arrival_event *arrival)
 {
-	auto_free char *cgroup = path_from_wire(&record->cgroup);
-
-	process->start_ns = record->task.start_ns;
-	process->parent_host_pid = process->parent_host_pid ?: record->parent_host_pid;
-	process->image_id = record->image_id ?: process->image_id;
-	process->uid = record->uid;
-	process->mount_namespace = record->mount_namespace ?: process->mount_namespace;
-	process->proc_id = record->task.proc_id;
-	identity_set_task(&process->identity, &record->task);
-	process->identity.bits = record->bits ?: process->identity.bits;
+	process->start_ns = arrival->task.start_ns;
+	process->parent_host_pid = process->parent_host_pid ?: arrival->parent_host_pid;
+	process->image_id = arrival->image.id ?: process->image_id;
+	process->uid = arrival->uid;
+	process->mount_namespace = arrival->mount_namespace ?: process->mount_namespace;
+	process->proc_id = arrival->task.proc_id;
+	identity_set_task(&process->identity, &arrival->task);
+	process->identity.bits = arrival->image.bits ?: process->identity.bits;
 	free(process->cgroup);
-	process->identity.cgroup = process->cgroup = text_clean_copy(cgroup);
+	process->identity.cgroup = process->cgroup = text_clean_copy(arrival->cgroup);
 }
 
 void process_set_exe(struct process *process, const char *untrusted)
@@ -92,7 +90,7 @@ static void drop_fault(struct process *process)
 	memmove(victim, victim + 1, (faults + process->fault_count - victim) * sizeof(*victim));
 }
 
-void process_add_fault(struct process *process, const struct wire_signal *signal, struct stack *stack)
+void process_add_fault(struct process *process, const struct signal_event *signal, struct stack *stack)
 {
 	if (!process->faults)
 		process->faults = must_calloc(FAULTS_CAP, sizeof(*process->faults));
@@ -105,7 +103,7 @@ void process_add_fault(struct process *process, const struct wire_signal *signal
 
 void process_reread_fault(struct process *process, const struct fault *misread)
 {
-	struct stack *stack = stack_from_ip(misread->signal.origin.ip, process->space->code);
+	struct stack *stack = stack_from_ip(misread->signal.header.ip, process->space->code);
 
 	process_add_fault(process, &misread->signal, stack);
 	stack_unref(stack);
@@ -113,21 +111,21 @@ void process_reread_fault(struct process *process, const struct fault *misread)
 	process->faults[process->fault_count - 1].resumed_ip = misread->resumed_ip;
 }
 
-void process_note_kill(struct process *process, const struct wire_kill *kill)
+void process_note_kill(struct process *process, const struct kill_event *kill)
 {
 	if (process->kill.number != SIGKILL)
 		process->kill = *kill;
 }
 
-void process_resume(struct process *process, const struct wire_resume *resume)
+void process_resume(struct process *process, const struct event *resume)
 {
 	for (size_t i = process->fault_count; i--;) {
 		struct fault *fault = &process->faults[i];
 
-		if (fault->signal.header.host_tid != resume->header.host_tid || fault->state != FAULT_OPEN)
+		if (fault->signal.header.host_tid != resume->host_tid || fault->state != FAULT_OPEN)
 			continue;
 		fault->resumed_ip = resume->ip;
-		fault->state = resume->ip == fault->signal.origin.ip ? FAULT_RETRIED : FAULT_REDIRECTED;
+		fault->state = resume->ip == fault->signal.header.ip ? FAULT_RETRIED : FAULT_REDIRECTED;
 		return;
 	}
 }
@@ -149,7 +147,7 @@ struct storm *process_find_storm(const struct process *process, uint64_t signatu
 	return NULL;
 }
 
-const struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns)
+struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns)
 {
 	const struct gpu_use *use = &process->gpu;
 

@@ -20,12 +20,13 @@ struct storm {
 /* Unlike the rest of what a process has done, this outlasts its exit: an Xid can be logged later. */
 struct gpu_use {
 	struct gpu_ranges ranges;
-	uint64_t devices; /* WIRE_GPU_* */
+	uint64_t devices; /* GPU_DEVICE_* */
 	uint64_t fatal_fault_ns; /* the first of UVM's latest burst */
 	struct fold *shortage; /* among its folds, once the driver has had no memory for it */
 	uint64_t shortage_ns;
 	uint64_t shortage_bytes;
 	bool recovered; /* a call of a like size has succeeded since, or the kernel tries again */
+	struct fold *error_behind; /* as it exits: the GPU error that most likely ended it */
 	struct process *prev, *next; /* among those that have the driver open */
 };
 
@@ -39,7 +40,7 @@ struct process {
 	uint32_t image_id; /* 0 if unknown */
 	uint32_t uid;
 	uint32_t mount_namespace;
-	int perf_map; /* a descriptor, or -1; the engine opens and closes it */
+	int perf_map; /* a descriptor, or -1; symbols/ opens it, and the tracker closes it */
 	uint64_t thrashing_told_ns;
 	struct identity identity;
 	char *exe;
@@ -53,11 +54,12 @@ struct process {
 	uint16_t lost;
 	uint64_t exited_ns; /* an exited process stays a moment, for news that comes late */
 	struct process *earlier_exit, *later_exit;
+	bool faults_have_base; /* `faults_counted` has been set to those from before the trace */
 	struct fault_counts faults_counted;
 	struct fault *faults; /* oldest first */
 	size_t fault_count;
 	char *faulted_file; /* untrusted; waits for the signal that it belongs to */
-	struct wire_kill kill; /* the signal from another process that is most likely to end it */
+	struct kill_event kill; /* the signal from another process that is most likely to end it */
 	struct storm *storms;
 	size_t storm_count;
 	struct fold *folds;
@@ -72,17 +74,17 @@ struct process *process_find(struct process *table, uint32_t host_pid);
 struct process *process_add(struct process **table, uint32_t host_pid, bool tracked);
 void process_remove(struct process **table, struct process *process);
 
-void process_describe(struct process *process, const struct wire_process *record);
+void process_describe(struct process *process, const struct arrival_event *arrival);
 void process_set_exe(struct process *process, const char *untrusted);
 
 /* Takes over the reference to `space`, and forgets the old program's faults and failures. */
 void process_set_space(struct process *process, struct space *space);
 
-void process_add_fault(struct process *process, const struct wire_signal *signal, struct stack *stack);
+void process_add_fault(struct process *process, const struct signal_event *signal, struct stack *stack);
 /* Adds a fault that was first read against another address space. Of its stack, one frame is left. */
 void process_reread_fault(struct process *process, const struct fault *misread);
-void process_note_kill(struct process *process, const struct wire_kill *kill);
-void process_resume(struct process *process, const struct wire_resume *resume);
+void process_note_kill(struct process *process, const struct kill_event *kill);
+void process_resume(struct process *process, const struct event *resume);
 
 /* Whether its space has every range, as far as is known. */
 bool process_model_is_whole(const struct process *process);
@@ -90,4 +92,4 @@ bool process_model_is_whole(const struct process *process);
 struct storm *process_find_storm(const struct process *process, uint64_t signature);
 
 /* Its shortage of GPU memory, if that is recent and it has not recovered. */
-const struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns);
+struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns);

@@ -1,28 +1,18 @@
-/* A format for reports: text, JSON Lines, or top's list of recent findings. */
+/* Somewhere that findings go: text, JSON Lines, metrics, or top's list. Several can be on at once. */
 #pragma once
 
+#include "user/model/finding/fold.h"
 #include "user/model/finding/tally.h"
+#include "user/model/finding/trace.h"
+#include "user/model/finding/vitals.h"
 #include "user/output/sink.h"
 
-struct trace_start {
-	const char *subject; /* what is traced, in words */
-	const char *kernel;
-	enum wire_detail_level detail;
-	bool until_stopped;
-	const struct hook_state *hooks;
-	size_t hook_count;
-};
+#define MOST_OUTPUTS 8
 
-struct trace_end {
-	uint64_t events;
-	uint64_t lost;
-	uint64_t processes;
-	uint64_t findings[SEVERITY_COUNT];
-	const char *notice_cause; /* of the latest notice */
-};
-
+/* Any of its functions may be NULL. */
 struct output {
-	struct sink *sink;
+	struct sink *sink; /* NULL if it writes no stream */
+	void *context;
 	bool verbose;
 	bool colour;
 	bool to_journal; /* each line begins with its priority */
@@ -30,20 +20,46 @@ struct output {
 	bool shows_notices;
 	bool shows_descendants;
 	bool shows_pictures;
-	void *context; /* for a format that keeps what it is given */
 	void (*start)(const struct output *output, const struct trace_start *start);
-	void (*finding)(const struct output *output, const struct finding *finding);
+	/* Also for the summary of a process. */
+	void (*finding)(const struct output *output, const struct finding *finding,
+			const struct delivery *delivery);
 	/* `in_report` says that a death's report, which has the count too, comes next. */
 	void (*repeat)(const struct output *output, const struct finding *finding, bool in_report);
+	/* For each finding and each of its repeats, at once, and whether or not it is shown. */
+	void (*count)(const struct output *output, const struct finding *finding, uint64_t times,
+		      uint64_t time_ns);
 	void (*call)(const struct output *output, const struct identity *process,
-		     const struct wire_call *call);
-	void (*process)(const struct output *output, const struct process_summary *summary);
-	/* A sentence for people. NULL in a format that has no place for one. */
+		     const struct call_event *call);
+	/* A sentence for people. */
 	void (*remark)(const struct output *output, const char *remark);
+	/* Returns an error, of which it has complained, only if the trace should not start for it. */
+	int (*vitals)(const struct output *output, const struct vitals *vitals);
 	void (*end)(const struct output *output, const struct trace_end *end);
 	/* A saved log has only findings, and then this. */
 	void (*tally)(const struct output *output, const struct log_tally *tally);
+	void (*close)(const struct output *output);
 };
 
-struct output text_output(struct sink *sink, bool verbose);
-struct output json_output(struct sink *sink);
+struct outputs {
+	struct output each[MOST_OUTPUTS];
+	size_t count;
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `output` is declared here, and `member` is a member's name */
+#define for_each_output(output, all, member)                                                                 \
+	for (const struct output *output = (all)->each; output < (all)->each + (all)->count; output++)       \
+		if (output->member)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* What the command line asks of the outputs. */
+struct output_wishes {
+	struct sink *sink; /* where the report goes */
+	bool json;
+	bool verbose;
+	bool is_monitor; /* of a cgroup or the machine, and so likely a service */
+	const char *textfile;
+};
+
+/* Each output's folder has one. Returns whether it is wished for, and if so fills `output`. */
+typedef bool output_opener(const struct output_wishes *wishes, struct output *output);

@@ -1,6 +1,7 @@
 /* The offsets are those of the open driver's uvm_ioctl.h and nvos.h, compiled for each branch. */
 #include "user/probes/nvidia_calls.h"
 
+#include "user/base/file.h"
 #include "user/base/scan.h"
 
 #define VERSION(major, minor, patch) ((major)*1000000ULL + (minor)*1000ULL + (patch))
@@ -113,4 +114,12 @@ bool nvidia_call_decode(const struct nvidia_layout *layout, const struct wire_gp
 	call->unconfirmed = !record->has_status && !status_at;
 	call->out_of_memory = status == NV_ERR_NO_MEMORY;
 	return call->call != CALL_NONE && (!status || call->out_of_memory) && !(for_rm && call->unconfirmed);
+}
+
+struct nvidia_layout nvidia_read_layout(void)
+{
+	char version[32] = "";
+
+	(void)read_small_file("/sys/module/nvidia/version", version, sizeof(version));
+	return nvidia_layout_of(version);
 }

@@ -13,6 +13,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"
+#include "user/probes/decode.h"
 #include "user/probes/hooks.h"
 #include "user/probes/kernel_types.h"
 #include "user/probes/parallel_load.h"
@@ -38,8 +39,7 @@ struct probes {
 	struct probes_bpf *skeleton;
 	struct ring_buffer *ring;
 	struct hooks hooks;
-	record_handler *handle;
-	void *context;
+	struct decoder decoder;
 	unsigned read_so_far;
 };
 
@@ -49,48 +49,12 @@ printf_like(2, 0) static int print_if_debugging(enum libbpf_print_level level, c
 	return level != LIBBPF_DEBUG && getenv("MEMTRACE_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
-static size_t size_needed(const struct wire_header *header, size_t size)
-{
-	static const size_t sizes[] = {
-		[WIRE_PROCESS] = sizeof(struct wire_process),
-		[WIRE_EXIT] = sizeof(struct wire_exit),
-		[WIRE_MAPPING] = offsetof(struct wire_mapping, file_offset),
-		[WIRE_STACK] = sizeof(struct wire_stack),
-		[WIRE_CALL] = sizeof(struct wire_call),
-		[WIRE_FAILURE] = sizeof(struct wire_failure),
-		[WIRE_NEAR_LIMIT] = sizeof(struct wire_near_limit),
-		[WIRE_DETAIL] = sizeof(struct wire_detail),
-		[WIRE_LEVELS] = sizeof(struct wire_levels),
-		[WIRE_CGROUP] = sizeof(struct wire_cgroup),
-		[WIRE_TOUCH] = sizeof(struct wire_touch),
-		[WIRE_SIGNAL] = sizeof(struct wire_signal),
-		[WIRE_RESUME] = sizeof(struct wire_resume),
-		[WIRE_KILL] = sizeof(struct wire_kill),
-		[WIRE_RECLAIM] = sizeof(struct wire_reclaim),
-		[WIRE_OOM_KILL] = sizeof(struct wire_oom_kill),
-		[WIRE_XID] = sizeof(struct wire_xid),
-		[WIRE_GPU_CALL] = sizeof(struct wire_gpu_call),
-		[WIRE_GPU_MAPPING] = sizeof(struct wire_gpu_mapping),
-		[WIRE_GPU_FAULT] = sizeof(struct wire_gpu_fault),
-	};
-	_Static_assert(ARRAY_SIZE(sizes) == WIRE_KINDS, "every record has a size");
-
-	if (size < sizeof(*header) || header->kind >= WIRE_KINDS || size < sizes[header->kind])
-		return SIZE_MAX;
-	if (header->kind == WIRE_STACK)
-		return sizes[WIRE_STACK] + ((const struct wire_stack *)header)->pages * WIRE_PAGE;
-	if (header->kind == WIRE_MAPPING &&
-	    ((const struct wire_mapping *)header)->area.traits & WIRE_MAPPING_PATHS)
-		return sizeof(struct wire_mapping);
-	return sizes[header->kind];
-}
-
 static int on_record(void *context, void *data, size_t size)
 {
 	struct probes *probes = context;
 
-	if (size >= size_needed(data, size))
-		probes->handle(data, probes->context);
+	if (size >= record_size(data, size))
+		decode_record(&probes->decoder, data);
 	return ++probes->read_so_far < RECORDS_PER_READ ? 0 : READ_ENOUGH;
 }
 
@@ -104,7 +68,7 @@ static void raise_limit(int resource)
 	(void)setrlimit(resource, &limit);
 }
 
-static uint32_t ring_bytes(enum wire_detail_level detail)
+static uint32_t ring_bytes(enum detail detail)
 {
 	uint32_t bytes = detail == DETAIL_FULL ? MOST_RING_BYTES : LEAST_RING_BYTES;
 
@@ -222,17 +186,17 @@ static bool hears_calls(const struct probes *probes)
 	return *(volatile const __u64 *)&probes->skeleton->bss->user_regs_offset;
 }
 
-static struct probes *probes_new(record_handler *handle, void *context)
+static struct probes *probes_new(event_handler *handle, void *context)
 {
 	struct probes *probes = must_calloc(1, sizeof(*probes));
 
-	probes->handle = handle;
-	probes->context = context;
+	probes->decoder.handle = handle;
+	probes->decoder.context = context;
 	return probes;
 }
 
-int probes_open(struct probes **out, const struct probes_config *config, record_handler *handle,
-		void *context, const char **why)
+int probes_open(struct probes **out, const struct probes_config *config, event_handler *handle, void *context,
+		const char **why)
 {
 	*why = preflight();
 	if (*why)
@@ -271,6 +235,7 @@ void probes_close(struct probes **probes)
 	if (!*probes)
 		return;
 	probes_detach(*probes);
+	decoder_release(&(*probes)->decoder);
 	ring_buffer__free((*probes)->ring);
 	probes_bpf__destroy((*probes)->skeleton);
 	free(*probes);
@@ -291,13 +256,13 @@ static int iterate(struct probes *probes, const char *program, bool hand_over)
 	if (!stream)
 		return -errno;
 	while (fread(&record, sizeof(record.header), 1, stream) == 1) {
-		size_t size = size_needed(&record.header, sizeof(record));
+		size_t size = record_size(&record.header, sizeof(record));
 
 		if (size > sizeof(record) ||
 		    fread(&record.header + 1, size - sizeof(record.header), 1, stream) != 1)
 			return -EIO;
 		if (hand_over)
-			probes->handle(&record.header, probes->context);
+			decode_record(&probes->decoder, &record.header);
 	}
 	return ferror(stream) ? -errno : 0;
 }
@@ -351,13 +316,13 @@ bool probes_sees_host_pids(const struct probes *probes)
 	return probes->skeleton->bss->own_pid_level == 0;
 }
 
-void probes_counters(struct probes *probes, struct wire_counters *sum)
+void probes_counters(struct probes *probes, struct probe_counters *sum)
 {
 	int cpus = libbpf_num_possible_cpus();
-	auto_free struct wire_counters *each = must_calloc(cpus > 0 ? cpus : 1, sizeof(*each));
+	auto_free struct probe_counters *each = must_calloc(cpus > 0 ? cpus : 1, sizeof(*each));
 	uint32_t first = 0;
 
-	*sum = (struct wire_counters){.lost = wrappers_misses(&probes->hooks.wrappers)};
+	*sum = (struct probe_counters){.lost = wrappers_misses(&probes->hooks.wrappers)};
 	if (cpus <= 0 || bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.counters), &first, each))
 		return;
 	for (int cpu = 0; cpu < cpus; cpu++) {
@@ -376,7 +341,7 @@ void probes_set_max_map_count(struct probes *probes, uint32_t limit)
 	probes->skeleton->bss->max_map_count = limit;
 }
 
-bool probes_totals(const struct probes *probes, uint32_t host_pid, struct wire_totals *totals)
+bool probes_totals(const struct probes *probes, uint32_t host_pid, struct process_totals *totals)
 {
 	const struct bpf_map *map = probes->skeleton->maps.processes;
 	auto_free void *state = must_calloc(1, bpf_map__value_size(map));
@@ -387,7 +352,7 @@ bool probes_totals(const struct probes *probes, uint32_t host_pid, struct wire_t
 	return true;
 }
 
-bool probes_storm(const struct probes *probes, uint64_t signature, struct wire_storm *storm)
+bool probes_storm(const struct probes *probes, uint64_t signature, struct storm_tally *storm)
 {
 	return bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.storms), &signature, storm) == 0;
 }

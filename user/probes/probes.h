@@ -1,20 +1,18 @@
-/* The BPF side: loading it, reading its records, and asking its maps. */
+/* The BPF side: loading it, hearing its events, and asking its maps. */
 #pragma once
 
 #include <stddef.h>
 
+#include "user/model/event/event.h"
 #include "user/model/event/host.h"
 
 struct probes_config {
-	enum wire_scope scope;
+	enum scope scope;
 	const char *cgroup; /* a folder of the cgroup v2 tree */
-	enum wire_detail_level detail;
+	enum detail detail;
 	bool failed_calls;
 	unsigned warn_percent;
 };
-
-/* The record is whole, for its kind, and is valid only during the call. */
-typedef void record_handler(const struct wire_header *record, void *context);
 
 struct probes;
 
@@ -22,7 +20,7 @@ struct probes;
  * Loads and attaches. Nothing is traced until the first census. On failure `*why` is a sentence
  * for the user, and `*probes` is still set if only a hook was missing. Close it either way.
  */
-int probes_open(struct probes **probes, const struct probes_config *config, record_handler *handle,
+int probes_open(struct probes **probes, const struct probes_config *config, event_handler *handle,
 		void *context, const char **why);
 void probes_close(struct probes **probes);
 
@@ -49,13 +47,13 @@ bool probes_sees_host_pids(const struct probes *probes);
 
 /* With NULL, every hook is listed as untried. */
 const struct hook_state *probes_hooks(const struct probes *probes, size_t *count);
-void probes_counters(struct probes *probes, struct wire_counters *sum);
+void probes_counters(struct probes *probes, struct probe_counters *sum);
 void probes_set_max_map_count(struct probes *probes, uint32_t limit);
 
 /* False if the process is no longer traced, which is when it has exited. */
-bool probes_totals(const struct probes *probes, uint32_t host_pid, struct wire_totals *totals);
+bool probes_totals(const struct probes *probes, uint32_t host_pid, struct process_totals *totals);
 
-bool probes_storm(const struct probes *probes, uint64_t signature, struct wire_storm *storm);
+bool probes_storm(const struct probes *probes, uint64_t signature, struct storm_tally *storm);
 void probes_forget_storm(struct probes *probes, uint64_t signature);
 
 /* NULL until a 32-bit process has been seen. */

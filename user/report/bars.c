@@ -13,70 +13,70 @@ static void put_bar(FILE *out, const char *title, const char *class, uint64_t by
 	       title, class, width, COUNT(bytes), BYTES(bytes));
 }
 
-static bool has_gap(const struct saved_record *record)
+static bool has_gap(const struct finding *finding)
 {
-	return saved_field(record, "evidence.largest_gap_bytes");
+	return has_fact(finding, "evidence.largest_gap_bytes");
 }
 
-static uint64_t room_of(const struct saved_record *record)
+static uint64_t room_of(const struct finding *finding)
 {
-	return has_gap(record) ? saved_number(record, "evidence.largest_gap_bytes")
-			       : subtract_capped(saved_number(record, "evidence.limit_bytes"),
-						 saved_number(record, "evidence.used_bytes"));
+	return has_gap(finding) ? fact_number(finding, "evidence.largest_gap_bytes")
+				: subtract_capped(fact_number(finding, "evidence.limit_bytes"),
+						  fact_number(finding, "evidence.used_bytes"));
 }
 
 /* A probe that the process got over says nothing about a later, graver finding. */
-static bool found_no_room(const struct saved_record *record, const void *context)
+static bool found_no_room(const struct finding *finding, const void *context)
 {
 	const struct incident *incident = context;
-	const struct saved_record *lead = incident_lead(incident);
+	const struct finding *lead = incident_lead(incident);
 
-	return (record->severity > SAVED_NOTICE || record == lead ||
-		record == incident_cause(incident, lead)) &&
-	       (has_gap(record) || saved_field(record, "evidence.limit_bytes")) &&
-	       saved_number(record, "evidence.requested_bytes") > room_of(record);
+	return (gravity_of(finding) > GRAVITY_NOTICE || finding == lead ||
+		finding == incident_cause(incident, lead)) &&
+	       (has_gap(finding) || has_fact(finding, "evidence.limit_bytes")) &&
+	       fact_number(finding, "evidence.requested_bytes") > room_of(finding);
 }
 
-const struct saved_record *unmet_request(const struct incident *incident)
+const struct finding *unmet_request(const struct incident *incident)
 {
 	return incident_pick(incident, found_no_room, incident);
 }
 
 void html_request(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *record = unmet_request(incident);
+	const struct finding *finding = unmet_request(incident);
 
-	if (!record)
+	if (!finding)
 		return;
 
-	uint64_t wanted = saved_number(record, "evidence.requested_bytes");
-	uint64_t free = saved_number(record, "evidence.free_bytes"), most = larger(wanted, free);
+	uint64_t wanted = fact_number(finding, "evidence.requested_bytes");
+	uint64_t free = fact_number(finding, "evidence.free_bytes"), most = larger(wanted, free);
 
 	markup(out, "<figure class='request'><h3>The request that did not fit</h3><div class='bars'>");
 	put_bar(out, "Requested", "bad", wanted, most);
-	put_bar(out, has_gap(record) ? "Largest free gap" : "Left under the limit", "call", room_of(record),
+	put_bar(out, has_gap(finding) ? "Largest free gap" : "Left under the limit", "call", room_of(finding),
 		most);
 	if (free)
 		put_bar(out, "All gaps together", "hn", free, most);
-	markup(out, "</div><figcaption>To scale. It was %s short.%s", BYTES(wanted - room_of(record)),
-	       has_gap(record) ? " A mapping needs one unbroken gap." : "");
-	html_moment(out, incident, record);
+	markup(out, "</div><figcaption>To scale. It was %s short.%s", BYTES(wanted - room_of(finding)),
+	       has_gap(finding) ? " A mapping needs one unbroken gap." : "");
+	html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure>\n");
 }
 
-static const char *usage_key(const struct saved_record *record)
+static const char *usage_key(const struct finding *finding)
 {
-	return saved_field(record, "evidence.cgroup_usage.anon")    ? "cgroup_usage"
-	       : saved_field(record, "evidence.machine_usage.anon") ? "machine_usage"
-								    : NULL;
+	return has_fact(finding, "evidence.cgroup_usage.anon")	  ? "cgroup_usage"
+	       : has_fact(finding, "evidence.machine_usage.anon") ? "machine_usage"
+								  : NULL;
 }
 
-static bool has_usage(const struct saved_record *record, const void *unused)
+static bool has_usage(const struct finding *finding, const void *unused)
 {
-	return usage_key(record);
+	return usage_key(finding);
 }
 
-static void put_usage(FILE *out, const struct incident *incident, const struct saved_record *record)
+static void put_usage(FILE *out, const struct incident *incident, const struct finding *finding)
 {
 	static const char *const parts[][2] = {
 		{"anon", "Anonymous memory"},
@@ -87,70 +87,55 @@ static void put_usage(FILE *out, const struct incident *incident, const struct s
 		{"unaccounted", "Unaccounted"},
 		{"free", "Free"},
 	};
-	const struct saved_field *fields[ARRAY_SIZE(parts)];
-	uint64_t limit = saved_number(record, "evidence.limit_bytes"), most = limit;
+	struct fact fields[ARRAY_SIZE(parts)];
+	uint64_t limit = fact_number(finding, "evidence.limit_bytes"), most = limit;
 	char key[64];
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		set_text(key, "evidence.%s.%s", usage_key(record), parts[i][0]);
-		fields[i] = saved_field(record, key);
-		most = larger(most, saved_number(record, key));
+		set_text(key, "evidence.%s.%s", usage_key(finding), parts[i][0]);
+		fields[i] = finding_fact(finding, key);
+		most = larger(most, fact_number(finding, key));
 	}
 	markup(out, "<figure class='usage'><h3>What filled the %s</h3><div class='bars'>",
-	       starts_with(usage_key(record), "cgroup") ? "cgroup" : "machine's memory");
+	       starts_with(usage_key(finding), "cgroup") ? "cgroup" : "machine's memory");
 	if (limit)
 		put_bar(out, "Limit", "hn", limit, most);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (fields[i] && fields[i]->is_number)
-			put_bar(out, parts[i][1], "call", (uint64_t)fields[i]->number, most);
+		if (fields[i].form == FACT_NUMBER)
+			put_bar(out, parts[i][1], "call", (uint64_t)fields[i].number, most);
 	markup(out, "</div><figcaption>The kernel's own figures, which do not overlap.");
-	html_moment(out, incident, record);
+	html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure>\n");
 }
 
-static const struct saved_field *task_field(const struct saved_record *record, size_t task, const char *name)
+static bool has_tasks(const struct finding *finding, const void *unused)
 {
-	char key[64];
-
-	set_text(key, "evidence.tasks.%zu.%s", task, name);
-	return saved_field(record, key);
+	return finding->kind == KIND_OOM_KILL && finding->oom.extras.biggest->pid;
 }
 
-static bool has_tasks(const struct saved_record *record, const void *unused)
+static void put_tasks(FILE *out, const struct finding *finding)
 {
-	return task_field(record, 1, "rss_bytes");
-}
+	const struct oom_report_extras *extras = &finding->oom.extras;
 
-static void put_tasks(FILE *out, const struct saved_record *record)
-{
-	const struct saved_field *size;
-	uint64_t most = 0;
-
-	for (size_t i = 1; (size = task_field(record, i, "rss_bytes")) && size->is_number; i++)
-		most = larger(most, (uint64_t)size->number);
 	markup(out, "<figure class='tasks'><h3>The biggest tasks</h3><div class='bars'>");
-	for (size_t i = 1; (size = task_field(record, i, "rss_bytes")) && size->is_number; i++) {
-		const struct saved_field *pid = task_field(record, i, "pid"),
-					 *comm = task_field(record, i, "comm");
-		bool victim = pid && (saved_is(record, "process.host_pid", pid->text) ||
-				      saved_is(record, "process.pid", pid->text));
+	for (const struct oom_task *task = extras->biggest;
+	     task < extras->biggest + OOM_BIGGEST_TASKS && task->pid; task++) {
+		bool victim = task->pid == finding->process.host_pid || task->pid == finding->process.pid;
 		char title[160];
 
-		set_text(title, "%s[%s]%s", comm ? comm->text : "", pid ? pid->text : "?",
-			 victim ? ", killed" : "");
-		put_bar(out, title, victim ? "bad" : "call", (uint64_t)size->number, most);
+		set_text(title, "%s[%u]%s", task->comm, task->pid, victim ? ", killed" : "");
+		put_bar(out, title, victim ? "bad" : "call", task->resident, extras->biggest->resident);
 	}
 	markup(out, "</div><figcaption>Resident memory.");
-	if (saved_number(record, "evidence.task_count"))
-		markup(out, " Tasks in the kernel's list: %s.",
-		       COUNT(saved_number(record, "evidence.task_count")));
+	if (extras->task_count)
+		markup(out, " Tasks in the kernel's list: %s.", COUNT(extras->task_count));
 	markup(out, "</figcaption></figure>\n");
 }
 
 void html_pressure(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *usage = incident_pick(incident, has_usage, NULL);
-	const struct saved_record *tasks = incident_pick(incident, has_tasks, NULL);
+	const struct finding *usage = incident_pick(incident, has_usage, NULL);
+	const struct finding *tasks = incident_pick(incident, has_tasks, NULL);
 
 	if (usage)
 		put_usage(out, incident, usage);

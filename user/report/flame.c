@@ -1,7 +1,6 @@
 /* Who holds the memory: a flame graph of the sites, and a table of them. */
 #include <string.h>
 
-#include "user/model/stack/backtrace.h"
 #include "user/report/parts.h"
 
 #define ROW_HEIGHT 19
@@ -9,7 +8,7 @@
 #define NAMED 3
 
 struct flame {
-	const struct saved_record *record;
+	const struct finding *finding;
 	uint64_t total;
 	size_t levels;
 };
@@ -22,12 +21,13 @@ static size_t first_of(site_set sites)
 	return __builtin_ctz(sites);
 }
 
-static uint64_t amount_of(const struct saved_record *record, site_set sites)
+static uint64_t amount_of(const struct finding *finding, site_set sites)
 {
 	uint64_t sum = 0;
 
 	for (; sites; sites &= sites - 1)
-		sum += saved_site_amount(record, &record->sites[first_of(sites)]);
+		sum += site_amount(finding_holders(finding),
+				   &finding_holders(finding)->site[first_of(sites)]);
 	return sum;
 }
 
@@ -36,26 +36,26 @@ static double share(const struct flame *flame, uint64_t amount)
 	return 100 * (double)amount / (double)flame->total;
 }
 
-static bool is_culprit(const struct saved_site *site, size_t level)
+static bool is_culprit(const struct site *site, size_t level)
 {
-	const struct stack *stack = site->stack.frames;
+	const struct stack *stack = site->stack;
 
-	return !stack || backtrace_culprit(stack, SIZE_MAX)->frame == site_levels(site) - 1 - level;
+	return !stack || culprit_index(stack) == site_levels(site) - 1 - level;
 }
 
 static void put_cell(FILE *out, const struct flame *flame, site_set sites, size_t level, double x)
 {
-	const struct saved_site *site = &flame->record->sites[first_of(sites)];
+	const struct site *site = &finding_holders(flame->finding)->site[first_of(sites)];
 	struct label name = shortened(site_level_label(site, level).text);
-	uint64_t amount = amount_of(flame->record, sites);
+	uint64_t amount = amount_of(flame->finding, sites);
 	bool alone = !(sites & (sites - 1)), strong = alone && is_culprit(site, level);
 
 	markup(out,
 	       "<svg x='%f%%' width='%f%%' y='%zu' height='%d'><rect class='hover edged %s %s' width='100%%' "
 	       "height='%d'><title>%s\n%s, %d%%</title></rect>",
 	       x, share(flame, amount), (flame->levels - 1 - level) * ROW_HEIGHT, ROW_HEIGHT,
-	       strong ? "fill" : "pale", holder_class(alone ? first_of(sites) : SAVED_NO_SITE).text,
-	       ROW_HEIGHT - 1, name.text, amount_figure(flame->record, amount).text,
+	       strong ? "fill" : "pale", holder_class(alone ? (int)first_of(sites) : NO_SITE).text,
+	       ROW_HEIGHT - 1, name.text, amount_figure(flame->finding, amount).text,
 	       (int)percent(amount, flame->total));
 	if (share(flame, amount) > NAMED && strong)
 		markup(out, "<text class='on' x='6' y='13'>%c %s</text>", holder_letter(first_of(sites)),
@@ -66,15 +66,15 @@ static void put_cell(FILE *out, const struct flame *flame, site_set sites, size_
 }
 
 /* Takes out of `sites` those whose frame at this level is that of the first. A culprit stands alone. */
-static site_set take_alike(const struct saved_record *record, site_set *sites, size_t level)
+static site_set take_alike(const struct finding *finding, site_set *sites, size_t level)
 {
-	const struct saved_site *first = &record->sites[first_of(*sites)];
+	const struct site *first = &finding_holders(finding)->site[first_of(*sites)];
 	struct label name = site_level_label(first, level);
 	site_set alike = 1U << first_of(*sites);
 
-	for (size_t i = 0; i < record->site_count && !is_culprit(first, level); i++)
-		if (*sites & 1U << i && !is_culprit(&record->sites[i], level) &&
-		    strcmp(site_level_label(&record->sites[i], level).text, name.text) == 0)
+	for (size_t i = 0; i < finding_holders(finding)->count && !is_culprit(first, level); i++)
+		if (*sites & 1U << i && !is_culprit(&finding_holders(finding)->site[i], level) &&
+		    strcmp(site_level_label(&finding_holders(finding)->site[i], level).text, name.text) == 0)
 			alike |= 1U << i;
 	*sites &= ~alike;
 	return alike;
@@ -85,12 +85,12 @@ static size_t put_level(FILE *out, const struct flame *flame, site_set sites, si
 {
 	size_t height = level;
 
-	for (size_t i = 0; i < flame->record->site_count; i++)
-		if (site_levels(&flame->record->sites[i]) <= level)
+	for (size_t i = 0; i < finding_holders(flame->finding)->count; i++)
+		if (site_levels(&finding_holders(flame->finding)->site[i]) <= level)
 			sites &= ~(1U << i);
 	while (sites) {
-		site_set alike = take_alike(flame->record, &sites, level);
-		double width = share(flame, amount_of(flame->record, alike));
+		site_set alike = take_alike(flame->finding, &sites, level);
+		double width = share(flame, amount_of(flame->finding, alike));
 
 		if (width >= NARROWEST && out)
 			put_cell(out, flame, alike, level, x);
@@ -103,40 +103,41 @@ static size_t put_level(FILE *out, const struct flame *flame, site_set sites, si
 
 static void put_site(FILE *out, const struct flame *flame, size_t index)
 {
-	const struct saved_site *site = &flame->record->sites[index];
-	double part = share(flame, saved_site_amount(flame->record, site));
+	const struct site *site = &finding_holders(flame->finding)->site[index];
+	double part = share(flame, site_amount(finding_holders(flame->finding), site));
 
 	markup(out, "<tr><td class='fit'>");
 	html_holder_key(out, index);
 	markup(out, "<td>");
-	if (site->stack.frames)
+	if (site->stack)
 		markup(out, "<details><summary><code>%s</code>",
-		       backtrace_line(site->stack.frames, SIZE_MAX, false).text);
+		       backtrace_line(site->stack, SIZE_MAX, false).text);
 	else
 		markup(out, "<code>%s</code>", site_label(site).text);
-	markup(out, " <small>%s%s%s</small>", site->stack.frames && site->name ? site->name : "",
+	markup(out, " <small>%s%s%s</small>", site->stack ? site->name : "",
 	       site->grew_heap ? " grew the heap" : "",
-	       site->before_trace && site->name ? " from before the trace" : "");
-	if (site->stack.frames) {
+	       site->before_trace && site->name[0] ? " from before the trace" : "");
+	if (site->stack) {
 		markup(out, "</summary>");
-		html_stack(out, &site->stack);
+		html_stack(out, site->stack);
 		markup(out, "</details>");
 	}
 	markup(out, "<td class='n'>%s<td class='n soft spare'>%s%d%%\n",
-	       site_amount_label(flame->record, site).text, part < 1 ? "<" : "",
+	       site_amount_label(flame->finding, site).text, part < 1 ? "<" : "",
 	       part < 1 ? 1 : (int)(part + 0.5));
 }
 
-static const char *flame_title(enum saved_unit unit)
+static const char *flame_title(enum resource resource)
 {
-	switch (unit) {
-	case SAVED_MAPPED:
+	switch (resource) {
+	case RESOURCE_ADDRESSES:
 		return "Who holds the address space";
-	case SAVED_MAPPINGS:
+	case RESOURCE_MAPPINGS:
 		return "Who made the mappings";
-	case SAVED_TOUCHED:
+	case RESOURCE_RESIDENT:
 		return "Who touched the memory";
-	case SAVED_GPU:
+	case RESOURCE_GPU_MEMORY:
+	case RESOURCE_GPU_ADDRESSES:
 		return "Who holds the GPU's memory";
 	default:
 		return "Who holds the memory";
@@ -145,33 +146,33 @@ static const char *flame_title(enum saved_unit unit)
 
 bool html_holders(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *record = incident_pick(incident, has_holders, NULL);
+	const struct finding *finding = incident_pick(incident, has_holders, NULL);
 
-	if (!record)
+	if (!finding)
 		return false;
 
-	struct flame flame = {.record = record, .total = holders_total(record)};
-	site_set all = (1U << record->site_count) - 1;
+	struct flame flame = {.finding = finding, .total = holders_total(finding)};
+	site_set all = (1U << finding_holders(finding)->count) - 1;
 	bool estimated = false;
 
 	flame.levels = put_level(NULL, &flame, all, 0, 0);
 	markup(out, "<figure class='flame'><h3>%s</h3><svg height='%zu' role='img' aria-label='Flame graph'>",
-	       flame_title(record->unit), flame.levels * ROW_HEIGHT);
+	       flame_title(finding_holders(finding)->resource), flame.levels * ROW_HEIGHT);
 	(void)put_level(out, &flame, all, 0, 0);
 	markup(out,
 	       "</svg><figcaption>Callers are below, and width stands for %s. The biggest sites, listed "
 	       "here, come to %s.",
-	       unit_name(record->unit), amount_figure(record, flame.total).text);
-	for (size_t i = 0; i < record->site_count; i++)
-		estimated |= record->sites[i].estimated;
+	       unit_name(finding_holders(finding)->resource), amount_figure(finding, flame.total).text);
+	for (size_t i = 0; i < finding_holders(finding)->count; i++)
+		estimated |= finding_holders(finding)->site[i].estimated;
 	if (estimated)
 		markup(out, " Figures with “about” are estimated from samples.");
-	if (record->sites_of_layout)
+	if (!finding->sites.count)
 		markup(out, " They explain the map's colours, and are not blamed.");
-	html_moment(out, incident, record);
+	html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure><table class='holders'>");
-	for (size_t i = 0; i < record->site_count; i++)
-		if (saved_site_amount(record, &record->sites[i]))
+	for (size_t i = 0; i < finding_holders(finding)->count; i++)
+		if (site_amount(finding_holders(finding), &finding_holders(finding)->site[i]))
 			put_site(out, &flame, i);
 	markup(out, "</table>\n");
 	return true;

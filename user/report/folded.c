@@ -8,23 +8,24 @@
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
-#include "user/report/saved_words.h"
+#include "user/incident/incident.h"
+#include "user/words/labels.h"
 
 struct wanted {
 	const struct incident *incident;
-	const struct saved_record *model; /* whose unit it must have; NULL for any */
+	const struct finding *model; /* whose unit it must have; NULL for any */
 };
 
-static bool is_wanted(const struct saved_record *record, const void *context)
+static bool is_wanted(const struct finding *finding, const void *context)
 {
 	const struct wanted *wanted = context;
 
-	return record->process_hash == wanted->incident->process_hash && has_holders(record, NULL) &&
-	       (!wanted->model || record->unit == wanted->model->unit);
+	return process_hash(finding) == wanted->incident->process_hash && has_holders(finding, NULL) &&
+	       (!wanted->model ||
+		finding_holders(finding)->resource == finding_holders(wanted->model)->resource);
 }
 
-static const struct saved_record *holders_of(const struct incident *incident,
-					     const struct saved_record *model)
+static const struct finding *holders_of(const struct incident *incident, const struct finding *model)
 {
 	return incident_pick(incident, is_wanted, &(struct wanted){incident, model});
 }
@@ -34,10 +35,10 @@ static bool is_same_process(const struct incident *a, const struct incident *b)
 {
 	return a->process_hash == b->process_hash && a->run != b->run &&
 	       (!incident_has_ended(a->run < b->run ? a : b) ||
-		incident_lead(a)->time_ns == incident_lead(b)->time_ns);
+		incident_lead(a)->wall_ns == incident_lead(b)->wall_ns);
 }
 
-static bool was_counted(const struct saved_trace *trace, size_t index, const struct saved_record *model)
+static bool was_counted(const struct saved_trace *trace, size_t index, const struct finding *model)
 {
 	for (size_t i = 0; i < index; i++)
 		if (is_same_process(trace->incidents[i], trace->incidents[index]) &&
@@ -57,17 +58,17 @@ static void put_frame(FILE *out, const char *text)
 	}
 }
 
-static void put_sites(FILE *out, const struct saved_record *record)
+static void put_sites(FILE *out, const struct finding *finding)
 {
-	for (const struct saved_site *site = record->sites; site < record->sites + record->site_count;
-	     site++) {
-		if (!saved_site_amount(record, site))
+	for (const struct site *site = finding_holders(finding)->site;
+	     site < finding_holders(finding)->site + finding_holders(finding)->count; site++) {
+		if (!site_amount(finding_holders(finding), site))
 			continue;
-		(void)fputs(unit_name(record->unit), out);
-		put_frame(out, process_label(record).text);
+		(void)fputs(unit_name(finding_holders(finding)->resource), out);
+		put_frame(out, process_label(finding).text);
 		for (size_t level = 0; level < site_levels(site); level++)
 			put_frame(out, site_level_label(site, level).text);
-		(void)fprintf(out, " %" PRIu64 "\n", saved_site_amount(record, site));
+		(void)fprintf(out, " %" PRIu64 "\n", site_amount(finding_holders(finding), site));
 	}
 }
 
@@ -88,7 +89,7 @@ static void tell_what_is_missing(const struct saved_trace *trace, const char *na
 
 char *folded_stacks(const struct saved_trace *trace, const char *name)
 {
-	const struct saved_record *model = NULL;
+	const struct finding *model = NULL;
 	uint64_t other_units = 0;
 	char *text = NULL;
 
@@ -103,18 +104,19 @@ char *folded_stacks(const struct saved_trace *trace, const char *name)
 	FILE *out = text_stream_open(&text);
 
 	for (size_t i = 0; i < trace->incident_count; i++) {
-		const struct saved_record *record = holders_of(trace->incidents[i], model);
+		const struct finding *finding = holders_of(trace->incidents[i], model);
 
-		if (!record)
+		if (!finding)
 			other_units += holders_of(trace->incidents[i], NULL) != NULL;
 		else if (!was_counted(trace, i, model))
-			put_sites(out, record);
+			put_sites(out, finding);
 	}
 	text_stream_close(out);
 	if (other_units)
 		complain("these stacks count %s, and leave out %s process%s measured otherwise; for one of "
 			 "those, run: jq -c 'select(.process.pid == PID)' FILE | memtrace report --folded -",
-			 unit_name(model->unit), COUNT(other_units), other_units == 1 ? "" : "es");
+			 unit_name(finding_holders(model)->resource), COUNT(other_units),
+			 other_units == 1 ? "" : "es");
 	tell_what_is_missing(trace, name);
 	return text;
 }

@@ -1,9 +1,12 @@
 /* The frame of the page: which incidents are drawn, which are only listed, and what the file lacks. */
 #include "user/report/html.h"
 
+#include "user/base/embed.h"
 #include "user/base/file.h"
 #include "user/base/version.h"
 #include "user/report/parts.h"
+
+EMBED(style_sheet, "user/report/style.css");
 
 #define MOST_DRAWN 20
 #define MOST_HEALTHY_DRAWN 3
@@ -13,9 +16,9 @@
 /* Beside a real incident, healthy processes would only be in the way. */
 static bool is_worth_drawing(const struct saved_trace *trace, size_t index)
 {
-	if (trace->incidents[index]->severity >= SAVED_WARNING)
+	if (trace->incidents[index]->gravity >= GRAVITY_WARNING)
 		return index < MOST_DRAWN;
-	return trace->incidents[0]->severity < SAVED_WARNING && index < MOST_HEALTHY_DRAWN;
+	return trace->incidents[0]->gravity < GRAVITY_WARNING && index < MOST_HEALTHY_DRAWN;
 }
 
 static char *draw_incidents(const struct saved_trace *trace, size_t *drawn)
@@ -40,12 +43,12 @@ static void put_head(FILE *out, const struct saved_trace *trace, const char *nam
 	       "<meta name='viewport' content='width=device-width,initial-scale=1'>\n"
 	       "<link rel='icon' href='data:,'><title>memtrace: %s</title>\n<style>\n",
 	       trace->incident_count ? verdict_label(incident_lead(trace->incidents[0])).text : name);
-	(void)fputs(html_style, out);
+	(void)fputs(style_sheet, out);
 	markup(out, "</style></head><body>\n<header><h1>memtrace report</h1><span class='soft'>%s", name);
 	if (trace->runs > 1)
 		markup(out, " · %s runs", COUNT(trace->runs));
-	else if (trace->ready_count && saved_field(trace->readies[0], "kernel"))
-		markup(out, " · Linux %s", saved_text(trace->readies[0], "kernel"));
+	else if (trace->recording.kernel[0])
+		markup(out, " · Linux %s", trace->recording.kernel);
 	markup(out, "</span></header>\n<main>\n");
 }
 
@@ -54,7 +57,7 @@ static void put_list(FILE *out, const struct saved_trace *trace, size_t from, si
 	markup(out, "<table>");
 	for (size_t i = from; i < to; i++) {
 		const struct incident *incident = trace->incidents[i];
-		const struct saved_record *lead = incident_lead(incident);
+		const struct finding *lead = incident_lead(incident);
 		struct label verdict = shortened(verdict_label(lead).text);
 
 		markup(out, "<tr><td class='fit'>");
@@ -63,9 +66,9 @@ static void put_list(FILE *out, const struct saved_trace *trace, size_t from, si
 			markup(out, "<td><a href='#incident-%zu'>%s</a>", i + 1, verdict.text);
 		else
 			markup(out, "<td>%s", verdict.text);
-		if (lead == incident->summary && saved_number(lead, "peak_rss_bytes"))
+		if (lead == incident->summary && fact_number(lead, "peak_rss_bytes"))
 			markup(out, " <small>%s resident at most</small>",
-			       BYTES(saved_number(lead, "peak_rss_bytes")));
+			       BYTES(fact_number(lead, "peak_rss_bytes")));
 		markup(out, "<td class='n soft spare'>%s\n", time_label(lead).text);
 	}
 	markup(out, "</table>");
@@ -74,12 +77,12 @@ static void put_list(FILE *out, const struct saved_trace *trace, size_t from, si
 static void put_others(FILE *out, const struct saved_trace *trace, size_t drawn)
 {
 	size_t listed = smaller(trace->incident_count, drawn + MOST_LISTED);
-	uint64_t more = trace->incident_count - listed, deaths = trace->left_out[SAVED_DEATH];
+	uint64_t more = trace->incident_count - listed, deaths = trace->left_out[GRAVITY_DEATH];
 
 	for (size_t i = 0; i < ARRAY_SIZE(trace->left_out); i++)
 		more += trace->left_out[i];
 	for (size_t i = listed; i < trace->incident_count; i++)
-		deaths += trace->incidents[i]->severity == SAVED_DEATH;
+		deaths += trace->incidents[i]->gravity == GRAVITY_DEATH;
 	if (listed == drawn && !more)
 		return;
 	markup(out, "<div class='card' id='others'><h3>Also in this trace</h3>");

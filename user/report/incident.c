@@ -1,50 +1,50 @@
 /* One incident: its verdict, the pictures that its data allows, and the evidence. */
 #include "user/report/parts.h"
 
-const char *severity_class(enum saved_severity severity)
+const char *severity_class(enum gravity severity)
 {
-	return severity >= SAVED_CRITICAL ? "bad" : severity == SAVED_WARNING ? "warn" : "calm";
+	return severity >= GRAVITY_CRITICAL ? "bad" : severity == GRAVITY_WARNING ? "warn" : "calm";
 }
 
-void html_badge(FILE *out, const struct saved_record *record)
+void html_badge(FILE *out, const struct finding *finding)
 {
 	static const char *const words[] = {
-		[SAVED_NO_FINDING] = "No finding", [SAVED_NOTICE] = "Notice", [SAVED_WARNING] = "Warning",
-		[SAVED_CRITICAL] = "Critical",	   [SAVED_DEATH] = "Died",
+		[GRAVITY_NONE] = "No finding",	 [GRAVITY_NOTICE] = "Notice", [GRAVITY_WARNING] = "Warning",
+		[GRAVITY_CRITICAL] = "Critical", [GRAVITY_DEATH] = "Died",
 	};
 
-	markup(out, "<span class='badge %s'>%s</span>", severity_class(record->severity),
-	       words[record->severity]);
+	markup(out, "<span class='badge %s'>%s</span>", severity_class(gravity_of(finding)),
+	       words[gravity_of(finding)]);
 }
 
-void html_moment(FILE *out, const struct incident *incident, const struct saved_record *record)
+void html_moment(FILE *out, const struct incident *incident, const struct finding *finding)
 {
-	const struct saved_record *lead = incident_lead(incident);
+	const struct finding *lead = incident_lead(incident);
 
-	if (record == lead)
+	if (finding == lead)
 		return;
-	if (record->process_hash != lead->process_hash)
-		markup(out, " This is of %s.", process_label(record).text);
-	if (record == incident->summary)
+	if (process_hash(finding) != process_hash(lead))
+		markup(out, " This is of %s.", process_label(finding).text);
+	if (finding == incident->summary)
 		markup(out, " As it was when the process or the trace ended.");
-	else if (record->time_ns && lead->time_ns)
+	else if (finding->wall_ns && lead->wall_ns)
 		markup(out, " As it was %s %s the verdict.",
-		       DURATION(larger(record->time_ns, lead->time_ns) -
-				smaller(record->time_ns, lead->time_ns)),
-		       record->time_ns > lead->time_ns ? "after" : "before");
+		       DURATION(larger(finding->wall_ns, lead->wall_ns) -
+				smaller(finding->wall_ns, lead->wall_ns)),
+		       finding->wall_ns > lead->wall_ns ? "after" : "before");
 }
 
 static const char *why_absent(const struct incident *incident)
 {
-	const struct saved_record *lead = incident_lead(incident);
+	const struct finding *lead = incident_lead(incident);
 
-	if (saved_is_from_log(lead))
+	if (finding_is_from_log(lead))
 		return "A kernel log does not record that; a live trace does.";
-	if (saved_is(lead, "rationed", "true"))
+	if (lead->rationed)
 		return "Findings came so fast that memtrace left their pictures out, to keep up.";
-	if (lead->severity < SAVED_WARNING)
+	if (gravity_of(lead) < GRAVITY_WARNING)
 		return "History and layout are recorded when something goes wrong.";
-	if (incident->ready && !saved_is(incident->ready, "detail", "full"))
+	if (incident->recording.is_live && strcmp(incident->recording.detail, "full") != 0)
 		return "It was not recorded at full detail; --detail full records more.";
 	return "";
 }
@@ -53,7 +53,7 @@ void html_incident(FILE *out, const struct incident *incident, size_t number)
 {
 	char absent[128] = "";
 
-	markup(out, "<article id='incident-%zu' class='%s'>\n", number, severity_class(incident->severity));
+	markup(out, "<article id='incident-%zu' class='%s'>\n", number, severity_class(incident->gravity));
 	html_verdict(out, incident);
 	if (!html_timeline(out, incident))
 		add_text(absent, ", no history of usage");

@@ -9,8 +9,8 @@
 #define STACK_GUARD MIB /* the kernel's default stack_guard_gap */
 
 struct map {
-	const struct saved_record *record;
-	const struct saved_range *ranges;
+	const struct finding *finding;
+	const struct range *ranges;
 	size_t count;
 	struct strip window;
 	uint64_t mapped, covered;
@@ -98,14 +98,15 @@ static void place_request(struct map *map, uint64_t bytes)
 	map->request.end = map->request.start + bytes;
 }
 
-static struct map map_of(const struct saved_record *record, const struct saved_record *failure)
+static struct map map_of(const struct finding *finding, const struct finding *failure)
 {
-	struct map map = {.record = record, .ranges = record->ranges.range, .count = record->ranges.count};
-	bool partial = saved_is(record, "layout.partial", "true");
-	uint64_t start = UINT64_MAX, end = 0, wanted = saved_number(failure, "evidence.requested_bytes");
+	struct map map = {
+		.finding = finding, .ranges = finding->layout.ranges, .count = finding->layout.range_count};
+	bool partial = fact_is(finding, "layout.partial", "true");
+	uint64_t start = UINT64_MAX, end = 0, wanted = fact_number(failure, "evidence.requested_bytes");
 
-	(void)saved_address(record, "layout.start", &start);
-	(void)saved_address(record, "layout.end", &end);
+	(void)parse_address(fact_text(finding, "layout.start"), &start);
+	(void)parse_address(fact_text(finding, "layout.end"), &end);
 	map.window =
 		(struct strip){smaller(start, map.ranges->start), larger(end, map.ranges[map.count - 1].end)};
 	map.free_word = partial ? "free or unknown" : "free";
@@ -113,7 +114,7 @@ static struct map map_of(const struct saved_record *record, const struct saved_r
 		map.mapped += map.ranges[i].bytes;
 		map.covered += map.ranges[i].end - map.ranges[i].start;
 	}
-	map.even = saved_is(failure, "cause", "fragmentation") || map.covered > size_of(map.window) / 16;
+	map.even = fact_is(failure, "cause", "fragmentation") || map.covered > size_of(map.window) / 16;
 	/* A large request is easier to judge in one piece. */
 	if (map.even)
 		choose_even_rows(&map, wanted > size_of(map.window) / 16 ? 1 : EVEN_ROWS);
@@ -126,7 +127,7 @@ static struct map map_of(const struct saved_record *record, const struct saved_r
 
 static bool continues(const struct map *map, size_t index)
 {
-	const struct saved_range *range = &map->ranges[index];
+	const struct range *range = &map->ranges[index];
 
 	return !size_of(gap_before(map, index)) && range->site == range[-1].site &&
 	       strcmp(range->name ?: "", range[-1].name ?: "") == 0;
@@ -136,13 +137,13 @@ static bool continues(const struct map *map, size_t index)
 static void put_names(FILE *out, const struct map *map, struct strip row)
 {
 	for (size_t first = 0, next; first < map->count; first = next) {
-		const struct saved_range *range = &map->ranges[first];
+		const struct range *range = &map->ranges[first];
 
 		for (next = first + 1; next < map->count && continues(map, next);)
 			next++;
 		if (range->bytes > (range->end - range->start) / 4 * 3)
 			strip_name(out, row, (struct strip){range->start, map->ranges[next - 1].end},
-				   range_label(map->record, range).text);
+				   range_label(map->finding, range).text);
 	}
 }
 
@@ -154,22 +155,22 @@ static void put_row(FILE *out, const struct map *map, struct strip row)
 	for (size_t i = 0; i <= map->count; i++)
 		strip_gap(out, row, gap_before(map, i), map->free_word);
 	for (size_t i = 0; i < map->count; i++)
-		strip_range(out, row, map->record, &map->ranges[i]);
+		strip_range(out, row, map->finding, &map->ranges[i]);
 	put_names(out, map, row);
 	strip_close(out);
 	set_text(wanted, "%s wanted", BYTES(size_of(map->request)));
 	strip_bracket(out, row, map->request, wanted);
-	strip_pointer(out, row, map->record);
+	strip_pointer(out, row, map->finding);
 }
 
 /* A hairline needs no key, unless it stands alone and so cuts a gap in two. */
-static bool is_visible(const struct map *map, size_t site)
+static bool is_visible(const struct map *map, int site)
 {
 	for (const struct strip *row = map->rows; row < map->rows + map->row_count; row++) {
 		uint64_t bytes = 0, least = size_of(*row) / 300;
 
 		for (size_t i = 0; i < map->count; i++) {
-			const struct saved_range *range = &map->ranges[i];
+			const struct range *range = &map->ranges[i];
 			uint64_t part = subtract_capped(smaller(range->end, row->end),
 							larger(range->start, row->start));
 
@@ -187,39 +188,39 @@ static bool is_visible(const struct map *map, size_t site)
 static void put_legend(FILE *out, const struct map *map)
 {
 	markup(out, "<p class='legend'>");
-	for (size_t i = 0; i < map->record->site_count; i++) {
-		const struct saved_site *site = &map->record->sites[i];
+	for (size_t i = 0; i < finding_holders(map->finding)->count; i++) {
+		const struct site *site = &finding_holders(map->finding)->site[i];
 
 		if (!is_visible(map, i))
 			continue;
 		markup(out, "<span>");
 		html_holder_key(out, i);
-		markup(out, " %s", distinct_site_label(map->record, site).text);
-		if (site->stack.frames && (site->name || site->grew_heap))
-			markup(out, " (%s)", shortened(site->name ?: "heap").text);
+		markup(out, " %s", distinct_site_label(map->finding, site).text);
+		if (site->stack && (site->name[0] || site->grew_heap))
+			markup(out, " (%s)", shortened(site->name[0] ? site->name : "heap").text);
 		markup(out, "</span>");
 	}
-	if (is_visible(map, SAVED_NO_SITE))
+	if (is_visible(map, NO_SITE))
 		markup(out, "<span><span class='key hn'></span> other mappings</span>");
 	markup(out, "<span><span class='key free'></span> %s</span></p>", map->free_word);
 }
 
-static bool has_ranges(const struct saved_record *record, const void *unused)
+static bool has_ranges(const struct finding *finding, const void *unused)
 {
-	return record->ranges.count;
+	return finding->layout.range_count;
 }
 
 bool html_map(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *record = incident_pick(incident, has_ranges, NULL);
+	const struct finding *finding = incident_pick(incident, has_ranges, NULL);
 
-	if (!record)
+	if (!finding)
 		return false;
 
-	struct map map = map_of(record, unmet_request(incident));
+	struct map map = map_of(finding, unmet_request(incident));
 
 	markup(out, "<figure class='map'><h3>%s</h3>",
-	       saved_is(record, "layout.space", "gpu") ? "The GPU's address space" : "The address space");
+	       fact_is(finding, "layout.space", "gpu") ? "The GPU's address space" : "The address space");
 	for (size_t i = 0; i < map.row_count; i++) {
 		if (i && !map.even)
 			markup(out, "<p class='skip soft'>⋯ %s %s ⋯</p>",
@@ -232,15 +233,15 @@ bool html_map(FILE *out, const struct incident *incident)
 	if (map.mapped < map.covered)
 		markup(out,
 		       " Where many ranges are drawn as one, the height shows how much of it is mapped.");
-	if (record->unit == SAVED_TOUCHED && record->site_count)
+	if (finding_holders(finding)->resource == RESOURCE_RESIDENT && finding_holders(finding)->count)
 		markup(out,
 		       " A range has the colour of whoever touched most in it, however little is resident.");
 	if (size_of(map.request))
 		markup(out, " The refused request is laid against the largest gap%s.",
 		       map.below_stack ? ", whose top the kernel keeps for the stack" : "");
-	if (saved_is(record, "layout.partial", "true"))
+	if (fact_is(finding, "layout.partial", "true"))
 		markup(out, " Some ranges were not seen, so a gap may not be free.");
-	html_moment(out, incident, record);
+	html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure>\n");
 	return true;
 }

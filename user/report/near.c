@@ -1,25 +1,47 @@
 /* A close-up of the address that a fault or a failed call was about, beside its neighbours. */
-#include "user/diagnose/crash/crash.h"
 #include "user/report/parts.h"
 
 #define EACH_SIDE 3
 
-static bool holds(const struct saved_range *range, uint64_t address)
+struct neighbours {
+	const struct range *range;
+	size_t count;
+};
+
+/* Where the layout has none, a fault's evidence may still name one, which is then put in `own`. */
+static struct neighbours neighbours_of(const struct finding *finding, struct range *own)
+{
+	bool on_gpu = finding->kind == KIND_GPU_FAULT;
+
+	if (finding->layout.near_count || (!on_gpu && finding->kind != KIND_CRASH))
+		return (struct neighbours){finding->layout.near, finding->layout.near_count};
+	*own = (struct range){
+		.start = on_gpu ? finding->gpu.range_start : finding->crash.area.start,
+		.end = on_gpu ? finding->gpu.range_end : finding->crash.area.end,
+		.name = !on_gpu && finding->crash.area.name[0] ? finding->crash.area.name : NULL,
+		.site = NO_SITE,
+		.released = finding->deeds[DEED_FREED].call != CALL_NONE,
+	};
+	own->bytes = own->end - own->start;
+	return (struct neighbours){own, own->end > own->start};
+}
+
+static bool holds(const struct range *range, uint64_t address)
 {
 	return range->start <= address && address < range->end;
 }
 
-static uint64_t distance(const struct saved_range *range, uint64_t address)
+static uint64_t distance(const struct range *range, uint64_t address)
 {
 	return larger(subtract_capped(range->start, address), subtract_capped(address, range->end));
 }
 
 /* A released range wins over whatever has been mapped in its place. */
-static const struct saved_range *nearest(const struct saved_ranges *near, uint64_t address)
+static const struct range *nearest(const struct neighbours *near, uint64_t address)
 {
-	const struct saved_range *best = near->range;
+	const struct range *best = near->range;
 
-	for (const struct saved_range *range = near->range; range < near->range + near->count; range++) {
+	for (const struct range *range = near->range; range < near->range + near->count; range++) {
 		if (holds(range, address) ? !holds(best, address) || range->released
 					  : distance(range, address) < distance(best, address))
 			best = range;
@@ -27,12 +49,12 @@ static const struct saved_range *nearest(const struct saved_ranges *near, uint64
 	return best;
 }
 
-static struct strip choose_strip(const struct saved_ranges *near, uint64_t address)
+static struct strip choose_strip(const struct neighbours *near, uint64_t address)
 {
-	const struct saved_range *focus = nearest(near, address), *last = &near->range[near->count - 1];
-	uint64_t page = address & ~(WIRE_PAGE - 1);
-	uint64_t start = smaller(focus->start, page), end = larger(focus->end, add_capped(page, WIRE_PAGE));
-	uint64_t margin = (end - start) / 2 / WIRE_PAGE * WIRE_PAGE + WIRE_PAGE;
+	const struct range *focus = nearest(near, address), *last = &near->range[near->count - 1];
+	uint64_t page = address & ~(PAGE_BYTES - 1);
+	uint64_t start = smaller(focus->start, page), end = larger(focus->end, add_capped(page, PAGE_BYTES));
+	uint64_t margin = (end - start) / 2 / PAGE_BYTES * PAGE_BYTES + PAGE_BYTES;
 	struct strip strip = {subtract_capped(start, margin), add_capped(end, margin)};
 
 	/* Past the outermost neighbours nothing is known, and it must not look free. */
@@ -44,34 +66,33 @@ static struct strip choose_strip(const struct saved_ranges *near, uint64_t addre
 	/* Near the edge of a large range, the edge is what matters. */
 	uint64_t edge = holds(focus, address) ? smaller(address - focus->start, focus->end - address)
 					      : distance(focus, address);
-	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * WIRE_PAGE;
+	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * PAGE_BYTES;
 
 	return (struct strip){larger(strip.start, subtract_capped(page, reach)),
 			      smaller(strip.end, add_capped(page, reach))};
 }
 
-static void put_strip(FILE *out, const struct saved_record *record, uint64_t address)
+static void put_strip(FILE *out, const struct finding *finding, const struct neighbours *near,
+		      uint64_t address)
 {
-	const struct saved_ranges *near = &record->near;
 	struct strip strip = choose_strip(near, address);
 
 	strip_open(out, strip);
 	for (int released = 0; released < 2; released++) {
-		for (const struct saved_range *range = near->range; range < near->range + near->count;
-		     range++) {
+		for (const struct range *range = near->range; range < near->range + near->count; range++) {
 			if (range->released != released)
 				continue;
-			strip_range(out, strip, record, range);
+			strip_range(out, strip, finding, range);
 			if (!released)
 				strip_name(out, strip, (struct strip){range->start, range->end},
-					   range_label(record, range).text);
+					   range_label(finding, range).text);
 		}
 	}
 	strip_close(out);
-	strip_pointer(out, strip, record);
+	strip_pointer(out, strip, finding);
 }
 
-static void put_neighbour(FILE *out, const struct saved_record *record, const struct saved_range *range,
+static void put_neighbour(FILE *out, const struct finding *finding, const struct range *range,
 			  uint64_t address)
 {
 	markup(out, "<tr class='%s'><td class='fit'>", holds(range, address) ? "here" : "");
@@ -80,17 +101,17 @@ static void put_neighbour(FILE *out, const struct saved_record *record, const st
 	else
 		html_holder_key(out, range->site);
 	markup(out, "<td class='mono fit'>%s<td class='n'>%s<td class='mono fit spare'>%s<td>%s%s",
-	       ADDRESS(range->start), BYTES(range->end - range->start), range->permissions,
+	       ADDRESS(range->start), BYTES(range->end - range->start), range_permissions(range),
 	       range->released ? "released " : "", range->name ?: "");
-	if (!range->name && range->site != SAVED_NO_SITE)
-		markup(out, "%s%s", record->sites[range->site].stack.frames ? "by " : "",
-		       site_label(&record->sites[range->site]).text);
+	if (!range->name && range->site != NO_SITE)
+		markup(out, "%s%s", finding_holders(finding)->site[range->site].stack ? "by " : "",
+		       site_label(&finding_holders(finding)->site[range->site]).text);
 	if (holds(range, address))
 		markup(out, " ◀ the address is %s into it", BYTES(address - range->start));
 	markup(out, "\n");
 }
 
-static void put_stray(FILE *out, const struct saved_range *range, uint64_t address)
+static void put_stray(FILE *out, const struct range *range, uint64_t address)
 {
 	markup(out, "<tr class='here'><td>▶<td class='mono fit'>%s<td colspan='3'>", ADDRESS(address));
 	if (address == range->end)
@@ -100,10 +121,10 @@ static void put_stray(FILE *out, const struct saved_range *range, uint64_t addre
 		       address < range->start ? "before" : "past the end of", ADDRESS(range->start));
 }
 
-static void put_neighbours(FILE *out, const struct saved_record *record, uint64_t address)
+static void put_neighbours(FILE *out, const struct finding *finding, const struct neighbours *near,
+			   uint64_t address)
 {
-	const struct saved_ranges *near = &record->near;
-	const struct saved_range *focus = nearest(near, address);
+	const struct range *focus = nearest(near, address);
 	size_t at = focus - near->range;
 	bool stray = !holds(focus, address);
 
@@ -111,7 +132,7 @@ static void put_neighbours(FILE *out, const struct saved_record *record, uint64_
 	for (size_t i = subtract_capped(at, EACH_SIDE); i < smaller(near->count, at + EACH_SIDE + 1); i++) {
 		if (i == at && stray && address < focus->start)
 			put_stray(out, focus, address);
-		put_neighbour(out, record, &near->range[i], address);
+		put_neighbour(out, finding, &near->range[i], address);
 		if (i == at && stray && address >= focus->end)
 			put_stray(out, focus, address);
 	}
@@ -119,32 +140,37 @@ static void put_neighbours(FILE *out, const struct saved_record *record, uint64_
 }
 
 /* Another finding's address is beside the point, and its holders have other letters. */
-static bool has_neighbours(const struct saved_record *record, const void *incident)
+static bool has_neighbours(const struct finding *finding, const void *incident)
 {
-	const struct saved_record *lead = incident_lead(incident);
+	const struct finding *lead = incident_lead(incident);
 
-	return record->near.count && (record == lead || record == incident_cause(incident, lead));
+	return neighbours_of(finding, &(struct range){0}).count &&
+	       (finding == lead || finding == incident_cause(incident, lead));
 }
 
 void html_near(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *record = incident_pick(incident, has_neighbours, incident);
+	const struct finding *finding = incident_pick(incident, has_neighbours, incident);
 	uint64_t address;
 
 	/* The neighbours of a null pointer or of MAP_FAILED have nothing to do with it. */
-	if (!saved_focus(record, &address) || address < NULL_PAGES_END ||
-	    saved_is(record, "cause", "map_failed_used"))
+	if (!focus_of(finding, &address) || address < NULL_PAGES_END ||
+	    fact_is(finding, "cause", "map_failed_used"))
 		return;
+
+	struct range own;
+	struct neighbours near = neighbours_of(finding, &own);
+
 	markup(out, "<figure class='near'><h3>Around the %s</h3>",
-	       is_fault_address(record, address) ? "faulting address" : "address of the failed call");
-	put_strip(out, record, address);
-	put_neighbours(out, record, address);
+	       is_fault_address(finding, address) ? "faulting address" : "address of the failed call");
+	put_strip(out, finding, &near, address);
+	put_neighbours(out, finding, &near, address);
 	markup(out, "<figcaption>To scale.");
-	if (nearest(&record->near, address)->released)
+	if (nearest(&near, address)->released)
 		markup(out, " The dashed range had been released.");
-	if (!record->ranges.count || !saved_field(record, "layout.address") ||
-	    saved_is(record, "layout.partial", "true"))
+	if (!finding->layout.range_count || !has_fact(finding, "layout.address") ||
+	    fact_is(finding, "layout.partial", "true"))
 		markup(out, " Only these ranges are known; there may be others.");
-	html_moment(out, incident, record);
+	html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure>\n");
 }

@@ -4,10 +4,9 @@
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
+#include "user/incident/incident.h"
 #include "user/report/markup.h"
-#include "user/report/saved_words.h"
-
-extern const char html_style[];
+#include "user/words/labels.h"
 
 void html_incident(FILE *out, const struct incident *incident, size_t number);
 void html_verdict(FILE *out, const struct incident *incident);
@@ -22,22 +21,22 @@ void html_near(FILE *out, const struct incident *incident);
 void html_request(FILE *out, const struct incident *incident);
 void html_pressure(FILE *out, const struct incident *incident);
 
-void html_badge(FILE *out, const struct saved_record *record);
-void html_stack(FILE *out, const struct saved_stack *stack);
+void html_badge(FILE *out, const struct finding *finding);
+void html_stack(FILE *out, const struct stack *stack);
 
 /* The class that gives a severity its colour. */
-const char *severity_class(enum saved_severity severity);
+const char *severity_class(enum gravity severity);
 
 /* Says so in a caption, if a picture shows another moment than the verdict's. */
-void html_moment(FILE *out, const struct incident *incident, const struct saved_record *record);
+void html_moment(FILE *out, const struct incident *incident, const struct finding *finding);
 
 /* The failed call whose request found no room, or NULL. */
-const struct saved_record *unmet_request(const struct incident *incident);
+const struct finding *unmet_request(const struct incident *incident);
 
-/* Holders have a letter as well as a colour. SAVED_NO_SITE is grey, and has none. */
-struct figure holder_class(size_t site);
-char holder_letter(size_t site);
-void html_holder_key(FILE *out, size_t site);
+/* Holders have a letter as well as a colour. NO_SITE is grey, and has none. */
+struct figure holder_class(int site);
+char holder_letter(int site);
+void html_holder_key(FILE *out, int site);
 
 /* One row of a map: the addresses from `start` to `end`, at one scale. */
 struct strip {
@@ -46,18 +45,23 @@ struct strip {
 };
 
 void strip_open(FILE *out, struct strip strip);
-void strip_range(FILE *out, struct strip strip, const struct saved_record *record,
-		 const struct saved_range *range);
+void strip_range(FILE *out, struct strip strip, const struct finding *finding, const struct range *range);
 void strip_gap(FILE *out, struct strip strip, struct strip gap, const char *word);
 void strip_name(FILE *out, struct strip strip, struct strip part, const char *text);
 void strip_close(FILE *out);
 
 /* These follow a closed strip: a request, and the layout's address, if they lie within it. */
 void strip_bracket(FILE *out, struct strip strip, struct strip part, const char *text);
-void strip_pointer(FILE *out, struct strip strip, const struct saved_record *record);
+void strip_pointer(FILE *out, struct strip strip, const struct finding *finding);
 
 /* Otherwise a layout's address is that of a failed call. */
-bool is_fault_address(const struct saved_record *record, uint64_t address);
+bool is_fault_address(const struct finding *finding, uint64_t address);
+
+/* The address that a finding's neighbours are near to. */
+bool focus_of(const struct finding *finding, uint64_t *address);
+
+/* "rw-", or "". */
+const char *range_permissions(const struct range *range);
 
 /* "A copy_frame", a file's name, or "". */
-struct label range_label(const struct saved_record *record, const struct saved_range *range);
+struct label range_label(const struct finding *finding, const struct range *range);

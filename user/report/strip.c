@@ -1,6 +1,7 @@
 /* A row of addresses to scale, for the map and for the close-up of an address. */
 #include <math.h>
 
+#include "user/model/space/calls.h"
 #include "user/report/parts.h"
 
 #define COLOURS 8
@@ -10,31 +11,44 @@
 #define EDGED 0.6
 #define NAMED 5
 
-struct figure holder_class(size_t site)
+struct figure holder_class(int site)
 {
 	struct figure class;
 
-	set_text(class.text, "h%c", site == SAVED_NO_SITE ? 'n' : site < COLOURS ? (char)('0' + site) : 'x');
+	set_text(class.text, "h%c", site == NO_SITE ? 'n' : site < COLOURS ? (char)('0' + site) : 'x');
 	return class;
 }
 
-char holder_letter(size_t site)
+char holder_letter(int site)
 {
-	return site == SAVED_NO_SITE ? ' ' : (char)('A' + site);
+	return site == NO_SITE ? ' ' : (char)('A' + site);
 }
 
-void html_holder_key(FILE *out, size_t site)
+void html_holder_key(FILE *out, int site)
 {
 	markup(out, "<span class='key %s'>%c</span>", holder_class(site).text, holder_letter(site));
 }
 
-struct label range_label(const struct saved_record *record, const struct saved_range *range)
+bool focus_of(const struct finding *finding, uint64_t *address)
+{
+	return parse_address(fact_text(finding, "layout.address"), address) ||
+	       parse_address(fact_text(finding, "evidence.address"), address);
+}
+
+const char *range_permissions(const struct range *range)
+{
+	return range->has_protection ? permissions_name(range->protection) : "";
+}
+
+struct label range_label(const struct finding *finding, const struct range *range)
 {
 	struct label label = shortened(range->name ?: "");
 
-	if (range->site != SAVED_NO_SITE)
+	if (range->site != NO_SITE)
 		set_text(label.text, "%c %s", holder_letter(range->site),
-			 shortened(range->name ?: site_label(&record->sites[range->site]).text).text);
+			 shortened(range->name
+					   ?: site_label(&finding_holders(finding)->site[range->site]).text)
+				 .text);
 	return label;
 }
 
@@ -74,11 +88,11 @@ void strip_open(FILE *out, struct strip strip)
 	       BYTES(strip.end - strip.start), TOP, HEIGHT);
 }
 
-static void put_range_title(FILE *out, const struct saved_record *record, const struct saved_range *range)
+static void put_range_title(FILE *out, const struct finding *finding, const struct range *range)
 {
-	markup(out, "<title>%s%s\n%s to %s %s\n%s", range_label(record, range).text,
+	markup(out, "<title>%s%s\n%s to %s %s\n%s", range_label(finding, range).text,
 	       range->released ? " (released)" : "", ADDRESS(range->start), ADDRESS(range->end),
-	       range->permissions, BYTES(range->bytes));
+	       range_permissions(range), BYTES(range->bytes));
 	if (range->mappings > 1)
 		markup(out, " in %s mappings", COUNT(range->mappings));
 	if (range->largest_gap)
@@ -86,8 +100,7 @@ static void put_range_title(FILE *out, const struct saved_record *record, const 
 	markup(out, "</title>");
 }
 
-void strip_range(FILE *out, struct strip strip, const struct saved_record *record,
-		 const struct saved_range *range)
+void strip_range(FILE *out, struct strip strip, const struct finding *finding, const struct range *range)
 {
 	struct strip part = {range->start, range->end};
 	double filled = fmax(HEIGHT * (double)range->bytes / (double)(range->end - range->start), 1);
@@ -106,7 +119,7 @@ void strip_range(FILE *out, struct strip strip, const struct saved_record *recor
 			       : "pale",
 	       holder_class(range->site).text,
 	       width_of(strip, part) > EDGED && !range->released ? " edged" : "");
-	put_range_title(out, record, range);
+	put_range_title(out, finding, range);
 	markup(out, "</rect>\n");
 }
 
@@ -153,23 +166,23 @@ void strip_bracket(FILE *out, struct strip strip, struct strip part, const char 
 	markup(out, "</svg>\n");
 }
 
-bool is_fault_address(const struct saved_record *record, uint64_t address)
+bool is_fault_address(const struct finding *finding, uint64_t address)
 {
-	return !saved_is(record, "kind", "map_failed") &&
-	       saved_is(record, "evidence.address", ADDRESS(address));
+	return !fact_is(finding, "kind", "map_failed") &&
+	       fact_is(finding, "evidence.address", ADDRESS(address));
 }
 
-void strip_pointer(FILE *out, struct strip strip, const struct saved_record *record)
+void strip_pointer(FILE *out, struct strip strip, const struct finding *finding)
 {
 	uint64_t address;
 	char text[64];
 
-	if (!saved_focus(record, &address) || address < strip.start || address >= strip.end)
+	if (!focus_of(finding, &address) || address < strip.start || address >= strip.end)
 		return;
 
 	double x = across(strip, address);
 
-	set_text(text, "%s%s", is_fault_address(record, address) ? "fault at " : "call at ",
+	set_text(text, "%s%s", is_fault_address(finding, address) ? "fault at " : "call at ",
 		 ADDRESS(address));
 	markup(out,
 	       "<svg height='16' class='pointer'><line class='mark' x1='%f%%' x2='%f%%' y1='%d' y2='11'/>", x,

@@ -1,4 +1,5 @@
 /* Usage against the limit, with numbered pins for what happened. Times are milliseconds from the verdict. */
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,27 +11,27 @@
 
 struct moment {
 	double at;
-	const struct saved_record *finding;
-	enum saved_origin origin; /* SAVED_ORIGINS for the finding itself */
+	const struct finding *finding;
+	enum deed origin; /* DEEDS for the finding itself */
 	size_t lane;
 };
 
 struct story {
-	struct moment moments[SAVED_MAX_CHAIN + SAVED_ORIGINS];
+	struct moment moments[SAVED_MAX_CHAIN + DEEDS];
 	size_t count;
 	bool timed;
 };
 
 struct plot {
-	const struct saved_record *record;
+	const struct finding *finding;
 	bool counts; /* and not bytes */
 	double recorded_at, first, last, ceiling, top, height;
 };
 
-static double time_of(const struct saved_record *record, const struct saved_record *lead)
+static double time_of(const struct finding *finding, const struct finding *lead)
 {
-	return record->time_ns && lead->time_ns
-		       ? (double)(int64_t)(record->time_ns - lead->time_ns) / MILLISECOND
+	return finding->wall_ns && lead->wall_ns
+		       ? (double)(int64_t)(finding->wall_ns - lead->wall_ns) / MILLISECOND
 		       : 0;
 }
 
@@ -43,50 +44,49 @@ static void add_moment(struct story *story, struct moment moment)
 	story->moments[at] = moment;
 }
 
-static bool has_origins(const struct saved_record *record, const void *unused)
+static bool has_origins(const struct finding *finding, const void *unused)
 {
-	for (size_t i = 0; record->severity > SAVED_NOTICE && i < SAVED_ORIGINS; i++)
-		if (origin_field(record, i, "age_ms"))
+	for (size_t i = 0; gravity_of(finding) > GRAVITY_NOTICE && i < DEEDS; i++)
+		if (finding->deeds[i].call != CALL_NONE)
 			return true;
 	return false;
 }
 
 static struct story story_of(const struct incident *incident)
 {
-	const struct saved_record *lead = incident_lead(incident);
-	const struct saved_record *traced = incident_pick(incident, has_origins, NULL);
+	const struct finding *lead = incident_lead(incident);
+	const struct finding *traced = incident_pick(incident, has_origins, NULL);
 	struct story story = {.timed = true};
 
 	for (size_t i = 0; i < incident->finding_count; i++)
-		story.timed &= incident->findings[i]->time_ns || incident->finding_count == 1;
-	for (size_t i = 0; traced && i < SAVED_ORIGINS; i++) {
-		const struct saved_field *age = origin_field(traced, i, "age_ms");
+		story.timed &= incident->findings[i]->wall_ns || incident->finding_count == 1;
+	for (size_t i = 0; traced && i < DEEDS; i++) {
+		double age_ms = (double)traced->deeds[i].age_ns / MILLISECOND;
 
-		if (age && age->is_number && age->number < SAVED_OLDEST_AGE_MS)
-			add_moment(&story,
-				   (struct moment){time_of(traced, lead) - age->number, traced, i, 0});
+		if (traced->deeds[i].call != CALL_NONE)
+			add_moment(&story, (struct moment){time_of(traced, lead) - age_ms, traced, i, 0});
 	}
 	for (size_t i = 0; i < incident->finding_count; i++)
 		add_moment(&story, (struct moment){time_of(incident->findings[i], lead),
-						   incident->findings[i], SAVED_ORIGINS, 0});
+						   incident->findings[i], DEEDS, 0});
 	return story;
 }
 
 static const char *moment_class(const struct moment *moment)
 {
-	return moment->origin == SAVED_ORIGINS ? severity_class(moment->finding->severity) : "call";
+	return moment->origin == DEEDS ? severity_class(gravity_of(moment->finding)) : "call";
 }
 
 static struct label moment_label(const struct moment *moment)
 {
 	struct label label = verdict_label(moment->finding);
 
-	if (moment->origin != SAVED_ORIGINS) {
-		const struct stack *stack = moment->finding->origins[moment->origin].frames;
+	if (moment->origin != DEEDS) {
+		const struct stack *stack = moment->finding->deeds[moment->origin].stack;
+		const char *deed = deed_label(moment->origin);
 
-		set_text(label.text, "The range was %s%s%s.", origin_word(moment->origin),
+		set_text(label.text, "The range was %c%s%s%s.", tolower(deed[0]), deed + 1,
 			 stack ? " by " : "", stack ? culprit_label(stack).text : "");
-		label.text[strlen("The range was ")] += 'a' - 'A';
 	} else if (moment->finding->count > 1) {
 		add_text(label.text, " (%s times)", COUNT(moment->finding->count));
 	}
@@ -163,34 +163,37 @@ static void put_axes(FILE *out, const struct plot *plot)
 		       across(plot, i * step), down(plot, 0) + 17, offset_figure(i * step).text);
 }
 
+static double sampled_at(const struct plot *plot, const struct sample *sample)
+{
+	return plot->recorded_at - (double)(plot->finding->time_ns - sample->time_ns) / MILLISECOND;
+}
+
 static void put_points(FILE *out, const struct plot *plot)
 {
-	for (size_t i = 0; i < plot->record->sample_count; i++)
-		markup(out, "%f,%f ", across(plot, plot->recorded_at - plot->record->samples[i].age_ms),
-		       down(plot, (double)plot->record->samples[i].value));
+	for (size_t i = 0; i < plot->finding->history.count; i++)
+		markup(out, "%f,%f ", across(plot, sampled_at(plot, &plot->finding->history.sample[i])),
+		       down(plot, (double)plot->finding->history.sample[i].value));
 }
 
 static void put_curve(FILE *out, const struct plot *plot, double height)
 {
-	const struct saved_record *record = plot->record;
-	const struct saved_sample *first = record->samples, *end = first + record->sample_count;
+	const struct finding *finding = plot->finding;
+	const struct sample *first = finding->history.sample, *end = first + finding->history.count;
 
 	/* Points cannot be percentages, so these two are stretched instead. */
 	markup(out,
 	       "<svg viewBox='0 0 100 %f' preserveAspectRatio='none'><polygon class='area' points='%f,%f ",
-	       height, across(plot, plot->recorded_at - first->age_ms), down(plot, 0));
+	       height, across(plot, sampled_at(plot, first)), down(plot, 0));
 	put_points(out, plot);
-	markup(out, "%f,%f'/><polyline class='curve %s' points='",
-	       across(plot, plot->recorded_at - end[-1].age_ms), down(plot, 0),
-	       saved_is(record, "history.estimated", "true") ? "estimated" : "");
+	markup(out, "%f,%f'/><polyline class='curve %s' points='", across(plot, sampled_at(plot, end - 1)),
+	       down(plot, 0), fact_is(finding, "history.estimated", "true") ? "estimated" : "");
 	put_points(out, plot);
 	markup(out, "'/></svg>\n");
-	for (const struct saved_sample *sample = first; sample < end; sample++)
+	for (const struct sample *sample = first; sample < end; sample++)
 		markup(out,
 		       "<circle class='sample' cx='%f%%' cy='%f' r='5'><title>%s at %s</title></circle>\n",
-		       across(plot, plot->recorded_at - sample->age_ms), down(plot, (double)sample->value),
-		       amount(plot, sample->value).text,
-		       offset_figure(plot->recorded_at - sample->age_ms).text);
+		       across(plot, sampled_at(plot, sample)), down(plot, (double)sample->value),
+		       amount(plot, sample->value).text, offset_figure(sampled_at(plot, sample)).text);
 }
 
 /* Pins that would cover each other are piled up. Returns how high. */
@@ -234,24 +237,24 @@ static void put_pins(FILE *out, const struct plot *plot, const struct story *sto
 	}
 }
 
-static uint64_t highest_sample(const struct saved_record *record)
+static uint64_t highest_sample(const struct finding *finding)
 {
 	uint64_t highest = 0;
 
-	for (size_t i = 0; i < record->sample_count; i++)
-		highest = larger(highest, record->samples[i].value);
+	for (size_t i = 0; i < finding->history.count; i++)
+		highest = larger(highest, finding->history.sample[i].value);
 	return highest;
 }
 
 static void put_plot(FILE *out, struct plot *plot, struct story *story)
 {
-	const struct saved_record *record = plot->record;
-	uint64_t limit = saved_number(record, "history.limit"),
-		 highest = larger(highest_sample(record), limit);
+	const struct finding *finding = plot->finding;
+	uint64_t limit = fact_number(finding, "history.limit"),
+		 highest = larger(highest_sample(finding), limit);
 
 	plot->ceiling = highest ? (double)highest * 1.06 : 0.5;
 	plot->height = highest ? PLOT_HEIGHT : LANE_HEIGHT;
-	plot->first = fmin(plot->recorded_at - record->samples->age_ms, 0);
+	plot->first = fmin(sampled_at(plot, finding->history.sample), 0);
 	plot->last = fmax(plot->recorded_at, 0);
 	if (story->timed && story->count) {
 		plot->first = fmin(plot->first, story->moments->at);
@@ -291,18 +294,18 @@ static struct label measure_title(const char *measure)
 	return shortened(measure[0] ? measure : "Usage");
 }
 
-static bool has_history(const struct saved_record *record, const void *unused)
+static bool has_history(const struct finding *finding, const void *unused)
 {
-	return record->sample_count > 1;
+	return finding->history.count > 1;
 }
 
 bool html_timeline(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *record = incident_pick(incident, has_history, NULL);
-	const char *measure = saved_text(record, "history.measure");
+	const struct finding *finding = incident_pick(incident, has_history, NULL);
+	struct fact measure = finding_fact(finding, "history.measure");
 	struct story story = story_of(incident);
 
-	if (!record) {
+	if (!finding) {
 		if (story.count > 1) {
 			markup(out, "<figure><h3>What happened</h3>");
 			put_story(out, &story);
@@ -311,24 +314,22 @@ bool html_timeline(FILE *out, const struct incident *incident)
 		return false;
 	}
 
-	struct plot plot = {.record = record,
-			    .counts = !ends_with(measure, "_bytes"),
-			    .recorded_at = time_of(record, incident_lead(incident))};
+	struct plot plot = {.finding = finding,
+			    .counts = !ends_with(measure.text, "_bytes"),
+			    .recorded_at = time_of(finding, incident_lead(incident))};
 
-	markup(out, "<figure class='timeline'><h3>%s, over time</h3>", measure_title(measure).text);
+	markup(out, "<figure class='timeline'><h3>%s, over time</h3>", measure_title(measure.text).text);
 	put_plot(out, &plot, &story);
 	put_story(out, &story);
 	markup(out,
 	       "<figcaption>Times count from the verdict. The line joins %zu samples, the highest at %s.",
-	       record->sample_count, amount(&plot, highest_sample(record)).text);
-	if (story.count > incident->finding_count)
-		markup(out, " Calls on the range are timed in whole milliseconds.");
-	if (saved_is(record, "history.estimated", "true"))
+	       finding->history.count, amount(&plot, highest_sample(finding)).text);
+	if (fact_is(finding, "history.estimated", "true"))
 		markup(out, " The line is dashed because some are estimates.");
-	if (strcmp(measure, "resident_bytes") == 0 && saved_number(record, "history.limit"))
+	if (finding->history.measure == MEASURE_RESIDENT && finding->history.limit)
 		markup(out, " Other processes and the kernel count against the same limit.");
-	if (record->process_hash != incident_lead(incident)->process_hash)
-		html_moment(out, incident, record);
+	if (process_hash(finding) != process_hash(incident_lead(incident)))
+		html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure>\n");
 	return true;
 }

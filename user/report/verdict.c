@@ -1,7 +1,6 @@
 /* The top of an incident: the answer, a few figures, the code concerned, and what to do. */
 #include <string.h>
 
-#include "user/model/stack/backtrace.h"
 #include "user/report/parts.h"
 
 #define MOST_TILES 5
@@ -32,24 +31,23 @@ static const struct tile {
 	{"minor_faults", "Minor faults", "major: ", "major_faults", NULL},
 };
 
-static bool put_tile(FILE *out, const struct tile *tile, const struct saved_record *record)
+static bool put_tile(FILE *out, const struct tile *tile, const struct finding *finding)
 {
-	const struct saved_field *field = saved_field(record, tile->key);
-	const struct saved_field *aside = saved_field(record, tile->aside);
+	struct fact field = finding_fact(finding, tile->key), aside = finding_fact(finding, tile->aside);
 
-	if (!field || (tile->unless && saved_field(record, tile->unless)))
+	if (!field.key || (tile->unless && has_fact(finding, tile->unless)))
 		return false;
-	markup(out, "<div><small>%s</small><b>%s</b>", tile->title, shortened(field_value(field).text).text);
-	if (aside)
-		markup(out, "<small>%s%s</small>", tile->joint, shortened(field_value(aside).text).text);
+	markup(out, "<div><small>%s</small><b>%s</b>", tile->title, shortened(field_value(&field).text).text);
+	if (aside.key)
+		markup(out, "<small>%s%s</small>", tile->joint, shortened(field_value(&aside).text).text);
 	markup(out, "</div>");
 	return true;
 }
 
 static void put_tiles(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *lead = incident_lead(incident), *cause = incident_cause(incident, lead);
-	const struct saved_record *summary = lead->severity < SAVED_WARNING ? incident->summary : NULL;
+	const struct finding *lead = incident_lead(incident), *cause = incident_cause(incident, lead);
+	const struct finding *summary = gravity_of(lead) < GRAVITY_WARNING ? incident->summary : NULL;
 	size_t count = 0;
 
 	markup(out, "<div class='tiles'>");
@@ -59,50 +57,47 @@ static void put_tiles(FILE *out, const struct incident *incident)
 	markup(out, "</div>\n");
 }
 
-static void put_place(FILE *out, const char *title, const struct saved_stack *stack, bool from_top)
+static void put_place(FILE *out, const char *title, const struct stack *stack, bool from_top)
 {
-	if (stack->frames)
+	if (stack)
 		markup(out, "<dt>%s<dd><code>%s</code>", title,
-		       backtrace_line(stack->frames, SIZE_MAX, from_top).text);
+		       backtrace_line(stack, SIZE_MAX, from_top).text);
 }
 
-static void put_places(FILE *out, const struct saved_record *record)
+static void put_places(FILE *out, const struct finding *finding)
 {
-	bool crash = saved_is(record, "kind", "crash");
+	bool crash = fact_is(finding, "kind", "crash");
 
-	for (size_t i = 0; i < SAVED_ORIGINS; i++) {
+	for (size_t i = 0; i < DEEDS; i++) {
 		char title[32];
 
-		set_text(title, "%s in", origin_word(i));
-		put_place(out, title, &record->origins[i], false);
+		set_text(title, "%s in", deed_label(i));
+		put_place(out, title, finding->deeds[i].stack, false);
 	}
 	put_place(out,
 		  crash					   ? "Crashed in"
-		  : saved_is(record, "kind", "map_failed") ? "Failed in"
+		  : fact_is(finding, "kind", "map_failed") ? "Failed in"
 							   : "Was in",
-		  &record->stack, crash);
+		  finding->stack, crash);
 }
 
 /* Where there was memory enough, its biggest holder is to blame for nothing. */
-static bool ran_out(const struct saved_record *record)
+static bool ran_out(const struct finding *finding)
 {
-	return !saved_is(record, "cause", "fragmentation") && !saved_is(record, "cause", "oversize");
+	return !fact_is(finding, "cause", "fragmentation") && !fact_is(finding, "cause", "oversize");
 }
 
-static void put_holder(FILE *out, const struct saved_record *record)
+static void put_holder(FILE *out, const struct finding *finding)
 {
-	if (!has_holders(record, NULL) || record->sites_of_layout)
+	if (!has_holders(finding, NULL) || !finding->sites.count)
 		return;
 
-	const struct saved_site *site = record->sites;
+	const struct site *site = finding_holders(finding)->site;
 
 	markup(out, "<dt>%s<dd><code>%s</code> <small>%s</small>",
-	       record->unit == SAVED_TOUCHED ? "Touched by"
-	       : site->grew_heap	     ? "Heap grown by"
-					     : "Held by",
-	       site->stack.frames ? backtrace_line(site->stack.frames, SIZE_MAX, false).text
-				  : site_label(site).text,
-	       site_amount_label(record, site).text);
+	       site->grew_heap ? "Heap grown by" : holders_label(&finding->sites),
+	       site->stack ? backtrace_line(site->stack, SIZE_MAX, false).text : site_label(site).text,
+	       site_amount_label(finding, site).text);
 }
 
 static void put_note(FILE *out, const char *class, const char *title, const char *text)
@@ -121,9 +116,10 @@ static void put_note(FILE *out, const char *class, const char *title, const char
 
 void html_verdict(FILE *out, const struct incident *incident)
 {
-	const struct saved_record *lead = incident_lead(incident), *cause = incident_cause(incident, lead);
+	const struct finding *lead = incident_lead(incident), *cause = incident_cause(incident, lead);
 	struct label time = time_label(lead);
-	const char *const details[] = {saved_text(lead, "host"), time.text, saved_text(lead, "confidence")};
+	struct fact confidence = finding_fact(lead, "confidence");
+	const char *const details[] = {lead->place.host, time.text, confidence.text};
 	const char *joint = "";
 
 	markup(out, "<div class='verdict'>");
@@ -135,7 +131,7 @@ void html_verdict(FILE *out, const struct incident *incident)
 			joint = " · ";
 		}
 	}
-	markup(out, "</small><h2>%s</h2><p>%s</p>\n", verdict_label(lead).text, saved_text(lead, "reading"));
+	markup(out, "</small><h2>%s</h2><p>%s</p>\n", verdict_label(lead).text, fact_text(lead, "reading"));
 	put_tiles(out, incident);
 	markup(out, "<dl>");
 	if (ran_out(lead) && ran_out(cause))
@@ -144,7 +140,7 @@ void html_verdict(FILE *out, const struct incident *incident)
 		put_places(out, cause);
 	put_places(out, lead);
 	markup(out, "</dl>");
-	put_note(out, "call", "Next", saved_text(lead, "advice"));
-	put_note(out, "calm", "Missing", saved_text(lead, "missing"));
+	put_note(out, "call", "Next", fact_text(lead, "advice"));
+	put_note(out, "calm", "Missing", fact_text(lead, "missing"));
 	markup(out, "</div>\n");
 }

@@ -1,26 +1,11 @@
 /* Words for the causes that bad_access.c finds. */
-#include "user/words/words.h"
+#include "user/words/parts.h"
 
 #include <signal.h>
 
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/model/space/calls.h"
-#include "user/model/stack/backtrace.h"
 
 #define USE_A_SANITIZER "run it under AddressSanitizer or Valgrind"
-
-struct name {
-	char text[2 * NAME_SIZE];
-};
-
-static struct name cleaned(const char *untrusted, size_t most)
-{
-	struct name name;
-
-	text_clean(name.text, sizeof(name.text), untrusted, most);
-	return name;
-}
 
 static struct backtrace_text caller_of(const struct origin *origin, const char *otherwise)
 {
@@ -34,28 +19,26 @@ static struct backtrace_text caller_of(const struct origin *origin, const char *
 	return text;
 }
 
-static struct name file_name(const struct crash_evidence *crash)
+static const char *file_name(const struct crash_evidence *crash)
 {
-	return crash->file[0] ? cleaned(base_name(crash->file), WIRE_PATH_SIZE)
-			      : cleaned(crash->area.name, sizeof(crash->area.name));
+	return crash->file[0] ? base_name(crash->file) : crash->area.name;
 }
 
 static void describe_use_after_unmap(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
-	const struct origin *freed = finding->freed;
+	const struct origin *freed = finding->origins[DEED_FREED];
 	bool code = crash->access == ACCESS_EXECUTE && crash->area.name[0];
 
-	add_text(words->headline, "use after unmap: %s %s %s %s earlier",
+	add_text(words->summary, "use after unmap: %s %s %s %s earlier",
 		 caller_of(freed, call_name(freed->call)).text, code ? "unloaded" : "released",
-		 code ? cleaned(crash->area.name, sizeof(crash->area.name)).text : "the memory",
+		 code ? crash->area.name : "the memory",
 		 DURATION(subtract_capped(finding->time_ns, freed->time_ns)));
 	if (freed->tid != finding->process.tid)
-		add_text(words->headline, ", on thread %s",
-			 cleaned(freed->thread, sizeof(freed->thread)).text);
+		add_text(words->summary, ", on thread %s", finding->deeds[DEED_FREED].thread);
 	add_text(words->reading, "The address is %s into that range. ",
 		 BYTES(crash->address - crash->area.start));
-	if (finding->remapped)
+	if (finding->origins[DEED_REMAPPED])
 		add_text(words->reading,
 			 "The range was mapped again since, with permissions that forbid this %s. ",
 			 access_noun(crash->access));
@@ -74,10 +57,11 @@ static void describe_use_after_unmap(const struct finding *finding, struct words
 static void describe_stack_overflow(const struct crash_evidence *crash, struct words *words)
 {
 	bool main_stack = crash->around.stack.vm_flags & VM_GROWSDOWN;
-	bool at_own_limit = crash->around.stack.end - crash->address + WIRE_PAGE > crash->around.rlimit_stack;
+	bool at_own_limit =
+		crash->around.stack.end - crash->address + PAGE_BYTES > crash->around.rlimit_stack;
 	uint64_t size = main_stack && at_own_limit ? crash->around.rlimit_stack : crash->stack_bytes;
 
-	add_text(words->headline, "stack overflow: %s stack%s%s is used up",
+	add_text(words->summary, "stack overflow: %s stack%s%s is used up",
 		 main_stack ? "the main thread's" : "this thread's", size ? " of " : "",
 		 size ? BYTES(size) : "");
 	if (!main_stack) {
@@ -104,25 +88,26 @@ static void describe_stack_overflow(const struct crash_evidence *crash, struct w
 static void describe_protection(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
-	struct name file = file_name(crash);
+	const char *file = file_name(crash);
 
 	if (crash->access == ACCESS_EXECUTE)
-		add_text(words->headline, "a jump into data");
+		add_text(words->summary, "a jump into data");
 	else if (crash->area.end && !(crash->area.vm_flags & PROTECTION))
-		add_text(words->headline, "a %s of inaccessible memory (PROT_NONE)",
+		add_text(words->summary, "a %s of inaccessible memory (PROT_NONE)",
 			 access_noun(crash->access));
 	else if (crash->area.vm_flags & VM_WRITE)
-		add_text(words->headline, "a %s that a protection key forbids", access_noun(crash->access));
+		add_text(words->summary, "a %s that a protection key forbids", access_noun(crash->access));
 	else
-		add_text(words->headline, "a write to read-only memory");
-	if (file.text[0])
-		add_text(words->headline, ", in %s", file.text);
-	if (finding->protected_by)
+		add_text(words->summary, "a write to read-only memory");
+	if (file[0])
+		add_text(words->summary, ", in %s", file);
+	if (finding->origins[DEED_PROTECTED])
 		set_text(words->advice, "Undo what %s protects before this %s, or do not make it.",
-			 caller_of(finding->protected_by, "mprotect").text, access_noun(crash->access));
+			 caller_of(finding->origins[DEED_PROTECTED], "mprotect").text,
+			 access_noun(crash->access));
 	else if (crash->access == ACCESS_EXECUTE)
 		set_text(words->advice, "Check the function pointer, or map generated code with PROT_EXEC.");
-	else if (crash->area.traits & WIRE_MAPPING_EXE || strstr(file.text, ".so"))
+	else if (crash->area.traits & AREA_EXE || strstr(file, ".so"))
 		set_text(words->advice, "Copy the constant or string literal before changing it.");
 	else
 		set_text(words->advice, "Map it with the access that it needs, or work on a copy.");
@@ -133,20 +118,22 @@ static void describe_out_of_bounds(const struct finding *finding, struct words *
 	const struct crash_evidence *crash = &finding->crash;
 	bool before = crash->address < crash->area.start;
 
-	add_text(words->headline, "a %s just %s of a mapping of %s", access_noun(crash->access),
+	add_text(words->summary, "a %s just %s of a mapping of %s", access_noun(crash->access),
 		 before ? "before the start" : "past the end", BYTES(crash->area.end - crash->area.start));
 	add_text(words->reading, "The address is %s %s it. ",
 		 BYTES(before ? crash->area.start - crash->address : crash->address - crash->area.end),
 		 before ? "before" : "beyond");
 	const struct frame_name *maker =
-		finding->mapped ? backtrace_culprit(origin_stack(finding->mapped), STACK_MAX_DEPTH) : NULL;
+		finding->origins[DEED_MAPPED]
+			? backtrace_culprit(origin_stack(finding->origins[DEED_MAPPED]), STACK_MAX_DEPTH)
+			: NULL;
 
 	if (maker && !(maker->module && is_system_library(maker->module))) {
 		set_text(words->advice, "Check this code's index or length against the size that %s maps.",
-			 caller_of(finding->mapped, "").text);
+			 caller_of(finding->origins[DEED_MAPPED], "").text);
 		return;
 	}
-	if (finding->mapped && !finding->mapped->before_trace)
+	if (finding->origins[DEED_MAPPED] && !finding->origins[DEED_MAPPED]->before_trace)
 		add_text(words->reading, "The program did not make that mapping, so the overrun may have "
 					 "begun in one further down. ");
 	set_text(words->advice, "Check this code's index or length against the size of its buffer.");
@@ -157,7 +144,7 @@ static void describe_wild_pointer(const struct finding *finding, struct words *w
 	const struct crash_evidence *crash = &finding->crash;
 
 	if (crash->has_address) {
-		add_text(words->headline, "a %s through a wild pointer", access_noun(crash->access));
+		add_text(words->summary, "a %s through a wild pointer", access_noun(crash->access));
 		add_text(words->reading,
 			 finding->gaps ? "%s is far from every mapping. " : "Nothing was ever mapped at %s. ",
 			 ADDRESS(crash->address));
@@ -165,12 +152,12 @@ static void describe_wild_pointer(const struct finding *finding, struct words *w
 			add_text(words->reading, "It may also be a large index, from %s. ",
 				 crash->around.below.end ? "the mapping a little below" : "a null pointer");
 	} else if (crash->has_pointer) {
-		add_text(words->headline, "a wild pointer, %s, that is no valid address at all",
+		add_text(words->summary, "a wild pointer, %s, that is no valid address at all",
 			 ADDRESS(crash->pointer));
 		add_text(words->reading, "It is non-canonical, so the processor reported no address; this "
 					 "one is from the instruction. ");
 	} else {
-		add_text(words->headline, "a return to a wild address: its stack was overwritten");
+		add_text(words->summary, "a return to a wild address: its stack was overwritten");
 	}
 	set_text(words->advice, "The pointer was never set, or was overwritten earlier: %s.",
 		 USE_A_SANITIZER);
@@ -180,13 +167,13 @@ static void describe_truncation(const struct crash_evidence *crash, struct words
 {
 	/* The kernel keeps shared anonymous memory in a file of this name, whose size is fixed. */
 	if (strcmp(crash->area.name, "dev/zero") == 0) {
-		add_text(words->headline, "it used shared anonymous memory past its first size of %s",
+		add_text(words->summary, "it used shared anonymous memory past its first size of %s",
 			 BYTES(crash->around.file_size));
 		set_text(words->advice,
 			 "Use a memfd and ftruncate: mremap does not grow shared anonymous memory.");
 		return;
 	}
-	add_text(words->headline, "its mapped file %s is shorter than the mapping", file_name(crash).text);
+	add_text(words->summary, "its mapped file %s is shorter than the mapping", file_name(crash));
 	add_text(words->reading,
 		 "The access is %s into the file, which is now %s long: it was truncated, or never "
 		 "that long. ",
@@ -198,18 +185,18 @@ static void describe_truncation(const struct crash_evidence *crash, struct words
 static void describe_no_backing(const struct crash_evidence *crash, struct words *words)
 {
 	if (crash->around.backing == BACKING_HUGE_PAGES) {
-		add_text(words->headline, "no huge page was to be had for memory that it had mapped");
+		add_text(words->summary, "no huge page was to be had for memory that it had mapped");
 		add_text(words->reading, "The pool is empty or a hugetlb cgroup limit was reached; /dev/shm "
 					 "has no part in it. ");
 		set_text(words->advice, "Raise vm.nr_hugepages or the cgroup's hugetlb limit, or turn huge "
 					"pages off in the program.");
 	} else if (crash->around.backing == BACKING_TMPFS) {
-		add_text(words->headline, "the tmpfs that holds %s is full, at %s", file_name(crash).text,
+		add_text(words->summary, "the tmpfs that holds %s is full, at %s", file_name(crash),
 			 BYTES(crash->around.tmpfs_size));
 		set_text(words->advice, "Enlarge that tmpfs (size= when mounting, --shm-size in Docker), or "
 					"free space on it.");
 	} else {
-		add_text(words->headline, "the disk that holds %s is full", file_name(crash).text);
+		add_text(words->summary, "the disk that holds %s is full", file_name(crash));
 		set_text(words->advice, "Free space there, and fallocate the file before mapping it so that "
 					"this is an error and not a crash.");
 	}
@@ -221,18 +208,18 @@ static void describe_unknown(const struct crash_evidence *crash, struct words *w
 {
 	set_text(words->advice, "Open a core dump in gdb, or %s.", USE_A_SANITIZER);
 	if (crash->misaligned) {
-		add_text(words->headline, "an instruction needed an aligned address, and %s is not",
+		add_text(words->summary, "an instruction needed an aligned address, and %s is not",
 			 ADDRESS(crash->pointer));
 		set_text(words->advice, "Align the data, or use an unaligned load or store.");
 		return;
 	}
 	if (crash->raised) {
-		add_text(words->headline, "it sent itself %s; nothing faulted",
+		add_text(words->summary, "it sent itself %s; nothing faulted",
 			 signal_name(crash->signal).text);
 		set_text(words->advice, "Read what the program printed before it did so.");
 		return;
 	}
-	add_text(words->headline, "%s, for a reason that memtrace cannot tell",
+	add_text(words->summary, "%s, for a reason that memtrace cannot tell",
 		 signal_name(crash->signal).text);
 	if (crash->signal == SIGBUS && crash->around.backing != BACKING_NONE)
 		add_text(words->reading, "Ruled out: a truncated file and a full filesystem. An I/O error, a "

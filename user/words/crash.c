@@ -1,12 +1,9 @@
-#include "user/words/words.h"
+#include "user/words/parts.h"
 
 #include <signal.h>
-#include <sys/wait.h>
 
-#include "user/base/text.h"
-#include "user/base/units.h"
+#include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
-#include "user/model/stack/backtrace.h"
 
 /* Fewer ignored hints than this are everyday: V8 and Go give a hint with most calls. */
 #define MANY_IGNORED_HINTS 100
@@ -26,19 +23,19 @@ static void describe_unlinked(struct finding *finding, struct words *words)
 
 	switch (finding->cause) {
 	case CAUSE_NULL_POINTER:
-		add_text(words->headline, "a %s through a null pointer",
+		add_text(words->summary, "a %s through a null pointer",
 			 crash->access ? access_noun(crash->access) : "bad access");
 		add_text(words->reading,
 			 "No call had just failed at a limit, so this is a bug and not a shortage. ");
 		set_text(words->advice, "Find where the pointer that this code uses should have been set.");
 		break;
 	case CAUSE_MAP_FAILED_USED:
-		add_text(words->headline, "it used MAP_FAILED (-1) as an address");
+		add_text(words->summary, "it used MAP_FAILED (-1) as an address");
 		add_text(words->reading, "The call that returned it was not seen. ");
 		set_text(words->advice, "Compare the result of mmap with MAP_FAILED, not with NULL.");
 		break;
 	case CAUSE_ABORT:
-		add_text(words->headline, "it aborted itself");
+		add_text(words->summary, "it aborted itself");
 		add_text(words->reading, "No call had just failed at a limit. ");
 		set_text(words->advice, "Read what the program printed before it aborted.");
 		break;
@@ -46,7 +43,7 @@ static void describe_unlinked(struct finding *finding, struct words *words)
 		describe_bad_access(finding);
 	}
 	if (finding->cause == CAUSE_ABORT && crash->ignored_hints >= MANY_IGNORED_HINTS) {
-		add_text(words->headline, ", after the kernel ignored %s mmap address hints",
+		add_text(words->summary, ", after the kernel ignored %s mmap address hints",
 			 COUNT(crash->ignored_hints));
 		add_text(words->reading,
 			 "Those calls succeeded, but not at the addresses that they asked for. ");
@@ -103,18 +100,18 @@ static void read_link(const struct finding *finding, struct words *words)
 		read_bystander(finding, words);
 }
 
-void describe_crash(struct finding *finding)
+static void describe_traced_crash(struct finding *finding)
 {
 	const struct crash_evidence *crash = &finding->crash;
 	const struct finding *cause = finding->caused_by;
 	struct words *words = &finding->words;
 
-	set_text(words->headline, finding->cause == CAUSE_GAVE_UP ? "gave up: " : "crashed: ");
+	set_text(words->summary, finding->cause == CAUSE_GAVE_UP ? "gave up: " : "crashed: ");
 	if (!cause) {
 		describe_unlinked(finding, words);
 	} else if (cause->kind == KIND_MAP_FAILED) {
 		if (!cause_is_limit(cause->cause))
-			add_text(words->headline, "%s failed: ", call_name(cause->limit.request.call));
+			add_text(words->summary, "%s failed: ", call_name(cause->limit.request.call));
 		describe_limit_cause(cause, words);
 		read_link(finding, words);
 		describe_limit_advice(cause, &finding->sites, words);
@@ -124,13 +121,72 @@ void describe_crash(struct finding *finding)
 		describe_gpu_behind_death(finding);
 	}
 	if (crash->through_handler && finding->cause == CAUSE_STACK_OVERFLOW &&
-	    !crash->handler_switches_stack && WIFSIGNALED(crash->status) &&
-	    WTERMSIG(crash->status) == SIGSEGV)
+	    !crash->handler_switches_stack && crash->ending.signal == SIGSEGV)
 		add_text(words->reading, "Its handler could not run, for want of an alternate stack. ");
-	else if (crash->through_handler && WIFSIGNALED(crash->status))
+	else if (crash->through_handler && crash->ending.signal)
 		add_text(words->reading, "Its own handler caught the fault, and then ended it with %s. ",
-			 signal_name(WTERMSIG(crash->status)).text);
+			 signal_name(crash->ending.signal).text);
 	else if (crash->through_handler)
 		add_text(words->reading, "Its own handler caught the fault, and then exited with status %d. ",
-			 WEXITSTATUS(crash->status));
+			 crash->ending.exit_code);
 }
+
+static void describe_crash(struct finding *finding)
+{
+	if (finding_is_from_log(finding))
+		describe_logged_crash(finding);
+	else
+		describe_traced_crash(finding);
+}
+
+static void add_mapping(struct sheet *sheet, const struct finding *finding)
+{
+	const struct crash_evidence *crash = &finding->crash;
+	const struct named_area *area = &crash->area;
+	bool holds_address = crash->address - area->start < area->end - area->start &&
+			     finding->cause != CAUSE_USE_AFTER_UNMAP;
+
+	sheet_row(sheet, "Range", "%s at %s, %s, %s", BYTES(area->end - area->start), ADDRESS(area->start),
+		  permissions_name(area->vm_flags),
+		  holds_address && crash->file[0] ? crash->file
+		  : area->name[0]		  ? area->name
+						  : "anonymous");
+}
+
+static void add_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
+{
+	static const char *const doing[] = {"at", "reading", "writing", "executing"};
+	const struct crash_evidence *crash = &finding->crash;
+	const struct identity *process = &finding->process;
+	char row[768];
+
+	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
+		add_limit_rows(sheet, finding->caused_by, finding, false);
+	else if (finding->caused_by)
+		sheet_row(sheet, "GPU", "%s earlier: %s",
+			  has_fact(finding, "evidence.since_cause_ns") ? DURATION(crash->since_failure_ns)
+								       : "a little",
+			  finding->caused_by->words.summary);
+	if (!crash->signal) {
+		sheet_row(sheet, "Exit", "status %d", crash->ending.exit_code);
+		return;
+	}
+	set_text(row, "%s", signal_name(crash->signal).text);
+	if (crash->has_address)
+		add_text(row, " %s %s", doing[crash->access], ADDRESS(crash->address));
+	if (process->pid && process->tid && process->tid != process->pid)
+		add_text(row, " on thread %s (%u)", process->thread, process->tid);
+	if (crash->area.end)
+		add_mapping(sheet, finding);
+	for (enum deed deed = 0; deed < DEEDS; deed++)
+		sheet_deed(sheet, deed_label(deed), &finding->deeds[deed]);
+	if (finding->stack || !finding_is_from_log(finding))
+		add_text(row, "   %s",
+			 backtrace_line(finding->stack, SIZE_MAX, finding->cause != CAUSE_ABORT).text);
+	if (crash->logged.has_mapping_offset)
+		add_text(row, ", %s into its code", ADDRESS(crash->logged.mapping_offset));
+	sheet_row(sheet, "Crash", "%s", row);
+	sheet_prose(sheet, "Fault", finding->words.access);
+}
+
+const struct kind_words crash_words = {describe_crash, add_rows};

@@ -1,9 +1,7 @@
 /* Words for what a GPU driver reports. */
-#include "user/words/words.h"
+#include "user/words/parts.h"
 
-#include "user/base/text.h"
-#include "user/base/units.h"
-#include "user/diagnose/gpu/xids.h"
+#include "user/words/xids.h"
 
 #define SANITIZER "compute-sanitizer"
 
@@ -166,18 +164,18 @@ static void describe_fault(struct finding *finding)
 	describe_access(event, words);
 	switch (finding->cause) {
 	case CAUSE_NULL_POINTER:
-		add_text(words->headline, "a GPU %s through a null pointer", noun);
+		add_text(words->summary, "a GPU %s through a null pointer", noun);
 		if (gpu->after_shortage)
 			add_text(words->reading,
 				 "A GPU allocation had just failed for want of memory, and its "
 				 "result may have gone unchecked. ");
 		break;
 	case CAUSE_PROTECTION:
-		add_text(words->headline, "a %s %s that the memory there does not allow", by, noun);
+		add_text(words->summary, "a %s %s that the memory there does not allow", by, noun);
 		break;
 	case CAUSE_USE_AFTER_UNMAP:
-		add_text(words->headline, "a GPU %s in memory that was freed %s earlier", noun,
-			 DURATION(subtract_capped(finding->time_ns, finding->freed->time_ns)));
+		add_text(words->summary, "a GPU %s in memory that was freed %s earlier", noun,
+			 DURATION(subtract_capped(finding->time_ns, finding->origins[DEED_FREED]->time_ns)));
 		if (gpu->beside_live)
 			add_text(words->reading,
 				 "A live range is close by, so an overrun of that would look the same. ");
@@ -188,7 +186,7 @@ static void describe_fault(struct finding *finding)
 					" names the kernel.");
 		break;
 	case CAUSE_OUT_OF_BOUNDS:
-		add_text(words->headline, "a GPU %s just %s a range of %s", noun,
+		add_text(words->summary, "a GPU %s just %s a range of %s", noun,
 			 gpu->spot == GPU_PAST_RANGE ? "past the end of" : "before the start of",
 			 BYTES(gpu->range_end - gpu->range_start));
 		set_text(words->advice, "Check the indexes and sizes used with that buffer; " SANITIZER
@@ -196,21 +194,21 @@ static void describe_fault(struct finding *finding)
 		break;
 	case CAUSE_WILD_POINTER:
 		if (gpu->spot == GPU_IN_HOST_MEMORY) {
-			add_text(words->headline, "a GPU %s through a pointer to host memory", noun);
+			add_text(words->summary, "a GPU %s through a pointer to host memory", noun);
 			set_text(words->advice,
 				 "Copy that data to the GPU, or allocate it with cudaMallocHost or "
 				 "cudaMallocManaged; " SANITIZER " names the kernel.");
 			break;
 		}
-		add_text(words->headline, "a GPU %s through a wild pointer", noun);
+		add_text(words->summary, "a GPU %s through a wild pointer", noun);
 		add_text(words->reading, "No CUDA range of the process is, or ever was, at or near %s. ",
 			 ADDRESS(event->address));
 		break;
 	default:
 		if (event->has_address)
-			add_text(words->headline, "a bad %s %s at %s", by, noun, ADDRESS(event->address));
+			add_text(words->summary, "a bad %s %s at %s", by, noun, ADDRESS(event->address));
 		else
-			add_text(words->headline, "%s", gpu->meaning);
+			add_text(words->summary, "%s", gpu_event_words(event).meaning);
 		read_unexplained(finding);
 	}
 	if (gpu->holder[0])
@@ -232,23 +230,23 @@ static void describe_error(struct finding *finding)
 	struct words *words = &finding->words;
 
 	if (gpu_asks_for_recovery(event)) {
-		add_text(words->headline, "the driver now asks for: %s", event->detail);
+		add_text(words->summary, "the driver now asks for: %s", event->detail);
 		set_text(words->advice, "Drain the GPU, and do what the driver asks: %s.", event->detail);
 	} else {
-		add_text(words->headline, "%s", finding->gpu.meaning);
+		add_text(words->summary, "%s", gpu_event_words(event).meaning);
 		if (event->detail[0] && !gpu_event_is_xid(event, XID_RECOVERY_ACTION))
-			add_text(words->headline, " (%s)", event->detail);
+			add_text(words->summary, " (%s)", event->detail);
 	}
 	if (finding->caused_by) {
 		add_text(words->reading, "This %sfollows from the %s before it. ",
 			 finding->certain ? "" : "likely ",
 			 gpu_error_name(&finding->caused_by->gpu.event).text);
 		if (!gpu_asks_for_recovery(event))
-			set_text(words->advice, "%s", finding->caused_by->gpu.action);
+			set_text(words->advice, "%s", gpu_event_words(&finding->caused_by->gpu.event).action);
 	} else if (event->previous_xid) {
 		add_text(words->reading,
 			 "The driver puts it down to an Xid %u, whose line was not seen: %s. ",
-			 event->previous_xid, xid_meaning_of(event->previous_xid).meaning);
+			 event->previous_xid, xid_words(event->previous_xid).meaning);
 	}
 }
 
@@ -264,7 +262,7 @@ static void read_blame(struct finding *finding)
 		add_text(words->reading,
 			 "So many processes got this at once that the rest are counted together. ");
 	if (gpu->card_suspect) {
-		add_text(words->headline, "; the card is suspect");
+		add_text(words->summary, "; the card is suspect");
 		add_text(words->reading,
 			 "%u unrelated programs have faulted on this GPU within a day, and on no other. ",
 			 gpu->unrelated_programs);
@@ -279,23 +277,21 @@ static void read_blame(struct finding *finding)
 	}
 }
 
-void describe_gpu(struct finding *finding)
+static void describe_gpu(struct finding *finding)
 {
 	const struct gpu_evidence *gpu = &finding->gpu;
 	const struct gpu_event *event = &gpu->event;
 	struct words *words = &finding->words;
 
-	words->impersonal = !finding->process.host_pid || gpu->bystander;
-	if (words->impersonal)
-		set_text(words->headline, "%s reported %s: ", gpu_name(event).text,
+	if (is_impersonal(finding))
+		set_text(words->summary, "%s reported %s: ",
+			 event->pci[0] || event->source == GPU_SXID ? gpu_name(event).text : "A GPU",
 			 gpu_error_name(event).text);
 	else if (event->source == GPU_UVM)
-		set_text(words->headline, "got a page fault that NVIDIA's UVM could not service: ");
+		set_text(words->summary, "got a page fault that NVIDIA's UVM could not service: ");
 	else
-		set_text(words->headline, "got %s on %s: ", gpu_error_name(event).text, gpu_name(event).text);
-	if (words->impersonal && words->headline[0] == 'a')
-		words->headline[0] = 'A';
-	set_text(words->advice, "%s", gpu->action);
+		set_text(words->summary, "got %s on %s: ", gpu_error_name(event).text, gpu_name(event).text);
+	set_text(words->advice, "%s", gpu_event_words(event).action);
 	if (finding->kind == KIND_GPU_FAULT)
 		describe_fault(finding);
 	else
@@ -312,13 +308,14 @@ void describe_gpu_behind_death(struct finding *finding)
 			 finding->cause != CAUSE_UNKNOWN;
 
 	if (own_fault) {
-		add_text(words->headline, ", likely because of ");
+		add_text(words->summary, ", likely because of ");
 	} else {
-		set_text(words->headline, "%s, likely because of ",
+		set_text(words->summary, "%s, likely because of ",
 			 finding->cause == CAUSE_GAVE_UP ? "gave up" : "crashed");
-		set_text(words->advice, "%s", error->words.advice);
+		set_text(words->advice, "%s",
+			 error->words.command[0] ? error->words.plain_advice : error->words.advice);
 	}
-	add_text(words->headline, "%s on %s", gpu_error_name(event).text, gpu_name(event).text);
+	add_text(words->summary, "%s on %s", gpu_error_name(event).text, gpu_name(event).text);
 	if (!own_fault)
 		words->reading[0] = '\0';
 	if (event->host_pid && event->host_pid != finding->process.host_pid && !error->gpu.whole_card &&
@@ -335,3 +332,41 @@ void describe_gpu_behind_death(struct finding *finding)
 		 "A program hears of a GPU error only at its next call to the driver, so where it "
 		 "ended is not where the error was. ");
 }
+
+static void add_range(struct sheet *sheet, const struct finding *finding)
+{
+	const struct gpu_evidence *gpu = &finding->gpu;
+	uint64_t address = gpu->event.address;
+	char row[160];
+
+	set_text(row, "%s of %s at %s", BYTES(gpu->range_end - gpu->range_start),
+		 NAME_AMONG(gpu->memory, "GPU addresses", "managed memory", "host memory"),
+		 ADDRESS(gpu->range_start));
+	if (address < gpu->range_start)
+		add_text(row, "; the fault is %s before it", BYTES(gpu->range_start - address));
+	else if (address == gpu->range_end)
+		add_text(row, "; the fault is in the next page");
+	else if (address > gpu->range_end)
+		add_text(row, "; the fault is %s past its end", BYTES(address - gpu->range_end));
+	else if (address > gpu->range_start)
+		add_text(row, "; the fault is %s into it", BYTES(address - gpu->range_start));
+	sheet_row(sheet, "Range", "%s", row);
+	sheet_deed(sheet, "Made", &finding->deeds[DEED_MAPPED]);
+	sheet_deed(sheet, "Freed", &finding->deeds[DEED_FREED]);
+}
+
+static void add_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
+{
+	const struct gpu_evidence *gpu = &finding->gpu;
+
+	if (gpu->uuid[0])
+		sheet_row(sheet, "GPU", "%s, %s", gpu->event.pci, gpu->uuid);
+	sheet_prose(sheet, "Fault", finding->words.access);
+	if (gpu->range_end)
+		add_range(sheet, finding);
+	sheet_prose(sheet, "Driver", gpu->event.raw);
+	if (finding->count > 1)
+		sheet_row(sheet, "Reports", "%s", COUNT(finding->count));
+}
+
+const struct kind_words gpu_words = {describe_gpu, add_rows};

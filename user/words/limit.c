@@ -1,13 +1,11 @@
 /* Words for failed calls and for limits that are near. */
-#include "user/words/words.h"
+#include "user/words/parts.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "user/base/text.h"
-#include "user/base/units.h"
+#include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
-#include "user/model/stack/backtrace.h"
 
 #define OVERCOMMIT_STRICT 2
 
@@ -23,12 +21,12 @@ static const char *window_name(const struct limit_evidence *evidence)
 	return evidence->window_end <= 4 * GIB ? "32-bit address space" : "address space";
 }
 
-static bool cannot_grow_in_place(const struct wire_request *request)
+static bool cannot_grow_in_place(const struct call_request *request)
 {
 	return request->call == CALL_MREMAP && request->error == ENOMEM && !(request->flags & MREMAP_MAYMOVE);
 }
 
-static const char *mistake(const struct wire_request *request)
+static const char *mistake(const struct call_request *request)
 {
 	if (cannot_grow_in_place(request))
 		return "no room to grow in place, and MREMAP_MAYMOVE was not given";
@@ -56,65 +54,64 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 
 	switch (limit->cause) {
 	case CAUSE_ADDRESS_SPACE:
-		add_text(words->headline, "out of %s, not out of RAM", window_name(evidence));
+		add_text(words->summary, "out of %s, not out of RAM", window_name(evidence));
 		break;
 	case CAUSE_FRAGMENTATION:
-		add_text(words->headline, "its %s is too fragmented for %s in one piece",
+		add_text(words->summary, "its %s is too fragmented for %s in one piece",
 			 window_name(evidence), BYTES(evidence->requested));
 		break;
 	case CAUSE_OVERSIZE:
 		if (evidence->requested > evidence->limit)
-			add_text(words->headline, "it asked for %s, more than the whole %s",
+			add_text(words->summary, "it asked for %s, more than the whole %s",
 				 BYTES(evidence->requested), window_name(evidence));
 		else
-			add_text(words->headline, "it asked for a range past the end of the %s",
+			add_text(words->summary, "it asked for a range past the end of the %s",
 				 window_name(evidence));
 		break;
 	case CAUSE_MAP_COUNT:
-		add_text(words->headline, "out of mappings (vm.max_map_count is %s), not out of RAM",
+		add_text(words->summary, "out of mappings (vm.max_map_count is %s), not out of RAM",
 			 COUNT(evidence->limit));
 		break;
 	case CAUSE_RLIMIT_AS:
-		add_text(words->headline,
+		add_text(words->summary,
 			 "over its address-space limit of %s (RLIMIT_AS, ulimit -v), not out of RAM",
 			 BYTES(evidence->limit));
 		break;
 	case CAUSE_RLIMIT_DATA:
-		add_text(words->headline,
-			 "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
+		add_text(words->summary, "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
 			 BYTES(evidence->limit));
 		break;
 	case CAUSE_RLIMIT_MEMLOCK:
-		add_text(words->headline, "over its locked-memory limit of %s (RLIMIT_MEMLOCK, ulimit -l)",
+		add_text(words->summary, "over its locked-memory limit of %s (RLIMIT_MEMLOCK, ulimit -l)",
 			 BYTES(evidence->limit));
 		break;
 	case CAUSE_OVERCOMMIT:
-		add_text(words->headline,
+		add_text(words->summary,
 			 "the kernel would not promise %s of memory (vm.overcommit_memory is %u)",
 			 BYTES(evidence->requested), evidence->overcommit_mode);
 		break;
 	case CAUSE_HUGETLB:
-		add_text(words->headline, "too few huge pages are free for %s", BYTES(evidence->requested));
+		add_text(words->summary, "too few huge pages are free for %s", BYTES(evidence->requested));
 		break;
 	case CAUSE_UNMAPPED_RANGE:
-		add_text(words->headline, "the range has a hole at %s; no memory ran out",
+		add_text(words->summary, "the range has a hole at %s; no memory ran out",
 			 ADDRESS(evidence->hole));
 		break;
 	case CAUSE_HEAP_BLOCKED:
-		add_text(words->headline, "a mapping at %s keeps the heap from growing",
+		add_text(words->summary, "a mapping at %s keeps the heap from growing",
 			 ADDRESS(evidence->neighbour.start));
 		break;
 	case CAUSE_GPU_MEMORY:
-		add_text(words->headline, "the GPU driver is out of memory");
+		add_text(words->summary, "the GPU driver is out of memory");
 		break;
 	default:
-		add_text(words->headline, "%s", mistake(&evidence->request));
+		add_text(words->summary, "%s", mistake(&evidence->request));
 	}
 }
 
 static void read_overcommit(const struct limit_evidence *evidence, struct words *words)
 {
-	const struct wire_request *request = &evidence->request;
+	const struct call_request *request = &evidence->request;
 
 	if (request->call == CALL_MMAP && request->flags & MAP_SHARED)
 		add_text(words->reading, "MAP_SHARED with MAP_ANONYMOUS counts in full, touched or not. ");
@@ -130,8 +127,8 @@ static void read_overcommit(const struct limit_evidence *evidence, struct words 
 static void read_limit(const struct finding *limit, const struct sites *sites, struct words *words)
 {
 	const struct limit_evidence *evidence = &limit->limit;
-	const struct wire_request *request = &evidence->request;
-	const struct site *holder = dominant_site(sites, false);
+	const struct call_request *request = &evidence->request;
+	const struct site *holder = dominant_site(sites);
 
 	if (limit->cause == CAUSE_RLIMIT_AS && request->call == CALL_MMAP && !request->prot)
 		add_text(words->reading,
@@ -222,7 +219,7 @@ static const char *fixed_advice(const struct finding *limit)
 void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words)
 {
 	const struct limit_evidence *evidence = &limit->limit;
-	const struct site *holder = dominant_site(sites, limit->cause == CAUSE_MAP_COUNT);
+	const struct site *holder = dominant_site(sites);
 
 	read_limit(limit, sites, words);
 	/* When one request dwarfs what is held, the holders are not the problem. */
@@ -261,36 +258,121 @@ static void describe_nearness(const struct finding *finding, struct words *words
 {
 	const struct limit_evidence *evidence = &finding->limit;
 
-	set_text(words->headline, "has used %u%% of ", percent(evidence->used, evidence->limit));
+	set_text(words->summary, "has used %u%% of ", percent(evidence->used, evidence->limit));
 	if (finding->cause == CAUSE_ADDRESS_SPACE)
-		add_text(words->headline, "its %s", window_name(evidence));
+		add_text(words->summary, "its %s", window_name(evidence));
 	else if (finding->cause == CAUSE_MAP_COUNT)
-		add_text(words->headline, "the mappings that vm.max_map_count allows");
+		add_text(words->summary, "the mappings that vm.max_map_count allows");
 	else if (finding->cause == CAUSE_RLIMIT_AS)
-		add_text(words->headline, "its address-space limit (RLIMIT_AS, ulimit -v)");
+		add_text(words->summary, "its address-space limit (RLIMIT_AS, ulimit -v)");
 	else
-		add_text(words->headline, "its data limit (RLIMIT_DATA, ulimit -d)");
+		add_text(words->summary, "its data limit (RLIMIT_DATA, ulimit -d)");
 }
 
 void describe_time_left(const struct limit_evidence *evidence, struct words *words)
 {
 	if (evidence->has_time_left && evidence->time_left_ns)
-		add_text(words->headline, "; at this rate the rest lasts %s",
+		add_text(words->summary, "; at this rate the rest lasts %s",
 			 DURATION(evidence->time_left_ns));
 }
 
-void describe_limit(struct finding *finding)
+static void describe_limit(struct finding *finding)
 {
 	struct words *words = &finding->words;
 
+	if (finding->cause == CAUSE_CGROUP_MEMORY) {
+		describe_filling_cgroup(finding);
+		return;
+	}
 	if (finding->kind == KIND_NEAR_LIMIT) {
 		describe_nearness(finding, words);
 		describe_time_left(&finding->limit, words);
 	} else {
-		set_text(words->headline, "failed to %s: ",
+		set_text(words->summary, "failed to %s: ",
 			 finding->cause == CAUSE_GPU_MEMORY ? "get memory"
 							    : call_name(finding->limit.request.call));
 		describe_limit_cause(finding, words);
 	}
 	describe_limit_advice(finding, &finding->sites, words);
 }
+
+static void add_usage(struct sheet *sheet, const struct finding *finding)
+{
+	const struct limit_evidence *limit = &finding->limit;
+	char row[256];
+
+	if (!limit->has_amounts || finding->cause == CAUSE_OVERSIZE)
+		return;
+	if (finding->cause == CAUSE_OVERCOMMIT && !limit->used) {
+		sheet_row(sheet, "Limit", "%s of RAM and swap", BYTES(limit->limit));
+		return;
+	}
+	if (finding->cause == CAUSE_MAP_COUNT)
+		set_text(row, "%s of %s mappings", COUNT(limit->used), COUNT(limit->limit));
+	else
+		set_text(row, "%s of %s", BYTES(limit->used), BYTES(limit->limit));
+	if (finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB)
+		add_text(row, " on the whole machine");
+	else
+		add_text(row, ", %s resident", BYTES(limit->usage.resident));
+	if (limit->has_gap)
+		add_text(row, "; largest free gap %s", BYTES(limit->largest_gap));
+	if (finding->cause == CAUSE_FRAGMENTATION)
+		add_text(row, ", %s free in all", BYTES(limit->free));
+	sheet_row(sheet, "Used", "%s", row);
+}
+
+/* `death` is NULL for a failure on its own. */
+static void add_failure(struct sheet *sheet, const struct finding *failure, const struct finding *death)
+{
+	const struct limit_evidence *limit = &failure->limit;
+	char row[256];
+
+	set_text(row, "%s", call_name(limit->request.call));
+	if (limit->requested || failure->cause != CAUSE_GPU_MEMORY)
+		add_text(row, " %s", BYTES(limit->requested));
+	add_text(row, ", %s",
+		 limit->gpu_status		   ? limit->gpu_status
+		 : limit->request.call == CALL_BRK ? "refused"
+						   : errno_name(limit->request.error));
+	if (failure->count > 1)
+		add_text(row, ", %s times", COUNT(failure->count));
+	if (has_fact(death, "evidence.since_cause_ns"))
+		add_text(row, ", %s%s before the %s", failure->count > 1 ? "the last " : "",
+			 DURATION(death->crash.since_failure_ns),
+			 death->cause == CAUSE_GAVE_UP ? "exit" : "crash");
+	sheet_row(sheet, "Failed", "%s", row);
+	if (failure->stack)
+		sheet_row(sheet, "", "in %s", backtrace_line(failure->stack, SIZE_MAX, false).text);
+	if (failure->cause == CAUSE_HEAP_BLOCKED)
+		sheet_row(sheet, "Blocker", "%s of %s at %s",
+			  BYTES(limit->neighbour.end - limit->neighbour.start),
+			  limit->neighbour.name[0] ? limit->neighbour.name : "anonymous memory",
+			  ADDRESS(limit->neighbour.start));
+	sheet_deed(sheet, "Mapped", &failure->deeds[DEED_MAPPED]);
+	sheet_deed(sheet, "Unmapped", &failure->deeds[DEED_FREED]);
+}
+
+void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
+		    bool foretold)
+{
+	add_usage(sheet, limit);
+	/* When one request dwarfs what is held, the holders are beside the point. */
+	if (!foretold && (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY ||
+			  limit->limit.requested / 4 <= limit->limit.used))
+		sheet_sites(sheet, death ? &death->sites : &limit->sites);
+	if (limit->kind == KIND_MAP_FAILED)
+		add_failure(sheet, limit, death);
+	else if (!limit->sites.count && limit->stack)
+		sheet_row(sheet, "Last call", "%s", backtrace_line(limit->stack, SIZE_MAX, false).text);
+}
+
+static void add_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
+{
+	if (finding->cause == CAUSE_CGROUP_MEMORY)
+		add_filling_cgroup_rows(sheet, finding);
+	else
+		add_limit_rows(sheet, finding, NULL, foretold);
+}
+
+const struct kind_words limit_words = {describe_limit, add_rows};

@@ -1,12 +1,10 @@
 /* Words for a crash that is known from its line alone, and the command that would catch the rest of any
  * finding. */
-#include "user/words/words.h"
+#include "user/words/parts.h"
 
 #include <signal.h>
 
 #include "user/base/scan.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 
 #define SHELL_SAFE DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-+./:@"
 
@@ -67,11 +65,11 @@ static void describe_trap(const char *trap, struct words *words)
 	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
 		if (strcmp(trap, readings[i][0]) != 0)
 			continue;
-		add_text(words->headline, "%s", readings[i][1]);
+		add_text(words->summary, "%s", readings[i][1]);
 		add_text(words->reading, "%s", readings[i][2]);
 		return;
 	}
-	add_text(words->headline, "the trap \"%s\"", trap);
+	add_text(words->summary, "the trap \"%s\"", trap);
 }
 
 static void describe_page_fault(const struct finding *finding, struct words *words)
@@ -80,34 +78,34 @@ static void describe_page_fault(const struct finding *finding, struct words *wor
 	const char *noun = crash->access ? access_noun(crash->access) : "bad access";
 
 	if (finding->cause == CAUSE_NULL_POINTER) {
-		add_text(words->headline, "a %s through a null pointer", noun);
+		add_text(words->summary, "a %s through a null pointer", noun);
 		add_text(words->reading,
 			 "The log cannot say whether that is a plain bug or an allocation that failed. ");
 	} else if (finding->cause == CAUSE_MAP_FAILED_USED) {
-		add_text(words->headline, "it used MAP_FAILED (-1) as an address");
+		add_text(words->summary, "it used MAP_FAILED (-1) as an address");
 		add_text(words->reading, "An mmap probably failed, and its result was not checked. ");
 	} else if (finding->cause == CAUSE_STACK_OVERFLOW) {
-		add_text(words->headline, "a stack overflow");
+		add_text(words->summary, "a stack overflow");
 		add_text(words->reading, "The address is right at the stack pointer: endless recursion, or a "
 					 "frame too large. ");
 	} else if (finding->cause == CAUSE_PROTECTION) {
-		add_text(words->headline, "%s",
+		add_text(words->summary, "%s",
 			 crash->access == ACCESS_EXECUTE ? "a jump into memory that is not code"
 			 : crash->access == ACCESS_WRITE ? "a write to read-only memory"
 							 : "a read of protected memory");
 	} else if (crash->signal == SIGBUS) {
-		add_text(words->headline, "a bus error on a %s", noun);
+		add_text(words->summary, "a bus error on a %s", noun);
 		add_text(words->reading,
 			 "The address was mapped, but its page could not be had: as past the end "
 			 "of a file, or on a full tmpfs or disk. ");
-	} else if ((crash->address & ~(WIRE_PAGE - 1)) == VSYSCALL_PAGE) {
-		add_text(words->headline, "a call into the vsyscall page, which this kernel does not offer");
+	} else if ((crash->address & ~(PAGE_BYTES - 1)) == VSYSCALL_PAGE) {
+		add_text(words->summary, "a call into the vsyscall page, which this kernel does not offer");
 		add_text(words->reading, "glibc before 2.14 uses it, as in CentOS 6 images; vsyscall=emulate "
 					 "brings it back. ");
 	} else if (finding->cause == CAUSE_WILD_POINTER) {
-		add_text(words->headline, "a %s through a wild pointer", noun);
+		add_text(words->summary, "a %s through a wild pointer", noun);
 	} else {
-		add_text(words->headline, "a %s %s %s", noun, crash->access == ACCESS_EXECUTE ? "to" : "at",
+		add_text(words->summary, "a %s %s %s", noun, crash->access == ACCESS_EXECUTE ? "to" : "at",
 			 crash->has_address ? ADDRESS(crash->address)
 					    : "an address that the line does not give");
 		if (crash->has_address)
@@ -148,7 +146,7 @@ void describe_logged_crash(struct finding *finding)
 {
 	struct words *words = &finding->words;
 
-	set_text(words->headline, "crashed: ");
+	set_text(words->summary, "crashed: ");
 	describe_error_code(&finding->crash, words);
 	if (finding->crash.logged.trap[0])
 		describe_trap(finding->crash.logged.trap, words);
@@ -173,7 +171,8 @@ static void add_cgroup_target(const char *cgroup, struct words *words)
 	}
 }
 
-void describe_command(struct finding *finding)
+/* Returns what it would show. */
+static const char *choose_command(struct finding *finding)
 {
 	struct words *words = &finding->words;
 	const char *module =
@@ -183,25 +182,31 @@ void describe_command(struct finding *finding)
 	if (finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR) {
 		/* A line has only a thread's name, and ranges must be seen from the program's start. */
 		add_text(words->command, "--all");
-		words->command_gain = finding->kind == KIND_GPU_FAULT && finding->gpu.event.source != GPU_AMD
-					      ? "which allocation the address was in, and who freed it"
-					      : "which processes die of it";
-		return;
+		return finding->kind == KIND_GPU_FAULT && finding->gpu.event.source != GPU_AMD
+			       ? "which allocation the address was in, and who freed it"
+			       : "which processes die of it";
 	}
-	words->command_gain = finding->kind == KIND_CRASH
-				      ? "the call stack, and what failed or was unmapped before"
-				      : "the code that touched the memory";
 	if (module && !strstr(module, ".so") && module[0] != '[' && module[0] != '-' &&
 	    !strchr(module, ':') && strlen(module) < 60) {
-		words->command_gain =
-			"the call stack and what led there; add the program's path and arguments";
 		add_text(words->command, "-- ");
 		add_shell_word(words->command, sizeof(words->command), module);
-		return;
+		return "the call stack and what led there; add the program's path and arguments";
 	}
 	if (finding->kind == KIND_OOM_KILL && finding->oom.limit_cgroup[0])
 		add_cgroup_target(finding->oom.limit_cgroup, words);
 	else
 		add_text(words->command, "--all");
 	add_text(words->command, " --detail full");
+	return finding->kind == KIND_CRASH ? "the call stack, and what failed or was unmapped before"
+					   : "the code that touched the memory";
+}
+
+void describe_command(struct finding *finding)
+{
+	struct words *words = &finding->words;
+
+	set_text(words->command_gain, "%s", choose_command(finding));
+	set_text(words->plain_advice, "%s", words->advice);
+	set_text(words->advice, "%.*s; to catch the rest next time, run `%s`.",
+		 (int)strlen(words->plain_advice) - 1, words->plain_advice, words->command);
 }

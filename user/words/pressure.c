@@ -1,11 +1,7 @@
 /* Words for what a shortage of RAM leads to: OOM kills, other killers, and thrashing. */
-#include "user/words/words.h"
+#include "user/words/parts.h"
 
 #include <signal.h>
-
-#include "user/base/text.h"
-#include "user/base/units.h"
-#include "user/model/stack/backtrace.h"
 
 #define RAISE_CGROUP_LIMIT "raise that cgroup's memory.max (the container's memory limit)"
 #define ADD_MEMORY "give the machine more, or the largest services a memory limit"
@@ -13,9 +9,11 @@
 /* The least share of a limit that can be said to have filled it. */
 #define CULPRIT_PERCENT 33
 
+#define SHOWN_TASKS 3
+
 static void advise_using_less(struct finding *finding, const char *otherwise)
 {
-	const struct site *toucher = dominant_site(&finding->sites, false);
+	const struct site *toucher = dominant_site(&finding->sites);
 
 	if (toucher)
 		set_text(finding->words.advice, "Make %s use less memory, or %s.", SITE_NAME(toucher),
@@ -37,19 +35,19 @@ static void blame_the_rest(const struct cgroup_usage *usage, uint64_t whole, uin
 		return;
 	add_text(words->reading, "Only %s of it is its own. ", BYTES(own_anon + own_shmem));
 	if (most == shmem) {
-		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
+		add_text(words->summary, ", filled by tmpfs and shared memory (shmem)");
 		add_text(words->reading,
 			 "Files on a tmpfs, /dev/shm too, stay charged after their writer has gone. ");
 		set_text(words->advice, "Delete what is left on tmpfs, or %s.", RAISE_CGROUP_LIMIT);
 	} else if (most == others) {
-		add_text(words->headline, ", filled by other processes");
+		add_text(words->summary, ", filled by other processes");
 		set_text(words->advice, "Run fewer or smaller processes there, or %s.", RAISE_CGROUP_LIMIT);
 	} else if (most == usage->kernel) {
-		add_text(words->headline, ", filled by kernel memory");
+		add_text(words->summary, ", filled by kernel memory");
 		set_text(words->advice, "Look in its memory.stat for sockets, page tables or slab, or %s.",
 			 RAISE_CGROUP_LIMIT);
 	} else {
-		add_text(words->headline, ", filled by file pages that could not be reclaimed");
+		add_text(words->summary, ", filled by file pages that could not be reclaimed");
 		set_text(words->advice, "Lock or dirty fewer file pages, or %s.", RAISE_CGROUP_LIMIT);
 	}
 }
@@ -64,18 +62,18 @@ static void blame_the_machine(const struct oom_evidence *oom, struct words *word
 	if (most <= usage->anon || !oom->extras.ram || percent(most, oom->extras.ram) < CULPRIT_PERCENT)
 		return;
 	if (most == usage->shmem) {
-		add_text(words->headline, ", filled by tmpfs and shared memory (shmem)");
+		add_text(words->summary, ", filled by tmpfs and shared memory (shmem)");
 		set_text(words->advice,
 			 "Delete what is left on tmpfs and in System V segments (df -t tmpfs, ipcs -m).");
 	} else if (most == usage->kernel) {
-		add_text(words->headline, ", filled by kernel memory");
+		add_text(words->summary, ", filled by kernel memory");
 		set_text(words->advice,
 			 "Look with slabtop and in /proc/meminfo for the slab or page tables that grow.");
 	} else if (most == oom->extras.huge_pages) {
-		add_text(words->headline, ", much of it set aside as huge pages");
+		add_text(words->summary, ", much of it set aside as huge pages");
 		set_text(words->advice, "Lower vm.nr_hugepages to what is really used.");
 	} else {
-		add_text(words->headline, ", filled by memory that the report does not account for");
+		add_text(words->summary, ", filled by memory that the report does not account for");
 		set_text(words->advice, "Look for a driver that holds it: a GPU's, a balloon, ZFS's cache, "
 					"or network buffers.");
 	}
@@ -88,10 +86,10 @@ static void read_logged_kill(struct finding *finding)
 	struct words *words = &finding->words;
 
 	if (oom->extras.by_request) {
-		add_text(words->headline, ", on request (SysRq f)");
+		add_text(words->summary, ", on request (SysRq f)");
 		set_text(words->advice, "Find out who asked for it; memory need not have been short.");
 	} else if (oom->extras.much_free) {
-		add_text(words->headline, ", though %s of RAM was free", BYTES(oom->extras.free));
+		add_text(words->summary, ", though %s of RAM was free", BYTES(oom->extras.free));
 		add_text(words->reading,
 			 "The request could use only a part of the memory: some NUMA nodes, a low "
 			 "zone as on a 32-bit kernel, or pages that lie together. ");
@@ -119,18 +117,17 @@ static void describe_victim(struct finding *finding)
 	const struct oom_evidence *oom = &finding->oom;
 	struct words *words = &finding->words;
 
-	words->impersonal = !finding->process.host_pid;
-	if (words->impersonal) {
-		set_text(words->headline,
+	if (is_impersonal(finding)) {
+		set_text(words->summary,
 			 oom->extras.nobody_killable ? "The OOM killer found no process that it may kill"
 			 : oom->extras.panicked	     ? "The kernel panicked in place of an OOM kill"
 						     : "The OOM killer was invoked");
 	} else if (oom->cut_short || oom->extras.already_exiting) {
-		set_text(words->headline, "was chosen by the OOM killer");
+		set_text(words->summary, "was chosen by the OOM killer");
 		if (oom->extras.already_exiting)
 			set_text(words->reading, "It was already exiting, so the kernel did not kill it. ");
 	} else {
-		set_text(words->headline, "was killed by the OOM killer");
+		set_text(words->summary, "was killed by the OOM killer");
 		set_text(words->reading, "It did not segfault: the kernel sent it signal 9 to free memory. ");
 	}
 }
@@ -141,23 +138,22 @@ static void describe_cgroup_limit(struct finding *finding)
 	const struct oom_evidence *oom = &finding->oom;
 	const char *own_cgroup = finding->process.cgroup;
 	struct words *words = &finding->words;
-	bool has_sizes = !finding_is_from_log(finding) || oom->extras.has_sizes;
 	bool ancestor = own_cgroup && oom->limit_cgroup[0] && strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
 			starts_with(own_cgroup, oom->limit_cgroup);
 
-	add_text(words->headline, " at %s %s limit",
-		 ancestor	     ? "a parent cgroup's"
-		 : words->impersonal ? "a cgroup's"
-				     : "its cgroup's",
+	add_text(words->summary, " at %s %s limit",
+		 ancestor		  ? "a parent cgroup's"
+		 : is_impersonal(finding) ? "a cgroup's"
+					  : "its cgroup's",
 		 counters[oom->extras.counter]);
 	if (oom->limit)
-		add_text(words->headline, " of %s", BYTES(oom->limit));
+		add_text(words->summary, " of %s", BYTES(oom->limit));
 	if (oom->extras.counter == COUNTER_KERNEL_MEMORY) {
 		set_text(words->advice, "Raise or lift that cgroup's memory.kmem.limit_in_bytes.");
 		return;
 	}
 	advise_using_less(finding, RAISE_CGROUP_LIMIT);
-	if (oom->usage.known && has_sizes && oom->anon + oom->shmem < oom->limit / 2)
+	if (oom->usage.known && oom->extras.has_sizes && oom->anon + oom->shmem < oom->limit / 2)
 		blame_the_rest(&oom->usage, oom->limit, oom->anon, oom->shmem, oom->extras.swapped, words);
 	if (oom->extras.counter == COUNTER_MEMORY_AND_SWAP) {
 		if (oom->extras.swapped)
@@ -167,7 +163,7 @@ static void describe_cgroup_limit(struct finding *finding)
 	}
 }
 
-void describe_oom_kill(struct finding *finding)
+static void describe_oom_kill(struct finding *finding)
 {
 	const struct oom_evidence *oom = &finding->oom;
 	struct words *words = &finding->words;
@@ -176,7 +172,7 @@ void describe_oom_kill(struct finding *finding)
 	if (finding->cause == CAUSE_CGROUP) {
 		describe_cgroup_limit(finding);
 	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
-		add_text(words->headline, ": the NUMA nodes that its %s allows ran out of memory",
+		add_text(words->summary, ": the NUMA nodes that its %s allows ran out of memory",
 			 finding->cause == CAUSE_CPUSET ? "cpuset" : "memory policy");
 		add_text(words->reading, "Other nodes may have had plenty%s. ",
 			 finding_is_from_log(finding) && !finding->certain
@@ -186,9 +182,9 @@ void describe_oom_kill(struct finding *finding)
 			finding,
 			"allow more nodes (cpuset.mems, or numactl --preferred in place of --membind)");
 	} else {
-		add_text(words->headline, finding->cause == CAUSE_GLOBAL && !oom->extras.much_free
-						  ? ": the whole machine ran out of memory"
-						  : "");
+		add_text(words->summary, finding->cause == CAUSE_GLOBAL && !oom->extras.much_free
+						 ? ": the whole machine ran out of memory"
+						 : "");
 		advise_using_less(finding, ADD_MEMORY);
 	}
 	if (finding_is_from_log(finding))
@@ -206,7 +202,7 @@ void describe_filling_cgroup(struct finding *finding)
 	const struct limit_evidence *limit = &finding->limit;
 	struct words *words = &finding->words;
 
-	set_text(words->headline, "is in a cgroup that has used %u%% of its memory limit of %s",
+	set_text(words->summary, "is in a cgroup that has used %u%% of its memory limit of %s",
 		 percent(limit->used, limit->limit), BYTES(limit->limit));
 	set_text(words->reading, "That counts only what the kernel cannot take back, and no page cache. At "
 				 "the limit the OOM killer steps in. ");
@@ -216,12 +212,12 @@ void describe_filling_cgroup(struct finding *finding)
 	describe_time_left(limit, words);
 }
 
-void describe_killed(struct finding *finding)
+static void describe_killed(struct finding *finding)
 {
 	const struct killed_evidence *killed = &finding->killed;
 	struct words *words = &finding->words;
 
-	set_text(words->headline, "was killed by %s, with %s", LABEL(&killed->sender),
+	set_text(words->summary, "was killed by %s, with %s", LABEL(&killed->sender),
 		 signal_name(killed->signal).text);
 	if (killed->signal == SIGKILL)
 		set_text(words->reading, "It did not crash, and this was not the kernel's OOM killer. ");
@@ -237,18 +233,107 @@ void describe_killed(struct finding *finding)
 	}
 }
 
-void describe_thrashing(struct finding *finding)
+static void describe_thrashing(struct finding *finding)
 {
 	const struct thrashing_evidence *thrashing = &finding->thrashing;
 	struct words *words = &finding->words;
 
 	if (thrashing->limit)
-		set_text(words->headline, "is thrashing at its cgroup's memory limit of %s",
+		set_text(words->summary, "is thrashing at its cgroup's memory limit of %s",
 			 BYTES(thrashing->limit));
 	else
-		set_text(words->headline, "is thrashing: the machine is short of memory");
+		set_text(words->summary, "is thrashing: the machine is short of memory");
 	set_text(words->reading,
 		 "The pages that it needs are evicted and read back over and over. Since some can always be "
 		 "evicted, the OOM killer may never step in. ");
 	advise_using_less(finding, thrashing->limit ? RAISE_CGROUP_LIMIT : ADD_MEMORY);
 }
+
+static void add_cgroup(struct sheet *sheet, uint64_t limit, const char *cgroup,
+		       const struct cgroup_usage *usage)
+{
+	if (cgroup[0] && !limit)
+		sheet_row(sheet, "Limit", "on cgroup %s", cgroup);
+	else if (cgroup[0])
+		sheet_row(sheet, "Limit", "%s on cgroup %s", BYTES(limit), cgroup);
+	if (usage->known)
+		sheet_row(sheet, "Filled by", "%s anonymous, %s tmpfs and shared, %s files, %s kernel",
+			  BYTES(usage->anon), BYTES(usage->shmem), BYTES(usage->file), BYTES(usage->kernel));
+}
+
+void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding)
+{
+	add_cgroup(sheet, finding->limit.limit, finding->limit.cgroup, &finding->limit.cgroup_usage);
+	sheet_sites(sheet, &finding->sites);
+}
+
+static void add_killed_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
+{
+	const struct killed_evidence *killed = &finding->killed;
+
+	if (killed->cgroup_limit)
+		sheet_row(sheet, "Resident", "%s, under a cgroup limit of %s", BYTES(killed->resident),
+			  BYTES(killed->cgroup_limit));
+	else
+		sheet_row(sheet, "Resident", "%s", BYTES(killed->resident));
+	sheet_sites(sheet, &finding->sites);
+}
+
+static void add_thrashing_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
+{
+	const struct thrashing_evidence *thrashing = &finding->thrashing;
+
+	add_cgroup(sheet, thrashing->limit, thrashing->limit_cgroup, &thrashing->usage);
+	sheet_row(sheet, "Stalled", "%u%% of the last %s, on %s major faults a second",
+		  thrashing->stalled_percent,
+		  thrashing->watched_ns ? DURATION(thrashing->watched_ns) : "few seconds",
+		  COUNT(thrashing->major_faults_per_second));
+	sheet_row(sheet, "", "in %s", backtrace_line(finding->stack, SIZE_MAX, false).text);
+	sheet_sites(sheet, &finding->sites);
+}
+
+static void add_tasks(struct sheet *sheet, const struct oom_report_extras *extras)
+{
+	char row[512] = "";
+
+	for (size_t i = 0; i < smaller(extras->task_count, SHOWN_TASKS); i++)
+		add_text(row, "%s%s[%u] %s", i ? ", " : "", extras->biggest[i].comm, extras->biggest[i].pid,
+			 BYTES(extras->biggest[i].resident));
+	if (extras->task_count > SHOWN_TASKS)
+		add_text(row, ", of %s tasks", COUNT(extras->task_count));
+	sheet_prose(sheet, "Biggest", row);
+}
+
+static void add_oom_kill_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
+{
+	const struct oom_evidence *oom = &finding->oom;
+	const struct identity *trigger = &oom->trigger;
+	const char *cgroup = finding->process.cgroup;
+
+	if (cgroup && cgroup[1] && finding_is_from_log(finding) && !finding->workload.container_id[0] &&
+	    strcmp(cgroup, oom->limit_cgroup) != 0)
+		sheet_row(sheet, "Cgroup", "%s", cgroup);
+	if (!oom->limit_cgroup[0] && oom->limit && finding->cause != CAUSE_CGROUP)
+		sheet_row(sheet, "Limit", "%s of RAM and swap%s", BYTES(oom->limit),
+			  finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY
+				  ? " on those nodes"
+				  : "");
+	add_cgroup(sheet, oom->limit, oom->limit_cgroup, &oom->usage);
+	if (oom->usage.known && percent(oom->extras.huge_pages + oom->extras.unaccounted, oom->limit) >= 10)
+		sheet_row(sheet, "", "%s huge pages, %s unaccounted for", BYTES(oom->extras.huge_pages),
+			  BYTES(oom->extras.unaccounted));
+	if (oom->extras.has_sizes)
+		sheet_row(sheet, "Victim", "%s anonymous, %s files, %s shared", BYTES(oom->anon),
+			  BYTES(oom->file), BYTES(oom->shmem));
+	add_tasks(sheet, &oom->extras);
+	sheet_sites(sheet, &finding->sites);
+	if (trigger->comm[0] && (!trigger->host_pid || trigger->host_pid != finding->process.host_pid))
+		sheet_row(sheet, "Trigger", "%s asked for the memory that was not there", LABEL(trigger));
+	else if (finding->stack)
+		sheet_row(sheet, "Trigger", "itself, in %s",
+			  backtrace_line(finding->stack, SIZE_MAX, false).text);
+}
+
+const struct kind_words oom_kill_words = {describe_oom_kill, add_oom_kill_rows};
+const struct kind_words killed_words = {describe_killed, add_killed_rows};
+const struct kind_words thrashing_words = {describe_thrashing, add_thrashing_rows};

@@ -1,23 +1,15 @@
 #include "user/words/words.h"
 
-#include "user/base/text.h"
-#include "user/base/units.h"
-#include "user/model/stack/backtrace.h"
+#include "user/base/date.h"
+#include "user/words/parts.h"
 
-#define DOMINANT_PERCENT 40
-
-const struct site *dominant_site(const struct sites *sites, bool by_mappings)
-{
-	const struct site *top = sites->site;
-
-	if (!sites->count)
-		return NULL;
-
-	unsigned share = by_mappings ? percent(top->mappings, sites->total_mappings)
-				     : percent(top->bytes, sites->total_bytes);
-
-	return top->stack && share >= DOMINANT_PERCENT ? top : NULL;
-}
+static const struct kind_words *const kinds[] = {
+	[KIND_MAP_FAILED] = &limit_words, [KIND_NEAR_LIMIT] = &limit_words,
+	[KIND_CRASH] = &crash_words,	  [KIND_OOM_KILL] = &oom_kill_words,
+	[KIND_KILLED] = &killed_words,	  [KIND_THRASHING] = &thrashing_words,
+	[KIND_GPU_FAULT] = &gpu_words,	  [KIND_GPU_ERROR] = &gpu_words,
+};
+_Static_assert(ARRAY_SIZE(kinds) == KIND_COUNT, "every kind has words");
 
 static bool has_unnamed_jit_frame(const struct stack *stack)
 {
@@ -102,38 +94,10 @@ static void describe_gaps(struct finding *finding)
 void describe(struct finding *finding)
 {
 	struct words *words = &finding->words;
+	char headline[320];
 
 	*words = (struct words){0};
-	switch (finding->kind) {
-	case KIND_MAP_FAILED:
-	case KIND_NEAR_LIMIT:
-		if (finding->cause == CAUSE_CGROUP_MEMORY)
-			describe_filling_cgroup(finding);
-		else
-			describe_limit(finding);
-		break;
-	case KIND_CRASH:
-		if (finding_is_from_log(finding))
-			describe_logged_crash(finding);
-		else
-			describe_crash(finding);
-		break;
-	case KIND_OOM_KILL:
-		describe_oom_kill(finding);
-		break;
-	case KIND_KILLED:
-		describe_killed(finding);
-		break;
-	case KIND_THRASHING:
-		describe_thrashing(finding);
-		break;
-	case KIND_GPU_FAULT:
-	case KIND_GPU_ERROR:
-		describe_gpu(finding);
-		break;
-	case KIND_COUNT:
-		break;
-	}
+	kinds[finding->kind]->describe(finding);
 	if (has_unnamed_jit_frame(finding->stack) ||
 	    (finding->sites.count && has_unnamed_jit_frame(finding->sites.site->stack))) {
 		if (finding->has_perf_map)
@@ -147,8 +111,74 @@ void describe(struct finding *finding)
 	/* Each sentence was added with a space after it. */
 	if (ends_with(words->reading, " "))
 		words->reading[strlen(words->reading) - 1] = '\0';
-	if (!words->impersonal)
-		set_text(words->summary, "%s %s.", LABEL(&finding->process), words->headline);
+	set_text(headline, "%s", words->summary);
+	if (is_impersonal(finding))
+		set_text(words->summary, "%s.", headline);
 	else
-		set_text(words->summary, "%s.", words->headline);
+		set_text(words->summary, "%s %s.", LABEL(&finding->process), headline);
+}
+
+static void add_headline(struct sheet *sheet, const struct finding *finding)
+{
+	const struct log_place *place = &finding->place;
+	const char *summary = finding->words.summary;
+	/* The summary of a death that is put down to a GPU error says "likely" itself. */
+	bool hedged = finding->kind == KIND_CRASH && finding->caused_by &&
+		      finding->caused_by->kind != KIND_MAP_FAILED;
+	bool doubtful = !finding->certain && finding->cause != CAUSE_UNKNOWN &&
+			finding->kind != KIND_GPU_ERROR && !hedged;
+
+	sheet_begin(sheet, finding->wall_ns, "%.*s%s%s", (int)strlen(summary) - ends_with(summary, "."),
+		    summary, doubtful ? " (likely)" : "",
+		    finding->severity == SEVERITY_NOTICE ? " (notice)" : "");
+	if (finding_is_from_log(finding))
+		set_text(sheet->when, "%s",
+			 place->stamp[0] || !finding->wall_ns ? place->stamp
+							      : date_figure(finding->wall_ns).text);
+	if (place->host[0])
+		add_text(sheet->when, "%s%s", sheet->when[0] ? " " : "", place->host);
+}
+
+static void add_workload(struct sheet *sheet, const struct workload *workload)
+{
+	char label[WORKLOAD_LABEL_SIZE], row[2 * WORKLOAD_LABEL_SIZE];
+
+	workload_label(workload, label);
+	set_text(row, "%s", label);
+	if (workload->container_id[0] && !starts_with(workload->container_id, label))
+		add_text(row, " (%.12s)", workload->container_id);
+	if (workload->pod_uid[0] && !workload->names.pod[0])
+		add_text(row, " of pod %s", workload->pod_uid);
+	if (workload_is_container(workload))
+		sheet_row(sheet, "Container", "%s", row);
+	else if (workload_is_worth_naming(workload))
+		sheet_row(sheet, "Unit", "%s", workload->unit);
+}
+
+void finding_sheet(struct sheet *sheet, const struct finding *finding, enum length length)
+{
+	const struct words *words = &finding->words;
+
+	if (finding->kind == KIND_SUMMARY) {
+		summary_sheet(sheet, finding, length != LENGTH_FULL);
+		return;
+	}
+	add_headline(sheet, finding);
+	if (length == LENGTH_HEADLINE)
+		return;
+	add_workload(sheet, &finding->workload);
+	if (finding->kind < KIND_COUNT)
+		kinds[finding->kind]->add_rows(sheet, finding, length == LENGTH_FORETOLD);
+	if (length == LENGTH_FORETOLD)
+		return;
+	sheet_prose(sheet, "Reading", words->reading);
+	sheet_prose(sheet, "Missing", words->missing);
+	sheet_prose(sheet, "Next", words->plain_advice[0] ? words->plain_advice : words->advice);
+	if (words->command_gain[0]) {
+		sheet_row(sheet, "Catch it", "%s", words->command);
+		sheet_row(sheet, "", "would show %s", words->command_gain);
+	}
+	if (finding_is_from_log(finding))
+		sheet_row(sheet, "Log", "%s, line %s", finding->place.file ?: "a log",
+			  COUNT(finding->place.line));
 }

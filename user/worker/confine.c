@@ -1,23 +1,19 @@
 #include "user/worker/confine.h"
 
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
+#include <seccomp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "user/base/capabilities.h"
 #include "user/base/file.h"
+#include "user/base/memory.h"
+#include "user/base/scan.h"
 #include "user/base/units.h"
-#include "user/host/proc.h"
 
 #define MOST_MEMORY (1024 * MIB)
-
-#define REFUSE(call)                                                                                         \
-	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1),                                               \
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES)
 
 uint64_t confine_capabilities(void)
 {
@@ -37,27 +33,46 @@ static void lower_limit(int resource, rlim_t most)
 		(void)setrlimit(resource, &(struct rlimit){most, most});
 }
 
-static void refuse_calls(void)
+/* The ring and the probes' variables are mapped, and a fork shares them. */
+static int unmap_kernel_objects(void)
 {
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-#ifdef SYS_open
-		REFUSE(open),
-#endif
-		REFUSE(socket),
-		REFUSE(execve),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
-		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, OWN_OPEN, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
+	auto_fclose FILE *maps = fopen("/proc/self/maps", "re");
+	auto_free char *line = NULL;
+	size_t size = 0;
+	uint64_t start, end;
 
-	(void)prctl(PR_SET_SECCOMP, (unsigned long)SECCOMP_MODE_FILTER,
-		    &(struct sock_fprog){ARRAY_SIZE(steps), steps});
+	while (maps && getline(&line, &size, maps) > 0) {
+		const char *at = line;
+
+		if (strstr(line, " anon_inode:") && scan_hex(&at, &start) && scan_literal(&at, "-") &&
+		    scan_hex(&at, &end) && munmap((void *)start, end - start))
+			return -errno;
+	}
+	return maps ? 0 : -errno;
 }
 
-void confine_self(void)
+static int refuse_calls(void)
+{
+	static const int refused[] = {SCMP_SYS(open),	SCMP_SYS(openat2), SCMP_SYS(creat),
+				      SCMP_SYS(socket), SCMP_SYS(execve),  SCMP_SYS(execveat)};
+
+	/* The first level loads by prctl. Asking for others is a call that systemd's filter would refuse. */
+	(void)seccomp_api_set(1);
+
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int error = filter ? seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) : -ENOMEM;
+
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
+		error = error ?: seccomp_rule_add(filter, SCMP_ACT_ERRNO(EACCES), refused[i], 0);
+	error = error
+			?: seccomp_rule_add(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(openat), 1,
+					    SCMP_A2(SCMP_CMP_MASKED_EQ, OWN_OPEN, 0));
+	error = error ?: seccomp_load(filter);
+	seccomp_release(filter);
+	return error;
+}
+
+int confine_self(void)
 {
 	char status[8192];
 
@@ -65,5 +80,5 @@ void confine_self(void)
 	lower_limit(RLIMIT_DATA, keyed_number(status, "\nVmData:") * KIB + MOST_MEMORY);
 	lower_limit(RLIMIT_CORE, 0);
 	(void)capabilities_keep(confine_capabilities());
-	refuse_calls();
+	return unmap_kernel_objects() ?: refuse_calls();
 }

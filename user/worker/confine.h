@@ -12,7 +12,8 @@
 uint64_t confine_capabilities(void);
 
 /*
- * For good: only those capabilities, a cap on memory, no sockets, no exec, and no open without
- * OWN_OPEN. libdw opens whatever path a binary names, with open(), and has no switch against that.
+ * For good: only those capabilities, a cap on memory, none of the probes' maps, no sockets, no exec, and no
+ * open without OWN_OPEN. libdw opens whatever path a binary names, with open(), and has no switch against
+ * that. Returns 0 or a negative errno.
  */
-void confine_self(void);
+int confine_self(void);

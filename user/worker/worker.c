@@ -30,6 +30,7 @@
 
 struct mailbox {
 	errand_task *task;
+	int confine_error;
 	_Alignas(max_align_t) char data[ERRAND_MOST_BYTES];
 };
 
@@ -38,6 +39,7 @@ static struct {
 	int socket;
 	struct mailbox *mailbox;
 	unsigned generation;
+	bool cannot_confine;
 } worker = {.socket = -1, .generation = 1};
 
 union rights {
@@ -99,7 +101,9 @@ __attribute__((noreturn)) static void serve(int socket)
 	(void)prctl(PR_SET_NAME, "memtrace-files");
 	/* Like memtrace, it must not add to thrashing by rereading its own code. */
 	(void)mlockall(MCL_CURRENT | MCL_ONFAULT);
-	confine_self();
+	worker.mailbox->confine_error = confine_self();
+	if (worker.mailbox->confine_error)
+		_exit(1);
 	(void)prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
 	while (take_turn(WORKER_SOCKET, &lent)) {
 		auto_close int found = worker.mailbox->task(worker.mailbox->data, lent);
@@ -200,8 +204,16 @@ static int await_turn(const struct suspect *suspect, int *found)
 static void give_up(const struct errand *errand, int error)
 {
 	pid_t pid = worker.pid;
+	int confine_error = worker.mailbox->confine_error;
 	bool gone = end_worker();
 
+	if (confine_error) {
+		worker.cannot_confine = true;
+		complain("cannot confine the process that reads programs' files: %s; stacks have no names "
+			 "until the kernel, and any container, allows seccomp filters",
+			 strerror(-confine_error));
+		return;
+	}
 	suspect_charge(errand->suspect, TICK_MS * MILLISECOND);
 	if (error == -ETIMEDOUT)
 		suspect_blame(errand->suspect, gone ? 0 : pid);
@@ -231,13 +243,13 @@ int worker_run(const struct errand *errand)
 	notice_death();
 	if (errand->generation && errand->generation != worker.generation)
 		return -EAGAIN;
-	if (errand->size > ERRAND_MOST_BYTES ||
+	if (errand->size > ERRAND_MOST_BYTES || worker.cannot_confine ||
 	    (!errand->even_if_avoided && suspect_is_avoided(errand->suspect)) ||
 	    (!worker.pid && !start_worker()))
 		return -EAGAIN;
 	worker.mailbox->task = errand->task;
 	memcpy(worker.mailbox->data, errand->data, errand->size);
-	if (!pass_turn(worker.socket, errand->lend ? *errand->lend : -1))
+	if (!pass_turn(worker.socket, errand->lend ? *errand->lend : -1) && !worker.mailbox->confine_error)
 		return -EAGAIN;
 
 	int error = await_turn(errand->suspect, &found);

@@ -89,10 +89,10 @@ __noinline int is_about_gpu_memory(__u32 command, __u64 parameters)
 /* Short parameters can end where their mapping does, and one absent page fails a whole read. */
 __noinline __u64 readable_bytes(__u64 parameters)
 {
-	__u64 to_page_end = WIRE_PAGE - parameters % WIRE_PAGE;
+	__u64 to_page_end = PAGE_BYTES - parameters % PAGE_BYTES;
 	char byte;
 
-	return bpf_probe_read_user(&byte, 1, (void *)(parameters + to_page_end)) ? to_page_end : WIRE_PAGE;
+	return bpf_probe_read_user(&byte, 1, (void *)(parameters + to_page_end)) ? to_page_end : PAGE_BYTES;
 }
 
 __noinline int send_gpu_call(__u64 regs, __u32 command, __u64 parameters, __u64 status)
@@ -137,7 +137,8 @@ __noinline int on_ioctl(__u64 regs, __u64 returned)
 
 	struct file *file = file_of_descriptor(call.fd);
 
-	if (gpu_device_of((__u64)file) != (for_uvm ? WIRE_GPU_UVM : WIRE_GPU_CONTROL) || !traced_process())
+	if (gpu_device_of((__u64)file) != (for_uvm ? GPU_DEVICE_UVM : GPU_DEVICE_CONTROL) ||
+	    !traced_process())
 		return 0;
 
 	struct thread *thread = find_thread();
@@ -157,7 +158,7 @@ __noinline int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end,
 {
 	struct process *process = find_process(current_host_pid());
 	struct file *file = file_of_descriptor(fd);
-	bool managed = gpu_device_of((__u64)file) == WIRE_GPU_UVM;
+	bool managed = gpu_device_of((__u64)file) == GPU_DEVICE_UVM;
 
 	if (!process)
 		return 0;

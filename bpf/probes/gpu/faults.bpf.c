@@ -21,10 +21,10 @@ static __always_inline __u32 owner_of_block(__u64 block)
 	return owner_of_space(read_word(read_word(block + 8 + bpf_core_type_size(struct mutex))));
 }
 
-static __always_inline int count_for(__u32 host_pid, enum wire_managed_event event)
+static __always_inline int count_for(__u32 host_pid, enum managed_event event)
 {
 	struct process *process = find_process(host_pid);
-	struct wire_counters *counts = cpu_counters();
+	struct probe_counters *counts = cpu_counters();
 
 	if (counts && (process || config.scope == SCOPE_ALL))
 		__sync_fetch_and_add(&counts->managed[event], 1);

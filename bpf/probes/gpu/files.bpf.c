@@ -15,14 +15,14 @@ static __always_inline __u64 device_of(struct file *file)
 	__u32 device = BPF_CORE_READ(inode, i_rdev), minor = device & ((1 << MINOR_BITS) - 1);
 
 	if (device >> MINOR_BITS == NVIDIA_MAJOR)
-		return minor < WIRE_GPU_MINORS ? 1ULL << minor : WIRE_GPU_CONTROL;
+		return minor < GPU_DEVICE_MINORS ? 1ULL << minor : GPU_DEVICE_CONTROL;
 
 	/* The others' major numbers are not fixed, or not theirs alone. */
 	__u64 name = module_name_start(BPF_CORE_READ(file, f_op, owner));
 
 	if (name == NAME_NVIDIA_U)
-		return minor ? 0 : WIRE_GPU_UVM;
-	return name == NAME_AMDGPU ? WIRE_GPU_AMD : 0;
+		return minor ? 0 : GPU_DEVICE_UVM;
+	return name == NAME_AMDGPU ? GPU_DEVICE_AMD : 0;
 }
 
 __noinline __u64 gpu_device_of(__u64 file)
@@ -34,7 +34,7 @@ __noinline __u64 gpu_device_of(__u64 file)
 __noinline __u64 gpu_device_in_slot(__u64 slot, __u32 host_pid)
 {
 	__u64 file = read_word(slot), device = file ? device_of((void *)file) : 0;
-	__u64 space = device == WIRE_GPU_UVM ? uvm_space_of((void *)file) : 0;
+	__u64 space = device == GPU_DEVICE_UVM ? uvm_space_of((void *)file) : 0;
 
 	/* A child inherits the descriptor, but the address space stays its parent's. */
 	if (space)
@@ -62,5 +62,5 @@ __noinline __u64 open_gpu_devices(__u64 task_address)
 
 	for (int i = 0; i < DESCRIPTOR_BATCHES && slots < end; i++, slots += 8 * DESCRIPTORS_A_BATCH)
 		devices |= gpu_devices_in_batch(slots, host_pid);
-	return slots < end ? devices | WIRE_GPU_UNSURE : devices;
+	return slots < end ? devices | GPU_DEVICE_UNSURE : devices;
 }

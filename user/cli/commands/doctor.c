@@ -5,7 +5,7 @@
 #include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/base/version.h"
-#include "user/cli/commands.h"
+#include "user/cli/commands/commands.h"
 #include "user/klog/live/kernel_log.h"
 #include "user/probes/preflight.h"
 #include "user/probes/probes.h"
@@ -31,11 +31,11 @@ static bool print_hook(const struct hook_state *hook)
 	return hook->wanted && !hook->attached;
 }
 
-static void ignore_record(const struct wire_header *record, void *context)
+static void ignore_event(const struct event *event, void *context)
 {
 }
 
-int command_doctor(void)
+static int run(const struct options *options)
 {
 	const struct probes_config config = {.scope = SCOPE_PIDS, .detail = DETAIL_FULL, .warn_percent = 100};
 	cleanup(probes_close) struct probes *probes = NULL;
@@ -54,7 +54,7 @@ int command_doctor(void)
 	fit &= check("page size", preflight_page_size(), "4 KiB");
 	fit &= check("BTF", preflight_btf(), "the kernel describes its types");
 	fit &= check("lockdown", preflight_lockdown(), "does not forbid tracing");
-	if (fit && probes_open(&probes, &config, ignore_record, NULL, &why))
+	if (fit && probes_open(&probes, &config, ignore_event, NULL, &why))
 		fit = check("probes", why, NULL);
 	printf("\nHooks:\n");
 
@@ -72,3 +72,24 @@ int command_doctor(void)
 		printf("\nmemtrace can trace here, with every hook that it needs.\n");
 	return fit ? 0 : failure_status;
 }
+
+static int complete(struct options *options)
+{
+	return options->operands[0]
+		       ? usage_error("doctor takes no options or arguments; run: memtrace doctor")
+		       : 0;
+}
+
+static const struct option_row rows[] = {
+	{0},
+};
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.usage = "  memtrace doctor                         what this kernel allows, and how to mend what it "
+		 "does not\n",
+	.options = rows,
+	.closing = "",
+	.complete = complete,
+	.run = run,
+};

@@ -10,7 +10,7 @@
 #include "user/base/clock.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
-#include "user/cli/commands.h"
+#include "user/cli/commands/commands.h"
 #include "user/cli/destination.h"
 
 #define BOOT_LOG "/dev/kmsg"
@@ -88,11 +88,12 @@ static bool input_is_redirected(void)
 	return fstat(STDIN_FILENO, &status) == 0 && !S_ISCHR(status.st_mode);
 }
 
-static bool explain_files(char *const *paths, struct output *output)
+static bool explain_files(char *const *paths, const struct outputs *outputs)
 {
-	struct progress progress = {.sink = output->sink, .next_ns = monotonic_ns() + PROGRESS_INTERVAL};
+	struct progress progress = {.sink = outputs->each->sink,
+				    .next_ns = monotonic_ns() + PROGRESS_INTERVAL};
 	cleanup(explainer_free) struct explainer *explainer =
-		explainer_new(output, isatty(STDERR_FILENO) ? show_progress : NULL, &progress);
+		explainer_new(outputs, isatty(STDERR_FILENO) ? show_progress : NULL, &progress);
 	bool whole = true, any = false;
 	struct stat status;
 
@@ -103,7 +104,7 @@ static bool explain_files(char *const *paths, struct output *output)
 		if (fd < 0)
 			continue;
 		if (!any)
-			sink_start(output->sink);
+			sink_start(progress.sink);
 		any = true;
 		progress.size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
 		whole &= explainer_read(explainer, fd, strcmp(*paths, "-") == 0 ? "standard input" : *paths);
@@ -113,12 +114,12 @@ static bool explain_files(char *const *paths, struct output *output)
 	return whole;
 }
 
-int command_explain(const struct options *options)
+static int run(const struct options *options)
 {
 	char *const fallback[] = {input_is_redirected() ? "-" : BOOT_LOG, NULL};
-	char *const *paths = options->files[0] ? options->files : fallback;
+	char *const *paths = options->operands[0] ? options->operands : fallback;
 	auto_free struct sink *sink = must_calloc(1, sizeof(*sink));
-	struct output output;
+	struct outputs outputs;
 
 	for (char *const *path = paths; *path; path++) {
 		if (!is_same_file(options->output, *path))
@@ -127,10 +128,35 @@ int command_explain(const struct options *options)
 		return EXIT_USAGE;
 	}
 	(void)signal(SIGPIPE, SIG_IGN);
-	if (destination_open(options, sink, &output))
+	if (destination_open(options, sink, &outputs))
 		return failure_status;
 
-	bool whole = explain_files(paths, &output);
+	bool whole = explain_files(paths, &outputs);
 
-	return destination_close(sink) || !whole ? failure_status : 0;
+	return destination_close(sink, &outputs) || !whole ? failure_status : 0;
 }
+
+static int complete(struct options *options)
+{
+	return check_append(options);
+}
+
+static const struct option_row rows[] = {
+	JSON_OPTION,
+	OPTION("output", 'o', "FILE", WORD, output, "write there (default: stdout)"),
+	APPEND_OPTION,
+	OPTION("verbose", 'v', NULL, FLAG, verbose, "show every report in full, however many are alike"),
+	{0},
+};
+
+const struct command explain_command = {
+	.name = "explain",
+	.usage = "  memtrace explain [OPTIONS] [FILE...|-]  saved kernel logs; with no FILE or pipe, this "
+		 "boot's\n",
+	.options = rows,
+	.closing = "Examples:\n"
+		   "  dmesg | memtrace explain\n"
+		   "  memtrace explain /var/log/kern.log*\n",
+	.complete = complete,
+	.run = run,
+};

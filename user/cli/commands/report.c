@@ -10,8 +10,8 @@
 #include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
-#include "user/cli/commands.h"
-#include "user/incident/saved_json.h"
+#include "user/cli/commands/commands.h"
+#include "user/incident/saved_file.h"
 #include "user/report/folded.h"
 #include "user/report/html.h"
 
@@ -68,17 +68,17 @@ static int deliver(const char *output, const char *text)
 	return fd < 0 ? -errno : write_all(fd, text);
 }
 
-int command_report(const struct options *options)
+static int run(const struct options *options)
 {
 	const char *output = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
-	const char *name = strcmp(options->files[0], "-") == 0 ? "standard input" : options->files[0];
+	const char *name = strcmp(options->operands[0], "-") == 0 ? "standard input" : options->operands[0];
 
 	if (!options->output && !options->folded && isatty(STDOUT_FILENO)) {
 		complain("a page is no use on a terminal; add -o PAGE.html, and open that in a browser");
 		return EXIT_USAGE;
 	}
 
-	auto_close int fd = open_trace(options->files[0]);
+	auto_close int fd = open_trace(options->operands[0]);
 
 	if (fd < 0)
 		return failure_status;
@@ -87,7 +87,7 @@ int command_report(const struct options *options)
 		return EXIT_USAGE;
 	}
 
-	cleanup(saved_trace_free) struct saved_trace *trace = saved_json_read(fd, name);
+	cleanup(saved_trace_free) struct saved_trace *trace = saved_file_read(fd, name);
 
 	if (!trace)
 		return failure_status;
@@ -108,3 +108,28 @@ int command_report(const struct options *options)
 		 output ?: "standard output", strerror(-error));
 	return failure_status;
 }
+
+static int complete(struct options *options)
+{
+	if (options->operands[0] && !options->operands[1])
+		return 0;
+	return usage_error("report takes one file that --json wrote, or - for standard input, as in: "
+			   "memtrace report FILE -o PAGE.html");
+}
+
+static const struct option_row rows[] = {
+	OPTION("output", 'o', "FILE", WORD, output, "write there (default: stdout)"),
+	OPTION("folded", 0, NULL, FLAG, folded, "folded stacks for flame-graph tools, in place of a page"),
+	{0},
+};
+
+const struct command report_command = {
+	.name = "report",
+	.usage = "  memtrace report FILE [-o PAGE.html]     a page of pictures from saved --json output\n",
+	.options = rows,
+	.closing = "Examples:\n"
+		   "  memtrace report crash.jsonl -o crash.html\n"
+		   "  dmesg | memtrace explain --json | memtrace report - -o log.html\n",
+	.complete = complete,
+	.run = run,
+};

@@ -5,9 +5,11 @@
 
 #include "user/base/clock.h"
 #include "user/base/text.h"
-#include "user/cli/commands.h"
-#include "user/cli/trace.h"
+#include "user/cli/commands/commands.h"
+#include "user/cli/run.h"
 #include "user/output/top/screen.h"
+
+#define DEFAULT_INTERVAL (2 * SECOND)
 
 /* A key that is held down must not keep the kernel sweeping. */
 #define SHORTEST_REFRESH (100 * MILLISECOND)
@@ -173,7 +175,7 @@ static void stop(struct view *view, struct engine *engine)
 		top.table.standings = engine_take_standings(engine);
 }
 
-int command_top(const struct options *options)
+static int run(const struct options *options)
 {
 	top.options = options;
 	top.table = (struct table){.warn_percent = options->warn_percent, .sorted_by = COLUMN_SHARE};
@@ -183,3 +185,37 @@ int command_top(const struct options *options)
 	recent_release(&top.recent);
 	return status;
 }
+
+static int complete(struct options *options)
+{
+	if (options->operands[0])
+		return usage_error("unexpected argument '%s'; top takes processes as -p 12,34",
+				   options->operands[0]);
+	options->all |= !options->pid_count && !options->cgroup;
+	options->detail = DETAIL_AUTO;
+	options->interval_ns = options->interval_ns ?: DEFAULT_INTERVAL;
+	return !!options->pid_count + !!options->cgroup + options->all > 1
+		       ? usage_error("more than one thing to watch: give top one of -p PID, --cgroup PATH or "
+				     "--all")
+		       : 0;
+}
+
+static const struct option_row rows[] = {
+	OPTION("pid", 'p', "PID", PIDS, pids, "only these processes and their descendants"),
+	OPTION("cgroup", 0, "PATH", WORD, cgroup, "only this container or service"),
+	OPTION("all", 0, NULL, FLAG, all, "the whole machine (the default)"),
+	OPTION("interval", 0, "TIME", TIME, interval_ns, "how often it redraws (default 2s)"),
+	WARN_AT_OPTION,
+	DURATION_OPTION,
+	{0},
+};
+
+const struct command top_command = {
+	.name = "top",
+	.usage = "  memtrace top [-p PID | --cgroup PATH]   live table of the processes nearest to a limit\n",
+	.options = rows,
+	.closing = "Examples:\n"
+		   "  sudo memtrace top --interval 5\n",
+	.complete = complete,
+	.run = run,
+};

@@ -27,12 +27,12 @@
 /* The tmpfs counter is per-CPU, and only its shared part is read. */
 #define TMPFS_SLACK (8 * MIB)
 
-static void conclude(struct finding *finding, enum cause cause, bool certain, const struct wire_area *area)
+static void conclude(struct finding *finding, enum cause cause, bool certain, const struct area *area)
 {
 	finding->cause = cause;
 	finding->certain = certain;
 	if (area)
-		finding->crash.area = *area;
+		finding->crash.area = area_named(area);
 }
 
 /* Every program's loader maps and releases its cache, and no pointer into it survives. */
@@ -43,20 +43,20 @@ static bool has_release(const struct fault *fault)
 
 static bool is_stack_overflow(const struct fault *fault, struct finding *finding)
 {
-	const struct wire_signal *signal = &fault->signal;
-	const struct wire_area *stack = &signal->around.stack;
+	const struct signal_event *signal = &fault->signal;
+	const struct area *stack = &signal->around.stack;
 	bool main_stack = stack->vm_flags & VM_GROWSDOWN,
 	     near = stack->start - signal->address <= LARGEST_FRAME;
 
 	if (!stack->end || signal->address >= stack->start || signal->address + STACK_PROBE < signal->sp ||
-	    signal->address == signal->origin.ip)
+	    signal->address == signal->header.ip)
 		return false;
 	/* The stack itself was unmapped, and the mapping above it is no stack at all. */
 	if (!main_stack && near && signal->code == SEGV_MAPERR && has_release(fault) &&
 	    signal->sp >= fault->released.start && signal->sp < fault->released.end)
 		return false;
-	conclude(finding, CAUSE_STACK_OVERFLOW, signal->sp < stack->start + WIRE_PAGE && (near || main_stack),
-		 NULL);
+	conclude(finding, CAUSE_STACK_OVERFLOW,
+		 signal->sp < stack->start + PAGE_BYTES && (near || main_stack), NULL);
 	/* A huge frame can take the stack pointer past other mappings. */
 	finding->crash.stack_bytes = main_stack ? stack->end - stack->start : near ? fault->stack_bytes : 0;
 	return true;
@@ -70,22 +70,22 @@ static bool allows(uint64_t flags, enum access access)
 static void blame_release(const struct fault *fault, bool certain, struct finding *finding)
 {
 	const struct region *released = &fault->released;
-	struct wire_area area = {.start = released->start, .end = released->end, .vm_flags = released->flags};
+	struct area area = {.start = released->start, .end = released->end, .vm_flags = released->flags};
 
 	memcpy(area.name, released->made_by->name, sizeof(area.name));
 	conclude(finding, CAUSE_USE_AFTER_UNMAP, certain, &area);
-	finding->mapped = origin_ref(released->made_by);
-	finding->freed = origin_ref(released->changed_by);
+	finding->origins[DEED_MAPPED] = origin_ref(released->made_by);
+	finding->origins[DEED_FREED] = origin_ref(released->changed_by);
 }
 
 static void blame_overrun(const struct fault *fault, bool certain, struct finding *finding)
 {
-	struct wire_area area = fault->signal.around.below;
+	struct area area = fault->signal.around.below;
 
 	/* The kernel may have merged it with its neighbours. */
 	area.start = larger(area.start, fault->below.start);
 	conclude(finding, CAUSE_OUT_OF_BOUNDS, certain, &area);
-	finding->mapped = origin_ref(fault->below.made_by);
+	finding->origins[DEED_MAPPED] = origin_ref(fault->below.made_by);
 }
 
 static unsigned history_gaps(const struct space *space)
@@ -98,7 +98,7 @@ static unsigned history_gaps(const struct space *space)
 /* Whether the access could as well have run in from a neighbour that is still mapped. */
 static bool is_at_edge(const struct fault *fault)
 {
-	const struct wire_surroundings *around = &fault->signal.around;
+	const struct surroundings *around = &fault->signal.around;
 	uint64_t address = fault->signal.address;
 
 	if (around->below.end && address - around->below.end < sizeof(uint64_t))
@@ -108,10 +108,10 @@ static bool is_at_edge(const struct fault *fault)
 
 static void diagnose_unmapped(const struct fault *fault, const struct space *space, struct finding *finding)
 {
-	const struct wire_surroundings *around = &fault->signal.around;
+	const struct surroundings *around = &fault->signal.around;
 	uint64_t address = fault->signal.address, past_end = address - around->below.end;
 	bool just_past = around->below.end && allows(around->below.vm_flags, finding->crash.access) &&
-			 past_end < WIRE_PAGE;
+			 past_end < PAGE_BYTES;
 	unsigned gaps = history_gaps(space);
 
 	/* A buffer that was made after the release is the more recent news. */
@@ -135,7 +135,7 @@ static void diagnose_unmapped(const struct fault *fault, const struct space *spa
 
 static bool adjoins_usable_memory(const struct fault *fault, enum access access)
 {
-	const struct wire_surroundings *around = &fault->signal.around;
+	const struct surroundings *around = &fault->signal.around;
 
 	return around->below.end == around->at.start && allows(around->below.vm_flags, access) &&
 	       access != ACCESS_EXECUTE && fault->signal.address - around->at.start < SMALL_STRIDE;
@@ -145,16 +145,16 @@ static bool adjoins_usable_memory(const struct fault *fault, enum access access)
  * buffer. */
 static bool is_mere_obstacle(const struct fault *fault)
 {
-	const struct wire_surroundings *around = &fault->signal.around;
+	const struct surroundings *around = &fault->signal.around;
 	bool guard = !(around->at.vm_flags & PROTECTION) && (fault->live_has_twin || !fault->live.end);
 	bool library = memmem(around->at.name, strnlen(around->at.name, sizeof(around->at.name)), ".so", 3);
-	bool kernels = around->at.vm_flags & VM_PFNMAP || around->at.traits & WIRE_MAPPING_VDSO;
+	bool kernels = around->at.vm_flags & VM_PFNMAP || around->at.traits & AREA_VDSO;
 	/* Mappings are placed from the top down, so a buffer is younger than what it runs into. */
 	bool after_buffer = around->filled_below && fault->live.end && fault->below.end &&
 			    !fault->live.changed_by &&
 			    fault->below.made_by->time_ns > fault->live.made_by->time_ns;
 
-	return guard || (!(around->below.traits & WIRE_MAPPING_FILE) && (library || kernels || after_buffer));
+	return guard || (!(around->below.traits & AREA_FILE) && (library || kernels || after_buffer));
 }
 
 /*
@@ -181,29 +181,29 @@ static void diagnose_forbidden(const struct fault *fault, const struct space *sp
 
 	if (was_mapped_again(fault, access)) {
 		blame_release(fault, false, finding);
-		finding->remapped = origin_ref(fault->live.made_by);
+		finding->origins[DEED_REMAPPED] = origin_ref(fault->live.made_by);
 	} else if (adjoins_usable_memory(fault, access) && is_mere_obstacle(fault)) {
 		blame_overrun(fault, fault->live.end && fault->live.made_by == fault->below.made_by, finding);
 	} else {
 		finding->crash.at_edge = adjoins_usable_memory(fault, access) &&
-					 !(fault->signal.around.below.traits & WIRE_MAPPING_FILE);
+					 !(fault->signal.around.below.traits & AREA_FILE);
 		conclude(finding, CAUSE_PROTECTION, true, &fault->signal.around.at);
-		finding->mapped = origin_ref(fault->live.made_by);
-		finding->protected_by = origin_ref(fault->live.changed_by);
+		finding->origins[DEED_MAPPED] = origin_ref(fault->live.made_by);
+		finding->origins[DEED_PROTECTED] = origin_ref(fault->live.changed_by);
 		finding->gaps |= space->tracked ? 0 : history_gaps(space);
 	}
 }
 
 static void diagnose_bus_error(const struct fault *fault, struct finding *finding)
 {
-	const struct wire_surroundings *around = &fault->signal.around;
+	const struct surroundings *around = &fault->signal.around;
 	bool tmpfs_full = around->tmpfs_size &&
 			  around->tmpfs_used + TMPFS_SLACK + around->tmpfs_size / 100 >= around->tmpfs_size;
 
 	if (fault->signal.code != BUS_ADRERR || !fault_is_in_mapping(&fault->signal))
 		return;
 	conclude(finding, CAUSE_UNKNOWN, false, &around->at);
-	finding->mapped = origin_ref(fault->live.made_by);
+	finding->origins[DEED_MAPPED] = origin_ref(fault->live.made_by);
 	if (around->backing == BACKING_NONE)
 		return;
 	if (around->file_offset >= around->file_size)
@@ -221,22 +221,22 @@ static void diagnose_without_address(const struct fault *fault, struct finding *
 
 	if (ON_ARM64 || finding->process.bits != 64 || !fault->has_registers)
 		return;
-	if (instruction_is_return(fault->signal.instruction)) {
-		conclude(finding, CAUSE_WILD_POINTER, false, NULL);
+
+	enum instruction_use use =
+		instruction_use(fault->signal.instruction, fault->registers, &crash->pointer);
+	bool wild = use == USE_POINTER && !is_canonical(crash->pointer);
+
+	crash->misaligned = use == USE_MISALIGNED;
+	crash->has_pointer = wild || crash->misaligned;
+	if (wild || use == USE_RETURN)
+		conclude(finding, CAUSE_WILD_POINTER, wild, NULL);
+	if (use == USE_RETURN)
 		crash->access = ACCESS_EXECUTE;
-		return;
-	}
-	crash->has_pointer =
-		instruction_pointer_operand(fault->signal.instruction, fault->registers, &crash->pointer);
-	if (crash->has_pointer && !is_canonical(crash->pointer))
-		conclude(finding, CAUSE_WILD_POINTER, true, NULL);
-	else
-		crash->has_pointer = crash->misaligned = crash->has_pointer && crash->pointer % 16;
 }
 
 void diagnose_bad_access(const struct fault *fault, const struct space *space, struct finding *finding)
 {
-	const struct wire_signal *signal = &fault->signal;
+	const struct signal_event *signal = &fault->signal;
 
 	if (signal->code == SI_KERNEL)
 		diagnose_without_address(fault, finding);

@@ -22,7 +22,7 @@
 static bool is_on_stack(const struct fault *earlier, const struct stack *stack)
 {
 	for (size_t i = 1; stack && i < stack->depth; i++)
-		if (stack->frames[i].address == earlier->signal.origin.ip)
+		if (stack->frames[i].address == earlier->signal.header.ip)
 			return true;
 	return false;
 }
@@ -37,13 +37,13 @@ static bool is_interrupted_elsewhere(const struct stack *stack)
 
 static bool led_to(const struct fault *earlier, const struct fault *later)
 {
-	const struct wire_signal *first = &earlier->signal, *second = &later->signal;
+	const struct signal_event *first = &earlier->signal, *second = &later->signal;
 
 	/*
 	 * The same instant of the program: the handler returned with the signal pending again, or the
 	 * kernel found no room to start the handler.
 	 */
-	if (first->origin.ip == second->origin.ip && first->sp == second->sp)
+	if (first->header.ip == second->header.ip && first->sp == second->sp)
 		return earlier + 1 == later && (second->code <= 0 || second->code == SI_KERNEL);
 	/* The handler is running, or has made it look as if the faulting code called the panic routine. */
 	return earlier->state != FAULT_RETRIED && is_on_stack(earlier, later->stack);
@@ -52,7 +52,7 @@ static bool led_to(const struct fault *earlier, const struct fault *later)
 /* For a last stack that stops short of any signal frame. The stack pointer then has to do. */
 static bool seems_still_in_handler(const struct fault *earlier, const struct fault *later)
 {
-	const struct wire_signal *first = &earlier->signal, *second = &later->signal;
+	const struct signal_event *first = &earlier->signal, *second = &later->signal;
 
 	if (earlier->state != FAULT_OPEN || later->stack->end == STACK_COMPLETE ||
 	    is_interrupted_elsewhere(later->stack))
@@ -75,7 +75,7 @@ static bool seems_to_have_panicked(const struct fault *earlier, const struct fau
 
 	if (earlier->state != FAULT_REDIRECTED ||
 	    later->signal.header.time_ns > earlier->signal.header.time_ns + LONGEST_PANIC ||
-	    earlier->resumed_ip - earlier->signal.origin.ip <= LONGEST_INSTRUCTION)
+	    earlier->resumed_ip - earlier->signal.header.ip <= LONGEST_INSTRUCTION)
 		return false;
 	for (size_t i = 0; i < stack->depth; i++)
 		if (stack->frames[i].address - earlier->resumed_ip < SHORT_ROUTINE)
@@ -87,7 +87,7 @@ static bool seems_to_have_panicked(const struct fault *earlier, const struct fau
 struct burst burst_ending_in(const struct process *process, int status)
 {
 	bool quit = !WIFSIGNALED(status) || WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
-	int number = quit ? WIRE_QUIT_SIGNAL : WTERMSIG(status);
+	int number = quit ? QUIT_SIGNAL : WTERMSIG(status);
 	struct burst burst = {0};
 
 	for (size_t i = 0; i < process->fault_count && !burst.first; i++)
@@ -100,7 +100,7 @@ struct burst burst_ending_in(const struct process *process, int status)
 		earlier--;
 		/* An older fault at the same place is an earlier turn of a loop, which was survived. */
 		if (earlier->signal.header.host_tid != later->signal.header.host_tid ||
-		    (later->state != FAULT_FATAL && earlier->signal.origin.ip == later->signal.origin.ip))
+		    (later->state != FAULT_FATAL && earlier->signal.header.ip == later->signal.header.ip))
 			continue;
 		if (led_to(earlier, later))
 			burst.first = earlier;

@@ -11,7 +11,7 @@
 
 /* The failed call that a death may have followed from. */
 struct suspect {
-	const struct finding *failure;
+	struct finding *failure;
 	uint64_t age_ns;
 	bool same_thread;
 	bool recovered; /* a call of a like size has succeeded since */
@@ -30,8 +30,8 @@ static bool is_better_suspect(const struct storm *earlier, const struct storm *l
 	       earlier->last_ns < later->last_ns;
 }
 
-static struct suspect find_suspect(const struct process *process, const struct wire_trouble *trouble,
-				   const struct wire_header *death)
+static struct suspect find_suspect(const struct process *process, const struct trouble *trouble,
+				   const struct event *death)
 {
 	const struct storm *best = process_find_storm(process, trouble->signature);
 
@@ -52,7 +52,7 @@ static struct suspect find_suspect(const struct process *process, const struct w
 
 static bool is_fresh(const struct suspect *suspect)
 {
-	return suspect->failure && !suspect->recovered && suspect->age_ns <= WIRE_FAILURE_TO_DEATH_NS;
+	return suspect->failure && !suspect->recovered && suspect->age_ns <= FAILURE_TO_DEATH_NS;
 }
 
 /* A notice is a failure that programs often cope with, in ways that make no mapping call. */
@@ -84,7 +84,7 @@ static bool withheld_memory(const struct suspect *suspect)
 	       suspect->failure->limit.request.call != CALL_MLOCKALL;
 }
 
-static bool is_map_failed(const struct wire_signal *signal, const struct crash_evidence *evidence,
+static bool is_map_failed(const struct signal_event *signal, const struct crash_evidence *evidence,
 			  uint64_t top, const struct suspect *suspect)
 {
 	if (evidence->has_address && evidence->address == top)
@@ -97,12 +97,12 @@ static bool is_map_failed(const struct wire_signal *signal, const struct crash_e
 		return false;
 	/* An access that wraps round the top is a protection fault, which has no address. */
 	if (!evidence->has_address)
-		return suspect->age_ns <= WIRE_FAILURE_TO_DEATH_NS;
+		return suspect->age_ns <= FAILURE_TO_DEATH_NS;
 	/* A field of the would-be mapping lies one byte short of its aligned offset. */
 	return evidence->address < suspect->failure->limit.requested && evidence->address % 2 == 1;
 }
 
-static void diagnose_segfault(const struct wire_signal *signal, const struct suspect *suspect,
+static void diagnose_segfault(const struct signal_event *signal, const struct suspect *suspect,
 			      struct finding *finding)
 {
 	const struct crash_evidence *evidence = &finding->crash;
@@ -114,7 +114,7 @@ static void diagnose_segfault(const struct wire_signal *signal, const struct sus
 		if (suspect->failure && returns_address(suspect->failure))
 			blame(finding, suspect);
 		finding->certain = finding->caused_by && evidence->address == top;
-	} else if (unmapped && (evidence->address < NULL_PAGES_END || evidence->address > top - WIRE_PAGE)) {
+	} else if (unmapped && (evidence->address < NULL_PAGES_END || evidence->address > top - PAGE_BYTES)) {
 		finding->cause = CAUSE_NULL_POINTER;
 		if (withheld_memory(suspect))
 			blame(finding, suspect);
@@ -147,17 +147,18 @@ static void diagnose_abort(const struct suspect *suspect, struct finding *findin
 
 static void read_fault(const struct fault *fault, struct finding *finding)
 {
-	const struct wire_signal *signal = &fault->signal;
+	const struct signal_event *signal = &fault->signal;
 	struct crash_evidence *evidence = &finding->crash;
 	bool memory_fault = (signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0;
 
 	finding->time_ns = signal->header.time_ns;
 	finding->stack = stack_ref(fault->stack);
-	identity_set_thread(&finding->process, &signal->header, &signal->origin);
+	identity_set_thread(&finding->process, &signal->header);
 	evidence->signal = signal->number;
-	evidence->ip = signal->origin.ip;
+	evidence->has_ip = true;
+	evidence->ip = signal->header.ip;
 	evidence->around = signal->around;
-	text_clean(evidence->file, sizeof(evidence->file), fault->file ?: "", WIRE_PATH_SIZE);
+	text_clean(evidence->file, sizeof(evidence->file), fault->file ?: "", PATH_SIZE);
 	evidence->through_handler = fault->state != FAULT_FATAL;
 	evidence->handler_switches_stack = signal->handler_switches_stack;
 	evidence->raised = signal->code <= 0;
@@ -172,7 +173,7 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 
 static void diagnose_fault(const struct process *process, const struct fault *fault, struct finding *finding)
 {
-	const struct wire_signal *signal = &fault->signal;
+	const struct signal_event *signal = &fault->signal;
 	struct suspect suspect = find_suspect(process, &signal->trouble, &signal->header);
 
 	read_fault(fault, finding);
@@ -200,18 +201,18 @@ static bool only_mirrors_child(const struct process *process, const struct fault
 {
 	return fault->signal.code <= 0 && process->child_signal &&
 	       fault->signal.number == process->child_signal &&
-	       fault->signal.header.time_ns < process->child_death_ns + WIRE_FAILURE_TO_DEATH_NS;
+	       fault->signal.header.time_ns < process->child_death_ns + FAILURE_TO_DEATH_NS;
 }
 
-static bool diagnose_ending(const struct process *process, const struct wire_exit *exit,
+static bool diagnose_ending(const struct process *process, const struct exit_event *exit,
 			    struct finding *finding)
 {
-	int status = (int)exit->status;
+	int status = exit->status;
 	struct burst burst = burst_ending_in(process, status);
 
 	if (burst.first && only_mirrors_child(process, burst.first))
 		return false;
-	if (burst.first && burst.first->signal.number != WIRE_QUIT_SIGNAL) {
+	if (burst.first && burst.first->signal.number != QUIT_SIGNAL) {
 		diagnose_fault(process, burst.first, finding);
 		finding->certain &= !burst.doubtful;
 		return true;
@@ -229,12 +230,12 @@ static bool diagnose_ending(const struct process *process, const struct wire_exi
 	return WEXITSTATUS(status);
 }
 
-static void blame_gpu(const struct process *process, const struct fold *gpu_error, struct finding *finding)
+static void blame_gpu(const struct process *process, struct fold *gpu_error, struct finding *finding)
 {
-	const struct fold *shortage = process_gpu_shortage(process, finding->time_ns);
+	struct fold *shortage = process_gpu_shortage(process, finding->time_ns);
 	bool unchecked = finding->cause == CAUSE_GAVE_UP || finding->cause == CAUSE_ABORT ||
 			 finding->cause == CAUSE_NULL_POINTER;
-	const struct fold *fold = gpu_error ?: unchecked ? shortage : NULL;
+	struct fold *fold = gpu_error ?: unchecked ? shortage : NULL;
 
 	if (!fold || (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
 		return;
@@ -246,14 +247,14 @@ static void blame_gpu(const struct process *process, const struct fold *gpu_erro
 	finding->certain = false;
 }
 
-bool diagnose_crash(const struct process *process, const struct wire_exit *exit, const struct fold *gpu_error,
+bool diagnose_crash(const struct process *process, const struct exit_event *exit, struct fold *gpu_error,
 		    struct finding *finding)
 {
 	finding->kind = KIND_CRASH;
 	finding->cause = CAUSE_UNKNOWN;
 	finding->severity = SEVERITY_CRITICAL;
 	finding->crash = (struct crash_evidence){
-		.status = (int)exit->status,
+		.ending = ending_of(exit->status),
 		.ignored_hints = exit->totals.ignored_hints,
 	};
 	if (!diagnose_ending(process, exit, finding))

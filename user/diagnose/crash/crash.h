@@ -7,9 +7,6 @@
 /* A library that fails one call tries its fallbacks, or reports the failure, at once. */
 #define ONE_ATTEMPT (500 * MILLISECOND)
 
-/* The usual vm.mmap_min_addr: nothing is mapped below it, so such an address is NULL plus an offset. */
-#define NULL_PAGES_END (64 * KIB)
-
 static inline enum access access_of_error_code(uint64_t code)
 {
 	return code & PAGE_FAULT_EXECUTE ? ACCESS_EXECUTE
@@ -21,7 +18,7 @@ static inline enum access access_of_error_code(uint64_t code)
  * Returns false for an ending that is no crash. The faults' stacks must have been unwound.
  * `gpu_error` is a recent one that concerns the process, or NULL.
  */
-bool diagnose_crash(const struct process *process, const struct wire_exit *exit, const struct fold *gpu_error,
+bool diagnose_crash(const struct process *process, const struct exit_event *exit, struct fold *gpu_error,
 		    struct finding *finding);
 
 /* Whether memory had a hand in it, without which a machine-wide trace keeps quiet. */

@@ -4,14 +4,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bpf/wire/records.h"
+#include "user/model/kernel/basics.h"
 
-/* The address that it read, wrote or jumped to. `registers` are by DWARF number. False if it cannot be told.
- */
-bool instruction_pointer_operand(const uint8_t code[16], const uint64_t registers[WIRE_REGISTERS],
-				 uint64_t *pointer);
+enum instruction_use {
+	USE_UNKNOWN,
+	USE_RETURN,
+	USE_POINTER, /* it read, wrote or jumped to the address */
+	USE_MISALIGNED, /* the same, with a wide operand that the address is not aligned for */
+};
 
-bool instruction_is_return(const uint8_t code[16]);
+/* `registers` are by DWARF number. Of two addresses, it gives the one that the processor would refuse. */
+enum instruction_use instruction_use(const uint8_t code[16], const uint64_t registers[REGISTER_COUNT],
+				     uint64_t *pointer);
 
 /* The processor refuses any other address without consulting the page tables. */
 static inline bool is_canonical(uint64_t address)

@@ -30,18 +30,18 @@ static bool died_of_sent_signal(const struct process *process, int status)
 	return first && first->signal.sent_by_other && first->signal.number == process->kill.number;
 }
 
-bool diagnose_killed(const struct process *process, const struct wire_exit *exit, struct finding *finding)
+bool diagnose_killed(const struct process *process, const struct exit_event *exit, struct finding *finding)
 {
-	const struct wire_kill *kill = &process->kill;
+	const struct kill_event *kill = &process->kill;
 
-	if (!died_of_sent_signal(process, (int)exit->status))
+	if (!died_of_sent_signal(process, exit->status))
 		return false;
 	finding->kind = KIND_KILLED;
 	finding->cause = CAUSE_SIGNAL_SENT;
 	finding->severity = SEVERITY_CRITICAL;
 	finding->certain = true;
 	finding->killed = (struct killed_evidence){
-		.signal = (int)kill->number,
+		.signal = kill->number,
 		.resident = kill->resident,
 		.cgroup_limit = kill->cgroup_limit,
 	};

@@ -48,7 +48,7 @@ static void locate(const struct crash_line *line, struct finding *finding)
 		finding->crash.logged.has_mapping_offset = true;
 		finding->crash.logged.mapping_offset = line->ip - line->mapping_start;
 	}
-	finding->crash.logged.has_ip = line->has_ip;
+	finding->crash.has_ip = line->has_ip;
 	if (named || line->has_ip)
 		finding->stack = stack_of_one(&frame, named ? line->module : NULL);
 }
@@ -88,10 +88,10 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 		return CAUSE_UNKNOWN;
 	if (line->has_address && address == top)
 		return CAUSE_MAP_FAILED_USED;
-	if (line->has_address && (address < NULL_PAGES_END || (address > top - WIRE_PAGE && address < top)))
+	if (line->has_address && (address < NULL_PAGES_END || (address > top - PAGE_BYTES && address < top)))
 		return CAUSE_NULL_POINTER;
 	if (line->has_address && line->sp && crash->access != ACCESS_EXECUTE && !crash->logged.present &&
-	    (line->sp - address <= RED_ZONE || address / WIRE_PAGE == line->sp / WIRE_PAGE))
+	    (line->sp - address <= RED_ZONE || address / PAGE_BYTES == line->sp / PAGE_BYTES))
 		return CAUSE_STACK_OVERFLOW;
 	/* Without the address, the page may be one that the kernel only claims. */
 	if (crash->logged.present && (line->has_address || line->syndrome))
@@ -113,7 +113,7 @@ void diagnose_logged_crash(const struct crash_line *line, struct finding *findin
 	};
 	*crash = (struct crash_evidence){
 		.signal = line->signal,
-		.status = line->signal,
+		.ending.signal = line->signal,
 		.address = line->address,
 		.has_address = line->has_address,
 		.ip = line->ip,

@@ -16,8 +16,10 @@ static void set_range(struct finding *finding, enum gpu_spot spot, const struct 
 	gpu->spot = spot;
 	gpu->range_start = range->start;
 	gpu->range_end = range->end;
-	gpu->managed = range->flags & GPU_RANGE_MANAGED;
-	origin_replace(&finding->mapped, range->made_by);
+	gpu->memory = spot == GPU_IN_HOST_MEMORY	 ? GPU_HOST_MEMORY
+		      : range->flags & GPU_RANGE_MANAGED ? GPU_MANAGED_MEMORY
+							 : GPU_DEVICE_MEMORY;
+	origin_replace(&finding->origins[DEED_MAPPED], range->made_by);
 }
 
 static const struct region *ending_within(const struct regions *set, uint64_t address, uint64_t reach)
@@ -84,7 +86,7 @@ static void blame_free(const struct process *holder, const struct region *freed,
 			    *live = find_live_beside(ranges, finding);
 
 	set_range(finding, GPU_IN_FREED, freed);
-	origin_replace(&finding->freed, freed->changed_by);
+	origin_replace(&finding->origins[DEED_FREED], freed->changed_by);
 	finding->cause = CAUSE_USE_AFTER_UNMAP;
 	gpu->beside_live = live || ending_within(&ranges->backed, address, OVERRUN_REACH);
 	/* Host memory from before the free had been registered with CUDA, and is what was released. */
@@ -118,7 +120,6 @@ static void place_outside_ranges(const struct process *holder, struct finding *f
 
 	if (host && !ranges->partial) {
 		set_range(finding, GPU_IN_HOST_MEMORY, host);
-		finding->gpu.managed = false;
 		finding->cause = CAUSE_WILD_POINTER;
 	} else if (live) {
 		set_range(finding, address < live->start ? GPU_BEFORE_RANGE : GPU_PAST_RANGE, live);
@@ -127,7 +128,7 @@ static void place_outside_ranges(const struct process *holder, struct finding *f
 		finding->gpu.spot = GPU_RANGES_PARTIAL;
 	} else if (freed) {
 		set_range(finding, GPU_NEAR_FREED, freed);
-		origin_replace(&finding->freed, freed->changed_by);
+		origin_replace(&finding->origins[DEED_FREED], freed->changed_by);
 	} else {
 		finding->gpu.spot = GPU_IN_NO_RANGE;
 		finding->cause = CAUSE_WILD_POINTER;
@@ -171,6 +172,6 @@ void diagnose_gpu_address(const struct process *holder, struct finding *finding)
 	else if (gpu->refusal == GPU_UNMAPPED)
 		place_unmapped(holder, finding);
 	if ((gpu->spot == GPU_IN_LIVE || gpu->spot == GPU_IN_RESERVATION) &&
-	    finding->mapped->time_ns < ranges->opened_ns)
+	    finding->origins[DEED_MAPPED]->time_ns < ranges->opened_ns)
 		gpu->spot = GPU_IN_EARLIER_SPACE;
 }

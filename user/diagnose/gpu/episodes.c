@@ -5,9 +5,6 @@
 #define SAME_MOMENT (2 * SECOND)
 #define CAUSE_TO_FOLLOW_ON (30 * SECOND)
 
-/* A process's start and a line's stamp are by different clocks. */
-#define CLOCKS_APART (10 * MILLISECOND)
-
 /* Past these, a storm's variations are only counted: one process's addresses, and then the processes. */
 #define VARIATIONS_A_PROCESS 3
 #define FINDINGS_A_MOMENT 6
@@ -27,8 +24,9 @@ static bool has_same_evidence(const struct finding *a, const struct finding *b)
 	if (a->kind != KIND_GPU_FAULT)
 		return a->cause != CAUSE_FOLLOW_ON || strcmp(left->detail, right->detail) == 0;
 	/* amdgpu reports each page that one bad access touches. */
-	if (a->mapped || b->mapped || left->source == GPU_AMD)
-		return a->mapped == b->mapped && a->freed == b->freed;
+	if (a->origins[DEED_MAPPED] || b->origins[DEED_MAPPED] || left->source == GPU_AMD)
+		return a->origins[DEED_MAPPED] == b->origins[DEED_MAPPED] &&
+		       a->origins[DEED_FREED] == b->origins[DEED_FREED];
 	return left->address == right->address && strcmp(left->access_type, right->access_type) == 0;
 }
 
@@ -85,7 +83,7 @@ static struct fold *join_fragment(struct fold *episodes, struct finding *finding
 			continue;
 		if (event->is_fragment)
 			return fold;
-		if (first->is_fragment && !fold->told) {
+		if (first->is_fragment && !fold->delivery.count) {
 			fold->finding = *finding;
 			fold->finding.count = 0;
 			return fold;
@@ -118,7 +116,7 @@ static void take_owner(struct fold *fold, const struct finding *later)
 	gpu->event.names_channel = true;
 	gpu->bystander = false;
 	gpu->owner_parent_host_pid = later->gpu.owner_parent_host_pid;
-	if (!fold->told)
+	if (!fold->delivery.count)
 		fold->finding.process = later->process;
 }
 
@@ -264,13 +262,13 @@ struct gpu_placement gpu_episodes_add(struct fold **episodes, struct gpu_cards *
 bool gpu_card_is_open(const struct gpu_cards *cards, const struct gpu_event *event, uint64_t devices)
 {
 	const struct gpu_card *card = gpu_cards_find(cards, event->pci);
-	uint64_t minors = devices & ((1ULL << WIRE_GPU_MINORS) - 1);
+	uint64_t minors = devices & ((1ULL << GPU_DEVICE_MINORS) - 1);
 
 	if (event->source == GPU_AMD)
-		return devices & WIRE_GPU_AMD;
+		return devices & GPU_DEVICE_AMD;
 	if (minors && card && card->minor >= 0)
 		return minors >> card->minor & 1;
-	return minors || devices & (WIRE_GPU_CONTROL | WIRE_GPU_UVM);
+	return minors || devices & (GPU_DEVICE_CONTROL | GPU_DEVICE_UVM);
 }
 
 enum tie {
@@ -293,7 +291,7 @@ static enum tie tie_between(const struct fold *fold, const struct gpu_cards *car
 		return TIE_NONE;
 	/* One that started later has only been given the same pid. */
 	if (owner && owner == user->host_pid)
-		return user->start_ns <= fold->latest_ns + CLOCKS_APART ? TIE_OWNER : TIE_NONE;
+		return user->start_ns <= fold->latest_ns + LOG_CLOCK_ERROR ? TIE_OWNER : TIE_NONE;
 	/* A worker that was started to replace the one that faulted has troubles of its own. */
 	if (!gpu_card_is_open(cards, event, user->devices) || user->start_ns > fold->latest_ns)
 		return TIE_NONE;

@@ -23,14 +23,14 @@ struct gpu_placement {
 struct gpu_placement gpu_episodes_add(struct fold **episodes, struct gpu_cards *cards,
 				      struct finding *finding);
 
-/* Whether a process with these WIRE_GPU_* devices has the card of this event open. */
+/* Whether a process with these GPU_DEVICE_* devices has the card of this event open. */
 bool gpu_card_is_open(const struct gpu_cards *cards, const struct gpu_event *event, uint64_t devices);
 
 struct gpu_user {
 	uint32_t host_pid;
 	uint32_t parent_host_pid;
 	uint64_t start_ns;
-	uint64_t devices; /* WIRE_GPU_* */
+	uint64_t devices; /* GPU_DEVICE_* */
 };
 
 /* The error that most likely ended this process at that time, or NULL. */

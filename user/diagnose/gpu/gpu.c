@@ -4,9 +4,6 @@
 #include "user/base/units.h"
 #include "user/diagnose/gpu/xids.h"
 
-/* The GPU reports only the page, so a null pointer is any of the first few. */
-#define NULL_PAGES_END (64 * KIB)
-
 static bool is_one_of(const char *text, const char *const *choices)
 {
 	for (; *choices; choices++)
@@ -62,7 +59,7 @@ static void name_process(const struct gpu_event *event, struct identity *process
 
 void diagnose_gpu_event(const struct gpu_event *event, struct finding *finding)
 {
-	struct xid_meaning is = gpu_event_meaning(event);
+	struct gpu_class is = gpu_event_class(event);
 
 	finding->kind = KIND_GPU_ERROR;
 	finding->cause = is.cause;
@@ -73,8 +70,9 @@ void diagnose_gpu_event(const struct gpu_event *event, struct finding *finding)
 	finding->place = event->place;
 	finding->gpu = (struct gpu_evidence){
 		.event = *event,
-		.meaning = is.meaning,
-		.action = is.action,
+		.vendor = event->source == GPU_AMD ? "amd" : "nvidia",
+		.has_xid = gpu_event_has_number(event),
+		.nvswitch = event->source == GPU_SXID,
 		.whole_card = is.whole_card,
 		.bystander = event->host_pid && !event->names_channel && is.whole_card,
 	};
@@ -89,7 +87,8 @@ void diagnose_gpu_shortage(const struct gpu_call *call, struct finding *finding)
 	finding->cause = CAUSE_GPU_MEMORY;
 	finding->severity = SEVERITY_NOTICE;
 	finding->certain = true;
-	finding->limit = (struct limit_evidence){.request.call = call->call, .requested = call->bytes};
+	finding->limit = (struct limit_evidence){
+		.request.call = call->call, .requested = call->bytes, .gpu_status = "NV_ERR_NO_MEMORY"};
 }
 
 bool gpu_error_concerns_everyone(const struct finding *finding)

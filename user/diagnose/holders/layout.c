@@ -124,12 +124,12 @@ static void add_near(struct layout *layout, struct range range)
 	layout->near[at] = range;
 }
 
-static struct range range_of_area(const struct wire_area *area)
+static struct range range_of_area(const struct area *area)
 {
 	return (struct range){
 		.start = area->start,
 		.end = area->end,
-		.name = area->traits & WIRE_MAPPING_STACK ? "[stack]" : area->name,
+		.name = area->traits & AREA_STACK ? "[stack]" : area->name,
 		.site = NO_SITE,
 		.protection = area->vm_flags & PROTECTION,
 		.has_protection = true,
@@ -148,7 +148,7 @@ static void draw_near_from_model(struct drawing *drawing)
 		add_near(layout, range_of(drawing, above));
 }
 
-static void draw_near_from_record(const struct wire_surroundings *around, struct layout *layout)
+static void draw_near_from_record(const struct surroundings *around, struct layout *layout)
 {
 	if (around->below.end)
 		add_near(layout, range_of_area(&around->below));
@@ -162,10 +162,13 @@ static void draw_released(struct drawing *drawing)
 	const struct finding *finding = drawing->finding;
 	struct range range = {.site = NO_SITE};
 
-	if (!finding->freed)
+	if (!finding->origins[DEED_FREED])
 		return;
 	if (finding->kind == KIND_CRASH) {
-		range = range_of_area(&finding->crash.area);
+		const struct named_area *area = &finding->crash.area;
+
+		range = range_of_area(&(struct area){area->start, area->end, .vm_flags = area->vm_flags});
+		range.name = finding->origins[DEED_MAPPED]->name;
 	} else if (finding->kind == KIND_GPU_FAULT) {
 		range.start = finding->gpu.range_start;
 		range.end = finding->gpu.range_end;
@@ -187,6 +190,16 @@ static const struct regions *flatten_gpu_ranges(const struct gpu_ranges *ranges,
 	return flat;
 }
 
+static void own_names(struct range *ranges, size_t count)
+{
+	for (struct range *range = ranges; range < ranges + count; range++) {
+		char name[2 * NAME_SIZE];
+
+		text_clean(name, sizeof(name), range->name ?: "", FILE_NAME_SIZE);
+		range->name = name[0] ? must_strdup(name) : NULL;
+	}
+}
+
 void draw_layout(const struct process *process, const struct finding *finding, struct layout *layout)
 {
 	struct drawing drawing = {.process = process, .finding = finding, .layout = layout};
@@ -197,6 +210,7 @@ void draw_layout(const struct process *process, const struct finding *finding, s
 	layout->on_gpu = is_on_gpu(finding);
 	drawing.regions = layout->on_gpu ? flatten_gpu_ranges(&process->gpu.ranges, &drawing.gpu_regions)
 					 : &process->space->mapped;
+	layout->near = must_calloc(NEAR_CAP, sizeof(*layout->near));
 	choose_address(finding, layout);
 	choose_window(finding, layout);
 	if (drawing.regions->count) {
@@ -214,12 +228,8 @@ void draw_layout(const struct process *process, const struct finding *finding, s
 	else if (layout->has_address)
 		draw_near_from_model(&drawing);
 	draw_released(&drawing);
+	own_names(layout->ranges, layout->range_count);
+	own_names(layout->near, layout->near_count);
 	site_index_release(&drawing.index);
 	regions_clear(&drawing.gpu_regions);
-}
-
-void layout_release(struct layout *layout)
-{
-	free(layout->ranges);
-	sites_release(&layout->sites);
 }

@@ -7,7 +7,5 @@
 /* What `layout->sites` should count, for a finding that has no sites of its own. */
 enum resource layout_resource(const struct finding *finding);
 
-/* `layout->sites` must have been found. The names are borrowed from the model and the finding. */
+/* `layout->sites` must have been found. */
 void draw_layout(const struct process *process, const struct finding *finding, struct layout *layout);
-
-void layout_release(struct layout *layout);

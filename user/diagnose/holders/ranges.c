@@ -22,7 +22,7 @@ int shares_biggest(const struct shares *shares)
 
 static bool have_same_name(const struct range *a, const struct range *b)
 {
-	return strncmp(a->name ?: "", b->name ?: "", WIRE_FILE_NAME_SIZE) == 0;
+	return strncmp(a->name ?: "", b->name ?: "", FILE_NAME_SIZE) == 0;
 }
 
 static bool have_same_holder(const struct range *a, const struct range *b)

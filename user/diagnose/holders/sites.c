@@ -51,36 +51,6 @@ struct sampled_site {
 	UT_hash_handle hh;
 };
 
-enum resource resource_of(const struct finding *finding)
-{
-	if (finding->kind == KIND_OOM_KILL || finding->kind == KIND_THRASHING ||
-	    finding->cause == CAUSE_CGROUP_MEMORY ||
-	    (finding->kind == KIND_KILLED && finding->killed.memory_killer))
-		return RESOURCE_RESIDENT;
-	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
-		return RESOURCE_NONE;
-	switch (finding->cause) {
-	case CAUSE_ADDRESS_SPACE:
-	case CAUSE_FRAGMENTATION:
-	case CAUSE_RLIMIT_AS:
-		return RESOURCE_ADDRESSES;
-	case CAUSE_MAP_COUNT:
-		return RESOURCE_MAPPINGS;
-	case CAUSE_RLIMIT_DATA:
-		return RESOURCE_DATA;
-	case CAUSE_OVERCOMMIT: /* in the default mode only the one request counts */
-		return finding->limit.used ? RESOURCE_DATA : RESOURCE_NONE;
-	case CAUSE_RLIMIT_MEMLOCK:
-		return RESOURCE_LOCKED;
-	case CAUSE_HUGETLB:
-		return RESOURCE_HUGE_PAGES;
-	case CAUSE_GPU_MEMORY:
-		return RESOURCE_GPU_MEMORY;
-	default:
-		return RESOURCE_NONE;
-	}
-}
-
 uint64_t resource_used(const struct finding *finding)
 {
 	if (finding->kind == KIND_OOM_KILL)
@@ -266,10 +236,10 @@ static int by_mappings(const void *left, const void *right)
 	return (a->mappings < b->mappings) - (a->mappings > b->mappings) ?: by_bytes(a, b);
 }
 
-static void keep_biggest(struct sites *sites, enum resource resource, size_t most)
+static void keep_biggest(struct sites *sites, size_t most)
 {
 	qsort(sites->site, sites->count, sizeof(*sites->site),
-	      resource == RESOURCE_MAPPINGS ? by_mappings : by_bytes);
+	      sites->resource == RESOURCE_MAPPINGS ? by_mappings : by_bytes);
 	for (; sites->count > most; sites->count--)
 		stack_unref(sites->site[sites->count - 1].stack);
 }
@@ -295,7 +265,8 @@ void sites_tally(const struct charges *charges, uint64_t used, struct sites *sit
 	struct tally *table = NULL, *tally, *next;
 
 	add_all(&table, charges);
-	*sites = (struct sites){.site = must_calloc(HASH_COUNT(table) + 1, sizeof(*sites->site))};
+	*sites = (struct sites){.resource = charges->resource,
+				.site = must_calloc(HASH_COUNT(table) + 1, sizeof(*sites->site))};
 	for (size_t i = 0; i < charges->count; i++) {
 		sites->total_bytes += charges->charge[i].bytes;
 		sites->total_mappings += charges->charge[i].mappings;
@@ -308,11 +279,11 @@ void sites_tally(const struct charges *charges, uint64_t used, struct sites *sit
 		site->bytes = (uint64_t)llround(tally->bytes);
 		site->mappings = (uint64_t)llround(tally->mappings);
 		site->estimated |= charges->resource == RESOURCE_RESIDENT;
-		text_clean(site->name, sizeof(site->name), tally->name ?: "", WIRE_FILE_NAME_SIZE);
+		text_clean(site->name, sizeof(site->name), tally->name ?: "", FILE_NAME_SIZE);
 	}
 	HASH_FREE_ALL(table);
 	add_remainder(sites, charges->resource, used);
-	keep_biggest(sites, charges->resource, CANDIDATE_SITES);
+	keep_biggest(sites, CANDIDATE_SITES);
 	sites->keys = must_calloc(sites->count, sizeof(*sites->keys));
 	for (size_t i = 0; i < sites->count; i++) {
 		sites->keys[i] = sites->site[i].key;
@@ -346,7 +317,7 @@ static void merge(struct site *into, const struct site *site, size_t shared_dept
 	stack_unref(site->stack);
 }
 
-void sites_finish(struct sites *sites, enum resource resource)
+void sites_finish(struct sites *sites)
 {
 	struct site *kept_end = sites->site;
 
@@ -371,19 +342,18 @@ void sites_finish(struct sites *sites, enum resource resource)
 			*kept_end++ = *site;
 	}
 	sites->count = kept_end - sites->site;
-	keep_biggest(sites, resource, MAX_SITES);
+	keep_biggest(sites, MAX_SITES);
 }
 
-bool sites_keep_growth(struct sites *sites, enum resource resource)
+bool sites_keep_growth(struct sites *sites)
 {
-	struct sites grown = {.site = sites->site, .keys = sites->keys};
+	struct sites grown = {.resource = sites->resource, .site = sites->site, .keys = sites->keys};
 
 	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
 		grown.total_bytes += site->stack ? site->bytes : 0;
 		grown.total_mappings += site->stack ? site->mappings : 0;
 	}
-	if ((resource == RESOURCE_MAPPINGS ? percent(grown.total_mappings, sites->total_mappings)
-					   : percent(grown.total_bytes, sites->total_bytes)) < GROWTH_PERCENT)
+	if (percent(sites_total(&grown), sites_total(sites)) < GROWTH_PERCENT)
 		return false;
 	for (const struct site *site = sites->site; site < sites->site + sites->count; site++)
 		if (site->stack)
@@ -392,20 +362,19 @@ bool sites_keep_growth(struct sites *sites, enum resource resource)
 	return true;
 }
 
-static uint64_t named_amount(const struct sites *sites, enum resource resource)
+static uint64_t named_amount(const struct sites *sites)
 {
 	uint64_t amount = 0;
 
 	for (size_t i = 0; i < sites->count; i++)
 		if (sites->site[i].stack || sites->site[i].before_trace)
-			amount += resource == RESOURCE_MAPPINGS ? sites->site[i].mappings
-								: sites->site[i].bytes;
+			amount += site_amount(sites, &sites->site[i]);
 	return amount;
 }
 
-bool sites_have_shrunk(const struct sites *before, const struct sites *now, enum resource resource)
+bool sites_have_shrunk(const struct sites *before, const struct sites *now)
 {
-	return named_amount(now, resource) < named_amount(before, resource) / 4 * 3;
+	return named_amount(now) < named_amount(before) / 4 * 3;
 }
 
 static int find_key(const struct sites *sites, uint64_t key)

@@ -3,18 +3,6 @@
 
 #include "user/model/process.h"
 
-enum resource {
-	RESOURCE_NONE,
-	RESOURCE_ADDRESSES,
-	RESOURCE_MAPPINGS,
-	RESOURCE_DATA,
-	RESOURCE_LOCKED,
-	RESOURCE_HUGE_PAGES,
-	RESOURCE_RESIDENT,
-	RESOURCE_GPU_MEMORY,
-	RESOURCE_GPU_ADDRESSES,
-};
-
 struct charge {
 	const struct origin *origin;
 	uint64_t bytes;
@@ -26,9 +14,6 @@ struct charges {
 	struct charge *charge; /* the caller frees it */
 	size_t count;
 };
-
-/* What a finding's sites should count. */
-enum resource resource_of(const struct finding *finding);
 
 /* How much of it the kernel says the process has; 0 if the finding's figure is the machine's. */
 uint64_t resource_used(const struct finding *finding);
@@ -46,16 +31,16 @@ struct charges sites_charge(const struct regions *regions, enum resource resourc
 void sites_tally(const struct charges *charges, uint64_t used, struct sites *sites);
 
 /* Step three, once the sites' stacks are named: joins those that read alike, and keeps the biggest. */
-void sites_finish(struct sites *sites, enum resource resource);
+void sites_finish(struct sites *sites);
 
 /*
  * Where tracking began halfway to the limit, what came before has no name and would hide what came since.
  * Leaves it out, unless the growth since is too small to be what filled the rest. Returns whether it did.
  */
-bool sites_keep_growth(struct sites *sites, enum resource resource);
+bool sites_keep_growth(struct sites *sites);
 
 /* Whether a quarter or more of what had a name `before` has gone. */
-bool sites_have_shrunk(const struct sites *before, const struct sites *now, enum resource resource);
+bool sites_have_shrunk(const struct sites *before, const struct sites *now);
 
 /* Leads back from a region to the finished site that it was counted in. */
 struct site_index {

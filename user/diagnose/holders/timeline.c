@@ -1,29 +1,7 @@
 #include "user/diagnose/holders/timeline.h"
 
 #include "user/base/units.h"
-
-static enum measure measure_of(const struct finding *subject)
-{
-	if (subject->kind == KIND_GPU_FAULT || subject->kind == KIND_GPU_ERROR)
-		return MEASURE_GPU;
-	if (subject->kind == KIND_OOM_KILL || subject->kind == KIND_THRASHING || subject->kind == KIND_KILLED)
-		return MEASURE_RESIDENT;
-	switch (subject->cause) {
-	case CAUSE_MAP_COUNT:
-		return MEASURE_MAPPINGS;
-	case CAUSE_RLIMIT_DATA:
-	case CAUSE_OVERCOMMIT:
-		return MEASURE_DATA;
-	case CAUSE_RLIMIT_MEMLOCK:
-		return MEASURE_LOCKED;
-	case CAUSE_CGROUP_MEMORY:
-		return MEASURE_CGROUP;
-	case CAUSE_GPU_MEMORY:
-		return MEASURE_GPU;
-	default:
-		return MEASURE_VIRTUAL;
-	}
-}
+#include "user/model/space/history.h"
 
 /* Only a limit on the measure itself: not the machine's commit limit, or the size of MAP_32BIT's window. */
 static uint64_t limit_of(const struct finding *subject)
@@ -36,20 +14,13 @@ static uint64_t limit_of(const struct finding *subject)
 		return subject->thrashing.limit;
 	if (subject->kind == KIND_KILLED)
 		return subject->killed.cgroup_limit;
-	switch (subject->cause) {
-	case CAUSE_ADDRESS_SPACE:
-	case CAUSE_FRAGMENTATION:
-	case CAUSE_OVERSIZE:
-		return evidence->window_end == evidence->usage.address_space ? evidence->limit : 0;
-	case CAUSE_MAP_COUNT:
-	case CAUSE_RLIMIT_AS:
-	case CAUSE_RLIMIT_DATA:
-	case CAUSE_RLIMIT_MEMLOCK:
-	case CAUSE_CGROUP_MEMORY:
-		return evidence->has_amounts ? evidence->limit : 0;
-	default:
+	if (!(cause_table[subject->cause].traits & CAUSE_LIMITS_MEASURE) || !evidence->has_amounts)
 		return 0;
-	}
+
+	bool of_window = subject->cause == CAUSE_ADDRESS_SPACE || subject->cause == CAUSE_FRAGMENTATION ||
+			 subject->cause == CAUSE_OVERSIZE;
+
+	return of_window && evidence->window_end != evidence->usage.address_space ? 0 : evidence->limit;
 }
 
 uint64_t finding_resident(const struct finding *finding)
@@ -64,7 +35,7 @@ uint64_t finding_resident(const struct finding *finding)
 /* The kernel's figure in the finding's own record, if it has one. */
 static bool read_own_figure(const struct finding *finding, enum measure measure, uint64_t *value)
 {
-	const struct wire_usage *usage = &finding->limit.usage;
+	const struct usage *usage = &finding->limit.usage;
 
 	if (measure == MEASURE_RESIDENT) {
 		*value = finding_resident(finding);
@@ -108,10 +79,12 @@ void draw_timeline(const struct process *process, const struct cgroup_watch *cgr
 	const struct finding *subject = finding->caused_by ?: finding;
 	const struct history *history = &process->space->history;
 	const struct gpu_history *gpu = process->gpu.ranges.history;
-	enum measure measure = measure_of(subject);
+	enum measure measure = cause_table[subject->cause].measure ?: kind_table[subject->kind].measure;
 	struct sample last = {.time_ns = finding->time_ns};
 
-	*timeline = (struct timeline){.measure = measure, .limit = limit_of(subject)};
+	*timeline = (struct timeline){.measure = measure,
+				      .limit = limit_of(subject),
+				      .sample = must_calloc(SAMPLES_CAP, sizeof(struct sample))};
 	if (measure == MEASURE_CGROUP) {
 		copy_cgroup(cgroup, finding, timeline);
 	} else if (measure == MEASURE_GPU) {

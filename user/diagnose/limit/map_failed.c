@@ -25,9 +25,9 @@
 #define SMALL_REQUEST_SHARE 16
 
 struct checks {
-	const struct wire_failure *failure;
-	const struct wire_request *request;
-	const struct wire_usage *usage;
+	const struct failure_event *failure;
+	const struct call_request *request;
+	const struct usage *usage;
 	const struct machine *machine;
 	struct finding *finding;
 	bool lenient;
@@ -41,28 +41,27 @@ static void fails(struct checks *checks, enum cause cause, uint64_t used, uint64
 	if (checks->finding->cause == cause || checks->failed++)
 		return;
 	checks->finding->cause = cause;
-	evidence->has_amounts = limit != WIRE_UNLIMITED;
+	evidence->has_amounts = limit != UNLIMITED;
 	evidence->used = used;
 	evidence->limit = limit;
 }
 
 static void fails_without_amounts(struct checks *checks, enum cause cause)
 {
-	fails(checks, cause, 0, WIRE_UNLIMITED);
+	fails(checks, cause, 0, UNLIMITED);
 }
 
 static bool exceeds(const struct checks *checks, uint64_t used, uint64_t more, uint64_t limit)
 {
 	uint64_t slack = checks->lenient ? limit / 100 * LENIENT_PERCENT : 0;
 
-	return limit != WIRE_UNLIMITED &&
-	       add_capped(add_capped(used, more), slack) > (limit & ~(WIRE_PAGE - 1));
+	return limit != UNLIMITED && add_capped(add_capped(used, more), slack) > (limit & ~(PAGE_BYTES - 1));
 }
 
 /* `spare` is how many mappings short of the limit this call already fails; -1 for only past it. */
 static void check_map_count(struct checks *checks, int spare)
 {
-	const struct wire_usage *usage = checks->usage;
+	const struct usage *usage = checks->usage;
 
 	if ((int64_t)usage->mappings + spare + (checks->lenient ? LENIENT_MAPPINGS : 0) >=
 	    usage->max_mappings)
@@ -77,7 +76,7 @@ static void check_split(struct checks *checks)
 
 static void check_hole(struct checks *checks)
 {
-	const struct wire_survey *range = &checks->failure->range;
+	const struct survey *range = &checks->failure->range;
 
 	/* The end can wrap round, and then nothing was surveyed. */
 	if (range->first_hole < range->high || range->high < range->low) {
@@ -88,7 +87,7 @@ static void check_hole(struct checks *checks)
 
 static bool check_oversize(struct checks *checks, uint64_t address, uint64_t length)
 {
-	const struct wire_survey *window = &checks->failure->window;
+	const struct survey *window = &checks->failure->window;
 	uint64_t used = window->complete ? window->mapped : checks->usage->virtual;
 	bool oversize =
 		address ? add_capped(address, length) > window->high : length > window->high - window->low;
@@ -101,7 +100,7 @@ static bool check_oversize(struct checks *checks, uint64_t address, uint64_t len
 
 static void check_room(struct checks *checks, uint64_t length)
 {
-	const struct wire_survey *window = &checks->failure->window;
+	const struct survey *window = &checks->failure->window;
 	struct limit_evidence *evidence = &checks->finding->limit;
 	bool whole_space = window->high == checks->usage->address_space;
 	uint64_t size = window->high - window->low;
@@ -146,7 +145,7 @@ static void check_rlimits(struct checks *checks, uint64_t growth, uint64_t flags
 
 static void check_memlock(struct checks *checks, uint64_t growth)
 {
-	const struct wire_usage *usage = checks->usage;
+	const struct usage *usage = checks->usage;
 
 	if (!checks->failure->may_lock &&
 	    (!usage->rlimit_memlock || exceeds(checks, usage->locked, growth, usage->rlimit_memlock)))
@@ -197,7 +196,7 @@ static bool is_committed(const struct checks *checks, uint64_t flags)
 	return shared_anonymous || (flags & (VM_WRITE | VM_SHARED)) == VM_WRITE;
 }
 
-static bool request_places_itself(const struct wire_request *request)
+static bool request_places_itself(const struct call_request *request)
 {
 	if (request->call == CALL_SHMAT)
 		return request->address;
@@ -208,7 +207,7 @@ static bool request_places_itself(const struct wire_request *request)
 /* mmap and shmat. */
 static void check_new_mapping(struct checks *checks, uint64_t length, uint64_t flags)
 {
-	const struct wire_request *request = checks->request;
+	const struct call_request *request = checks->request;
 	bool fixed = request_places_itself(request);
 
 	if (request->error == EAGAIN || request->error == EPERM) {
@@ -234,7 +233,7 @@ static void check_new_mapping(struct checks *checks, uint64_t length, uint64_t f
 
 static void check_mremap(struct checks *checks, uint64_t length)
 {
-	const struct wire_request *request = checks->request;
+	const struct call_request *request = checks->request;
 	uint64_t flags = checks->failure->area.vm_flags;
 	uint64_t growth = request->flags & MREMAP_DONTUNMAP
 				  ? length
@@ -267,9 +266,9 @@ static void check_mremap(struct checks *checks, uint64_t length)
 
 static void check_brk(struct checks *checks)
 {
-	const struct wire_failure *failure = checks->failure;
-	const struct wire_request *request = checks->request;
-	const struct wire_area *next = &failure->area;
+	const struct failure_event *failure = checks->failure;
+	const struct call_request *request = checks->request;
+	const struct area *next = &failure->area;
 	uint64_t end = page_up(add_capped(request->address, request->length));
 	uint64_t growth = subtract_capped(end, page_up(request->address));
 	uint64_t next_start =
@@ -281,9 +280,9 @@ static void check_brk(struct checks *checks)
 		return;
 	if (failure->locks_future)
 		check_memlock(checks, growth);
-	if (next->end && end + WIRE_PAGE > next_start) {
+	if (next->end && end + PAGE_BYTES > next_start) {
 		fails_without_amounts(checks, CAUSE_HEAP_BLOCKED);
-		checks->finding->limit.neighbour = *next;
+		checks->finding->limit.neighbour = area_named(next);
 	}
 	check_rlimits(checks, growth, VM_READ | VM_WRITE);
 	check_map_count(checks, -1);
@@ -293,8 +292,8 @@ static void check_brk(struct checks *checks)
 /* The calls that go through a range mapping by mapping, and stop at a hole. */
 static void check_range_call(struct checks *checks)
 {
-	const struct wire_survey *range = &checks->failure->range;
-	const struct wire_request *request = checks->request;
+	const struct survey *range = &checks->failure->range;
+	const struct call_request *request = checks->request;
 
 	if (request->call == CALL_MLOCK)
 		check_memlock(checks, subtract_capped(range->high - range->low, range->locked));
@@ -315,7 +314,7 @@ static void check_range_call(struct checks *checks)
 
 static void run_checks(struct checks *checks)
 {
-	const struct wire_request *request = checks->request;
+	const struct call_request *request = checks->request;
 	uint64_t length = page_up(request->length);
 
 	switch ((enum call)request->call) {
@@ -353,7 +352,7 @@ static void run_checks(struct checks *checks)
 	}
 }
 
-static enum severity severity_of(const struct wire_failure *failure, const struct finding *finding)
+static enum severity severity_of(const struct failure_event *failure, const struct finding *finding)
 {
 	const struct limit_evidence *evidence = &finding->limit;
 	bool used_up = evidence->has_amounts && percent(evidence->used, evidence->limit) >= USED_UP_PERCENT;
@@ -365,7 +364,7 @@ static enum severity severity_of(const struct wire_failure *failure, const struc
 	return used_up ? SEVERITY_WARNING : SEVERITY_NOTICE;
 }
 
-void diagnose_map_failed(const struct wire_failure *failure, const struct machine *machine,
+void diagnose_map_failed(const struct failure_event *failure, const struct machine *machine,
 			 struct finding *finding)
 {
 	struct checks checks = {failure, &failure->request, &failure->usage, machine, finding, false, 0};
@@ -385,6 +384,7 @@ void diagnose_map_failed(const struct wire_failure *failure, const struct machin
 	checks.lenient = failure->request.call != CALL_MREMAP || failure->request.flags & MREMAP_MAYMOVE;
 	if (!checks.failed && checks.lenient)
 		run_checks(&checks);
+	finding->limit.free = subtract_capped(finding->limit.limit, finding->limit.used);
 	finding->severity = severity_of(failure, finding);
 }
 

@@ -7,7 +7,7 @@
 #define USED_UP_PERCENT 85
 
 /* Fills in the verdict and the evidence. */
-void diagnose_map_failed(const struct wire_failure *failure, const struct machine *machine,
+void diagnose_map_failed(const struct failure_event *failure, const struct machine *machine,
 			 struct finding *finding);
 
 /* False for a plain mistake such as EINVAL, which is a finding only if a crash follows from it. */

@@ -3,7 +3,7 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 
-struct limit_reading limit_reading_of(const struct wire_usage *usage, enum wire_limit limit)
+struct limit_reading limit_reading_of(const struct usage *usage, enum own_limit limit)
 {
 	const struct limit_reading readings[LIMIT_COUNT] = {
 		[LIMIT_ADDRESS_SPACE] = {CAUSE_ADDRESS_SPACE, .used = usage->virtual,
@@ -13,9 +13,9 @@ struct limit_reading limit_reading_of(const struct wire_usage *usage, enum wire_
 		[LIMIT_RLIMIT_DATA] = {CAUSE_RLIMIT_DATA, .used = usage->data, .limit = usage->rlimit_data},
 	};
 	struct limit_reading reading = readings[limit % LIMIT_COUNT];
-	uint64_t unit = limit == LIMIT_MAP_COUNT ? 1 : WIRE_PAGE;
+	uint64_t unit = limit == LIMIT_MAP_COUNT ? 1 : PAGE_BYTES;
 
-	reading.level = wire_level(reading.used / unit, reading.limit / unit);
+	reading.level = level_from(reading.used / unit, reading.limit / unit);
 	return reading;
 }
 
@@ -28,10 +28,10 @@ static void foresee(uint32_t level, uint64_t grown, uint64_t grown_ns, struct fi
 	finding->limit.has_time_left = grown;
 	if (grown)
 		finding->limit.time_left_ns =
-			(unsigned __int128)subtract_capped(WIRE_WHOLE, level) * grown_ns / grown;
+			(unsigned __int128)subtract_capped(WHOLE_LEVEL, level) * grown_ns / grown;
 }
 
-void diagnose_near_limit(const struct wire_near_limit *crossing, struct finding *finding)
+void diagnose_near_limit(const struct near_limit_event *crossing, struct finding *finding)
 {
 	struct limit_reading reading = limit_reading_of(&crossing->usage, crossing->limit);
 
@@ -57,7 +57,7 @@ void diagnose_cgroup_near_limit(const struct cgroup_watch *watch, const struct c
 		.limit = watch->limit,
 		.cgroup_usage = pressure->usage,
 	};
-	text_clean(finding->limit.cgroup, sizeof(finding->limit.cgroup), watch->path, WIRE_PATH_SIZE);
+	text_clean(finding->limit.cgroup, sizeof(finding->limit.cgroup), watch->path, PATH_SIZE);
 	foresee(watch->level, mark ? watch->level - mark->level : 0,
 		mark ? subtract_capped(finding->time_ns, mark->time_ns) : 0, finding);
 }

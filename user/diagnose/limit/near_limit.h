@@ -10,9 +10,9 @@ struct limit_reading {
 	uint64_t limit;
 };
 
-struct limit_reading limit_reading_of(const struct wire_usage *usage, enum wire_limit limit);
+struct limit_reading limit_reading_of(const struct usage *usage, enum own_limit limit);
 
-void diagnose_near_limit(const struct wire_near_limit *crossing, struct finding *finding);
+void diagnose_near_limit(const struct near_limit_event *crossing, struct finding *finding);
 
 /* `own` is the anonymous and shared memory of the finding's process. */
 void diagnose_cgroup_near_limit(const struct cgroup_watch *watch, const struct cgroup_pressure *pressure,

@@ -7,15 +7,15 @@ static struct limit_reading nearest_limit(const struct sighting *seen)
 {
 	uint64_t attainable = seen->own + seen->available;
 	struct limit_reading nearest = {CAUSE_GLOBAL,
-					wire_level(seen->own / WIRE_PAGE, attainable / WIRE_PAGE), seen->own,
-					attainable};
+					level_from(seen->own / PAGE_BYTES, attainable / PAGE_BYTES),
+					seen->own, attainable};
 
 	if (seen->cgroup.limit && seen->cgroup.level >= nearest.level)
 		nearest = seen->cgroup;
-	for (enum wire_limit limit = 0; limit < LIMIT_COUNT; limit++) {
+	for (enum own_limit limit = 0; limit < LIMIT_COUNT; limit++) {
 		struct limit_reading reading = limit_reading_of(&seen->usage, limit);
 
-		if (reading.limit != WIRE_UNLIMITED && reading.level > nearest.level)
+		if (reading.limit != UNLIMITED && reading.level > nearest.level)
 			nearest = reading;
 	}
 	return nearest;

@@ -9,7 +9,7 @@
 /* What one sweep saw of a process. */
 struct sighting {
 	uint64_t time_ns;
-	struct wire_usage usage;
+	struct usage usage;
 	uint64_t own; /* its anonymous and shared memory */
 	uint64_t available; /* what the machine has left to give */
 	struct limit_reading cgroup; /* the fullest above it; all zero if none has a limit */

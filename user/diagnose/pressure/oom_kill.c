@@ -9,7 +9,7 @@ static const enum cause causes[] = {
 	[OOM_CGROUP] = CAUSE_CGROUP,
 };
 
-void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *machine,
+void diagnose_oom_kill(const struct oom_kill_event *kill, const struct machine *machine,
 		       const struct oom_report *logged, struct finding *finding)
 {
 	struct oom_evidence *evidence = &finding->oom;
@@ -17,7 +17,7 @@ void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *m
 	/* No cgroup's counters can show that the shortage was on one node. */
 	bool by_log =
 		kill->inferred && (logged->constraint == OOM_CPUSET || logged->constraint == OOM_MEMPOLICY);
-	uint32_t constraint = by_log ? logged->constraint : kill->constraint;
+	enum oom_scope constraint = by_log ? logged->constraint : kill->constraint;
 
 	finding->kind = KIND_OOM_KILL;
 	finding->cause = constraint < ARRAY_SIZE(causes) ? causes[constraint] : CAUSE_UNKNOWN;
@@ -31,11 +31,12 @@ void diagnose_oom_kill(const struct wire_oom_kill *kill, const struct machine *m
 		.shmem = kill->shmem,
 		.whole_group = kill->whole_group,
 		.bystander = kill->bystander,
+		.extras.has_sizes = true,
 	};
 	identity_set_task(&evidence->trigger, &kill->trigger);
 	if (finding->cause == CAUSE_CGROUP) {
-		clean_path_from_wire(evidence->limit_cgroup, sizeof(evidence->limit_cgroup),
-				     &kill->limit_cgroup);
+		text_clean(evidence->limit_cgroup, sizeof(evidence->limit_cgroup), kill->limit_cgroup,
+			   PATH_SIZE);
 		evidence->usage = logged->usage;
 	}
 }

@@ -4,5 +4,5 @@
 #include "user/model/finding/finding.h"
 
 /* Returns false for a thread that is getting on with its work, or reading data for the first time. */
-bool diagnose_thrashing(const struct wire_reclaim *reclaim, const struct stall *stall,
+bool diagnose_thrashing(const struct reclaim_event *reclaim, const struct stall *stall,
 			struct finding *finding);

@@ -7,22 +7,6 @@
 #include "user/base/text.h"
 #include "user/klog/parse/log_marker.h"
 
-bool scan_pci(const char **cursor, bool with_function, char pci[PCI_SIZE])
-{
-	size_t length = *cursor ? strspn(*cursor, HEX_DIGITS ":") : 0;
-	const char *start = *cursor;
-
-	while (length && start[length - 1] == ':')
-		length--;
-	if (length < strlen("0000:00:00") || length + strlen(".0") >= PCI_SIZE)
-		return false;
-	*cursor += length;
-	if (start[length] == '.' && start[length + 1] && strchr(HEX_DIGITS, start[length + 1]))
-		*cursor += strlen(".0");
-	text_clean(pci, PCI_SIZE, start, with_function ? (size_t)(*cursor - start) : length);
-	return true;
-}
-
 enum gpu_part gpu_line_parse(const struct log_line *line, struct gpu_event *part)
 {
 	struct log_marker marker = log_marker_of(line);

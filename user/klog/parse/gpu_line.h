@@ -20,8 +20,5 @@ enum gpu_part nvswitch_line_parse(const char *message, struct gpu_event *part);
 enum gpu_part amdgpu_line_parse(const char *message, struct gpu_event *part);
 
 /* An Xid from the driver's own function, which knows no owner. */
-void xid_from_wire(const struct wire_xid *record, struct gpu_event *event);
+void xid_parse(const struct xid_event *xid, struct gpu_event *event);
 enum gpu_part xid_part_of(const struct gpu_event *event);
-
-/* Steps over "0000:01:00", and ".0" too if `with_function`, and copies it. */
-bool scan_pci(const char **cursor, bool with_function, char pci[PCI_SIZE]);

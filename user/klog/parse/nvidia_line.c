@@ -165,11 +165,11 @@ enum gpu_part nvswitch_line_parse(const char *message, struct gpu_event *part)
 	return GPU_PART_FIRST;
 }
 
-void xid_from_wire(const struct wire_xid *record, struct gpu_event *event)
+void xid_parse(const struct xid_event *xid, struct gpu_event *event)
 {
 	*event = (struct gpu_event){
-		.place.time_ns = record->header.time_ns, .source = GPU_XID, .xid = record->xid, .reports = 1};
-	set_text(event->pci, "%04x:%02x:%02x", record->domain, record->bus, record->slot);
-	text_clean(event->raw, sizeof(event->raw), record->text, sizeof(record->text));
+		.place.time_ns = xid->header.time_ns, .source = GPU_XID, .xid = xid->xid, .reports = 1};
+	set_text(event->pci, "%s", xid->pci);
+	set_text(event->raw, "%s", xid->text);
 	parse_text(event->raw, event);
 }

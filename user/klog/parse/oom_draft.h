@@ -37,7 +37,7 @@ struct oom_draft {
 	uint64_t latest_ns;
 	uint32_t first_victim;
 	bool repeats_victim; /* of the report before it */
-	char group[WIRE_PATH_SIZE]; /* that memory.oom.group kills */
+	char group[PATH_SIZE]; /* that memory.oom.group kills */
 	unsigned task_columns; /* numbers in a row after the pid; 0 if the heading is missing */
 	uint64_t pages[OOM_COUNTERS];
 	uint64_t swap_bytes;

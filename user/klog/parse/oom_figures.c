@@ -165,7 +165,7 @@ static void read_cgroup_heading(struct oom_draft *draft, const char *path)
 	struct cgroup_usage *usage = &draft->old_usage;
 
 	if (!draft->report.limit_cgroup[0] && (figures || ends_with(path, ":")))
-		text_clean(draft->report.limit_cgroup, WIRE_PATH_SIZE, path,
+		text_clean(draft->report.limit_cgroup, PATH_SIZE, path,
 			   figures ? (size_t)(figures - path) : strlen(path) - 1);
 	if (!figures)
 		return;

@@ -76,13 +76,13 @@ static const char *last_of(const char *text, const char *marker)
 	return last;
 }
 
-static void copy_between(char out[WIRE_PATH_SIZE], const char *start, const char *end)
+static void copy_between(char out[PATH_SIZE], const char *start, const char *end)
 {
 	if (start && end && start < end)
-		text_clean(out, WIRE_PATH_SIZE, start, end - start);
+		text_clean(out, PATH_SIZE, start, end - start);
 }
 
-static void set_constraint(struct oom_report *report, enum wire_constraint constraint, bool stated)
+static void set_constraint(struct oom_report *report, enum oom_scope constraint, bool stated)
 {
 	if (report->constraint_stated)
 		return;

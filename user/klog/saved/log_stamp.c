@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <time.h>
 
+#include "user/base/date.h"
 #include "user/base/scan.h"
 #include "user/base/units.h"
 
@@ -33,17 +33,6 @@ const char *log_find_clock(const char *text, const char *limit)
 	return NULL;
 }
 
-static uint64_t scan_fraction(const char **cursor)
-{
-	uint64_t nanoseconds = 0, weight = SECOND;
-
-	if (!has_shape(*cursor, ".0") && !has_shape(*cursor, ",0"))
-		return 0;
-	for ((*cursor)++; isdigit((unsigned char)**cursor); (*cursor)++)
-		nanoseconds += (**cursor - '0') * (weight /= 10);
-	return nanoseconds;
-}
-
 bool scan_seconds(const char **cursor, uint64_t *nanoseconds)
 {
 	const char *at = *cursor, *point;
@@ -56,44 +45,6 @@ bool scan_seconds(const char **cursor, uint64_t *nanoseconds)
 	if (at > point)
 		*cursor = at;
 	return at > point;
-}
-
-/* Names such as CST and IST stand for several zones each. */
-static bool scan_zone(const char **cursor, int *minutes_east)
-{
-	const char *at = *cursor;
-
-	*minutes_east = 0;
-	if (!scan_literal(&at, "Z") && !scan_literal(&at, " UTC") && !scan_literal(&at, " GMT"))
-		at += *at == ' ';
-	else if (*at != '+' && *at != '-')
-		return !isalpha((unsigned char)*at) && (*cursor = at);
-	if ((*at != '+' && *at != '-') || !has_shape(at + 1, "00"))
-		return false;
-
-	const char *minutes = at + 3 + (at[3] == ':' && isdigit((unsigned char)at[4]));
-	bool has_minutes = has_shape(minutes, "00");
-
-	*minutes_east =
-		(two_digits(at + 1) * 60 + (has_minutes ? two_digits(minutes) : 0)) * (*at == '-' ? -1 : 1);
-	*cursor = has_minutes ? minutes + 2 : at + 3;
-	return true;
-}
-
-static void read_iso_date(struct log_stamp *stamp, uint64_t of_day_ns)
-{
-	const char *text = stamp->start;
-	struct tm date = {.tm_year = two_digits(text) * 100 + two_digits(text + 2) - 1900,
-			  .tm_mon = two_digits(text + 5) - 1,
-			  .tm_mday = two_digits(text + 8)};
-	int day = date.tm_mday, month = date.tm_mon, minutes_east;
-	time_t midnight = timegm(&date);
-	bool real = date.tm_mday == day && date.tm_mon == month && of_day_ns < DAY + SECOND &&
-		    date.tm_year > 70 && date.tm_year < 300;
-
-	stamp->order_ns = midnight * SECOND + of_day_ns;
-	if (scan_zone(&stamp->end, &minutes_east) && real)
-		stamp->order_ns = stamp->wall_ns = stamp->order_ns - (int64_t)minutes_east * 60 * SECOND;
 }
 
 /* The words are not understood. The day of the month sets days in order, and the rest only sets months apart.
@@ -127,17 +78,15 @@ static void read_other_date(struct log_stamp *stamp, const char *line, uint64_t 
 
 struct log_stamp log_stamp_around(const char *line, const char *clock)
 {
-	struct log_stamp stamp = {.start = clock, .end = clock + strlen("00:00:00")};
-	uint64_t of_day_ns =
-		((two_digits(clock) * 60 + two_digits(clock + 3)) * 60 + two_digits(clock + 6)) * SECOND;
-	const size_t iso_length = strlen("0000-00-00T");
+	const char *day = clock - smaller((size_t)(clock - line), strlen("0000-00-00T")), *end = day;
+	struct iso_date date;
 
-	of_day_ns += scan_fraction(&stamp.end);
-	if ((size_t)(clock - line) >= iso_length && has_shape(clock - iso_length, "0000-00-00")) {
-		stamp.start = clock - iso_length;
-		read_iso_date(&stamp, of_day_ns);
-	} else {
-		read_other_date(&stamp, line, of_day_ns);
-	}
+	if (has_shape(day, "0000-00-00") && scan_iso_date(&end, &date))
+		return (struct log_stamp){day, end, date.order_ns, date.wall_ns};
+
+	struct log_stamp stamp = {.start = clock, .end = clock + strlen("00:00:00")};
+	uint64_t seconds = (two_digits(clock) * 60 + two_digits(clock + 3)) * 60 + two_digits(clock + 6);
+
+	read_other_date(&stamp, line, seconds * SECOND + scan_fraction(&stamp.end));
 	return stamp;
 }

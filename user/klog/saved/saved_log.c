@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "user/base/error.h"
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/base/units.h"

@@ -1,7 +1,7 @@
 /* Picks the kernel's messages that may matter out of saved logs of any form. */
 #pragma once
 
-#include "user/base/keywords.h"
+#include "user/klog/saved/keywords.h"
 #include "user/klog/saved/log_json.h"
 #include "user/klog/saved/log_order.h"
 #include "user/klog/saved/text_file.h"

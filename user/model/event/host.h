@@ -47,7 +47,7 @@ struct fault_counts {
 	uint64_t major;
 };
 
-static inline const char *detail_name(enum wire_detail_level detail)
+static inline const char *detail_name(enum detail detail)
 {
 	return detail == DETAIL_FULL ? "full" : detail == DETAIL_AUTO ? "auto" : "light";
 }

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/wire/records.h"
+#include "user/model/event/event.h"
 
 /* Room for a 15-byte name with every byte escaped. */
 #define NAME_SIZE 64
@@ -21,9 +21,8 @@ struct identity {
 	const char *cgroup;
 };
 
-void identity_set_task(struct identity *identity, const struct wire_task *task);
-void identity_set_thread(struct identity *identity, const struct wire_header *header,
-			 const struct wire_origin *origin);
+void identity_set_task(struct identity *identity, const struct task_ids *task);
+void identity_set_thread(struct identity *identity, const struct event *event);
 
 /* "viewer[155]" */
 struct identity_label {
@@ -32,9 +31,3 @@ struct identity_label {
 struct identity_label identity_label(const struct identity *identity);
 
 #define LABEL(identity) (identity_label(identity).text)
-
-/* A new string of untrusted bytes: "/a/b", or ".../b" if the probe ran out of room. */
-char *path_from_wire(const struct wire_path *path);
-
-/* The same as clean text. */
-void clean_path_from_wire(char *out, size_t size, const struct wire_path *path);

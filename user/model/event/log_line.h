@@ -6,6 +6,9 @@
 
 #define HOST_SIZE 80
 
+/* How far a line's stamp can be from the probes' clock: a tick, where the CPUs' clocks are not in step. */
+#define LOG_CLOCK_ERROR 10000000ULL
+
 /* Where and when. All text is clean. */
 struct log_place {
 	uint64_t time_ns; /* live: monotonic. Saved: good only for the distance between two lines */

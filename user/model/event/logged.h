@@ -22,7 +22,7 @@ enum cgroup_counter {
 
 /* The parts that only the kernel's report has. */
 struct oom_report_extras {
-	char cgroup[WIRE_PATH_SIZE]; /* the victim's */
+	char cgroup[PATH_SIZE]; /* the victim's */
 	enum cgroup_counter counter; /* the one that is full */
 	uint64_t used; /* of the limit */
 	uint64_t swapped; /* of that */
@@ -46,8 +46,8 @@ struct oom_report {
 	uint64_t latest_ns;
 	bool has_constraint;
 	bool constraint_stated; /* and not inferred from the wording of the kill */
-	enum wire_constraint constraint;
-	char limit_cgroup[WIRE_PATH_SIZE];
+	enum oom_scope constraint;
+	char limit_cgroup[PATH_SIZE];
 	uint64_t limit;
 	struct cgroup_usage usage; /* of that cgroup, or else of the machine */
 	struct identity victim;

@@ -1,8 +1,14 @@
-/* What each kind of finding rests on. */
+/*
+ * What each kind of finding rests on. The members that fields.c names are facts, which every output shows.
+ * The others pass from a rule to its words, and a finding that was read back does not have them.
+ */
 #pragma once
 
+#include "user/base/text.h"
 #include "user/model/event/logged.h"
 #include "user/model/gpu/cards.h"
+
+#include <sys/wait.h>
 
 enum access {
 	ACCESS_UNKNOWN,
@@ -11,23 +17,56 @@ enum access {
 	ACCESS_EXECUTE,
 };
 
+/* How a process ended. */
+struct ending {
+	int signal; /* 0 if none ended it */
+	int exit_code;
+	bool exited;
+};
+
+/* `status` is as wait(2) gives it. */
+static inline struct ending ending_of(int status)
+{
+	return (struct ending){WIFSIGNALED(status) ? WTERMSIG(status) : 0, WEXITSTATUS(status),
+			       !WIFSIGNALED(status)};
+}
+
+/* A `struct area` whose name is clean. */
+struct named_area {
+	uint64_t start;
+	uint64_t end; /* 0 for none */
+	uint64_t vm_flags;
+	uint32_t traits;
+	char name[2 * NAME_SIZE];
+};
+
+static inline struct named_area area_named(const struct area *area)
+{
+	struct named_area named = {area->start, area->end, area->vm_flags, .traits = area->traits};
+
+	text_clean(named.name, sizeof(named.name), area->name, sizeof(area->name));
+	return named;
+}
+
 /* map_failed and near_limit. */
 struct limit_evidence {
-	struct wire_request request; /* map_failed only */
-	struct wire_usage usage;
+	struct call_request request; /* map_failed only */
+	struct usage usage;
 	bool has_amounts;
 	uint64_t used; /* mappings for map_count, otherwise bytes */
 	uint64_t limit;
 	uint64_t requested;
 	bool has_gap;
 	uint64_t largest_gap;
+	uint64_t free; /* in all gaps */
+	const char *gpu_status;
 	uint64_t window_end; /* of where the call needed room */
 	uint64_t hole; /* unmapped_range */
-	struct wire_area neighbour; /* heap_blocked, and mremap in place */
+	struct named_area neighbour; /* heap_blocked, and mremap in place */
 	unsigned overcommit_mode;
 	bool has_time_left; /* near_limit, if it was seen to grow */
 	uint64_t time_left_ns;
-	char cgroup[WIRE_PATH_SIZE]; /* cgroup_memory */
+	char cgroup[PATH_SIZE]; /* cgroup_memory */
 	struct cgroup_usage cgroup_usage;
 };
 
@@ -37,7 +76,6 @@ struct logged_crash {
 	bool present; /* there was a page, which did not allow the access */
 	bool kernel_address;
 	bool near_stack;
-	bool has_ip;
 	bool has_mapping_offset;
 	uint64_t mapping_offset; /* of ip, where its offset in the file is unknown */
 };
@@ -47,17 +85,19 @@ struct crash_evidence {
 	uint64_t address;
 	uint64_t ip;
 	uint64_t error_code;
-	uint64_t since_failure_ns;
-	struct wire_surroundings around;
-	struct wire_area area; /* the mapping that the cause is about; for a released one, as it was */
+	uint64_t since_failure_ns; /* or since the GPU error behind it */
+	struct surroundings around;
+	struct named_area area; /* the mapping that the cause is about; for a released one, as it was */
 	uint64_t stack_bytes;
 	uint64_t pointer; /* what the instruction used, when the processor gave no address */
 	int signal; /* of the first fault; 0 for an exit */
-	int status; /* how the process ended, as wait(2) gives it */
+	struct ending ending;
+	const char *module; /* of the innermost frame */
 	enum access access;
 	uint32_t ignored_hints;
-	char file[WIRE_PATH_SIZE]; /* mapped at the address */
+	char file[PATH_SIZE]; /* mapped at the address */
 	bool has_address;
+	bool has_ip;
 	bool has_error_code;
 	bool through_handler;
 	bool handler_switches_stack;
@@ -70,7 +110,7 @@ struct crash_evidence {
 
 struct oom_evidence {
 	uint64_t limit;
-	char limit_cgroup[WIRE_PATH_SIZE];
+	char limit_cgroup[PATH_SIZE];
 	uint64_t anon;
 	uint64_t file;
 	uint64_t shmem;
@@ -91,10 +131,12 @@ struct killed_evidence {
 };
 
 struct thrashing_evidence {
-	struct stall stall;
+	uint64_t watched_ns;
+	uint64_t major_faults_per_second;
+	unsigned stalled_percent;
 	uint64_t resident;
 	uint64_t limit; /* 0 for the machine's */
-	char limit_cgroup[WIRE_PATH_SIZE];
+	char limit_cgroup[PATH_SIZE];
 	struct cgroup_usage usage;
 };
 
@@ -123,10 +165,18 @@ enum gpu_spot {
 	GPU_BEFORE_RANGE,
 };
 
+enum gpu_memory {
+	GPU_DEVICE_MEMORY,
+	GPU_MANAGED_MEMORY,
+	GPU_HOST_MEMORY,
+};
+
 struct gpu_evidence {
 	struct gpu_event event;
-	const char *meaning;
-	const char *action;
+	const char *vendor;
+	bool has_xid;
+	bool nvswitch;
+	enum gpu_memory memory; /* of the range */
 	char uuid[UUID_SIZE];
 	enum gpu_refusal refusal;
 	enum gpu_spot spot;
@@ -140,9 +190,13 @@ struct gpu_evidence {
 	bool whole_card;
 	bool bystander; /* the process that the line names */
 	bool crowd; /* stands for many processes */
-	bool managed;
 	bool beside_live; /* an overrun of a live range is not ruled out */
 	bool host_memory_since; /* nor is a pointer to that */
 	bool after_shortage;
 	bool lost_calls;
+};
+
+struct summary_evidence {
+	struct ending ending; /* all zero while it runs */
+	struct process_totals totals;
 };

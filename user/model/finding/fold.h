@@ -3,10 +3,17 @@
 
 #include "user/model/finding/finding.h"
 
+/* What the outputs have been told of a finding. */
+struct delivery {
+	uint64_t count; /* that they have; 0 if they have not seen it */
+	uint64_t told_ns;
+	unsigned withheld; /* bit N: output N had no room for it */
+	bool foretold; /* an earlier report has said the same, so text keeps this one short */
+};
+
 struct fold {
 	struct finding finding;
-	uint64_t told; /* the count that the outputs have; 0 if they have not seen it */
-	uint64_t told_ns;
+	struct delivery delivery;
 	uint64_t latest_ns;
 	uint64_t evidence_ns; /* of the repeat whose figures the finding holds */
 	uint64_t sites_ns; /* of the repeat whose holders it has; 0 for the first */

@@ -1,8 +1,8 @@
 /* What a chart and a map of a finding are drawn from: `history` and `layout` in docs/json.md. */
 #pragma once
 
-#include "user/model/finding/finding.h"
-#include "user/model/space/history.h"
+#include "user/model/finding/holders.h"
+#include "user/model/space/samples.h"
 
 #define RANGES_CAP 512
 #define NEAR_CAP 16
@@ -12,7 +12,7 @@ struct timeline {
 	uint64_t limit; /* 0 for none */
 	bool estimated;
 	size_t count; /* 0 if nothing is known */
-	struct sample sample[SAMPLES_CAP]; /* the last is at the finding's time */
+	struct sample *sample; /* the last is at the finding's time */
 };
 
 /* One range of addresses, or several neighbours that are drawn as one. */
@@ -21,7 +21,8 @@ struct range {
 	uint64_t end;
 	uint64_t bytes;
 	uint64_t largest_gap;
-	const char *name; /* untrusted and borrowed, of up to WIRE_FILE_NAME_SIZE bytes; may be NULL */
+	const char *name; /* or NULL. Untrusted and borrowed while the layout is drawn, and then clean and its
+			     own */
 	uint32_t mappings;
 	int16_t site;
 	uint8_t protection;
@@ -40,13 +41,7 @@ struct layout {
 	uint64_t address; /* what `near` is near to */
 	struct range *ranges;
 	size_t range_count;
-	struct range near[NEAR_CAP];
+	struct range *near;
 	size_t near_count;
 	struct sites sites; /* for a finding that has none of its own */
-};
-
-struct pictures {
-	bool rationed; /* both were left out, to keep up */
-	struct timeline timeline;
-	struct layout layout;
 };

@@ -42,3 +42,6 @@ unsigned gpu_card_unrelated_faulters(const struct gpu_cards *cards, const struct
 				     uint64_t time_ns);
 
 void gpu_cards_release(struct gpu_cards *cards);
+
+/* Steps over "0000:01:00", and ".0" too if `with_function`, and copies it. */
+bool scan_pci(const char **cursor, bool with_function, char pci[PCI_SIZE]);

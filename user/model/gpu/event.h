@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "user/model/event/event.h"
 #include "user/model/event/identity.h"
 #include "user/model/event/log_line.h"
 
@@ -14,7 +15,13 @@
 #define XID_CHANNEL_REMOVED 45
 #define XID_OFF_THE_BUS 79
 #define XID_CONTAINED 94
+#define XID_FIRST_NVLINK5 144
+#define XID_LAST_NVLINK5 150
 #define XID_RECOVERY_ACTION 154
+
+#define SXID_SLOWDOWN_START 10004
+#define SXID_SLOWDOWN_END 10005
+#define SXID_THERMAL_SHUTDOWN 10006
 
 enum gpu_source {
 	GPU_XID,
@@ -88,6 +95,21 @@ static inline bool gpu_event_is_xid(const struct gpu_event *event, unsigned xid)
 	return event->source == GPU_XID && event->xid == xid;
 }
 
+/* Its Xid, or the one that it is like. */
+static inline unsigned gpu_event_xid(const struct gpu_event *event)
+{
+	return gpu_event_has_number(event)	  ? event->xid
+	       : event->source == GPU_OFF_THE_BUS ? XID_OFF_THE_BUS
+						  : XID_MMU_FAULT;
+}
+
+/* These say in their text whether they are fatal. */
+static inline bool gpu_link_error_is_mild(const struct gpu_event *event)
+{
+	return event->source == GPU_XID && event->xid >= XID_FIRST_NVLINK5 &&
+	       event->xid <= XID_LAST_NVLINK5 && event->grade == GPU_NONFATAL;
+}
+
 /* These describe the error first, and only then name the channel and its owner. */
 static inline bool gpu_event_takes_lines(const struct gpu_event *event)
 {
@@ -99,3 +121,42 @@ static inline bool gpu_asks_for_recovery(const struct gpu_event *event)
 	return gpu_event_is_xid(event, XID_RECOVERY_ACTION) && event->detail[0] &&
 	       strcmp(event->detail, "None") != 0;
 }
+
+/* An ioctl of NVIDIA's. */
+struct gpu_call_event {
+	struct event header;
+	bool opens_uvm;
+	bool matters; /* it changed a range, or failed for want of memory */
+	struct gpu_call call;
+};
+
+/* An mmap of /dev/nvidia-uvm, or a call that may have ended one. */
+struct gpu_mapping_event {
+	struct event header;
+	uint64_t start;
+	uint64_t end;
+	enum call call;
+	bool managed;
+};
+
+/* A page fault that UVM could not service. The header names the owner of the address space. */
+struct gpu_fault_event {
+	struct event header;
+	uint64_t address;
+	enum uvm_reason reason;
+	bool by_cpu;
+};
+
+/* An Xid as the driver's own function saw it, which knows no owner. */
+struct xid_event {
+	struct event header;
+	unsigned xid;
+	char pci[PCI_SIZE];
+	char text[640]; /* clean */
+};
+
+/* A whole error, once its lines and the probes' news of it have been joined. */
+struct gpu_report_event {
+	struct event header;
+	const struct gpu_event *report;
+};

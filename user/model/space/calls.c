@@ -32,7 +32,7 @@ static const struct {
 	{MADV_KEEPONFORK, ADVICE(6), 0},
 };
 
-const char *call_name(enum call call)
+const char *call_name(unsigned call)
 {
 	static const char *const names[] = {
 		[CALL_NONE] = "none",
@@ -61,16 +61,15 @@ const char *call_name(enum call call)
 	};
 	_Static_assert(ARRAY_SIZE(names) == CALL_NAME_COUNT, "every call has a name");
 
-	return names[call < CALL_NAME_COUNT ? call : CALL_NONE];
+	return call < CALL_NAME_COUNT ? names[call] : NULL;
 }
 
-struct figure permissions(uint64_t flags)
+const char *permissions_name(unsigned flags)
 {
-	return (struct figure){
-		{flags & VM_READ ? 'r' : '-', flags & VM_WRITE ? 'w' : '-', flags & VM_EXEC ? 'x' : '-'}};
+	return NAME_AMONG(flags & PROTECTION, "---", "r--", "-w-", "rw-", "--x", "r-x", "-wx", "rwx");
 }
 
-uint64_t mmap_flags(const struct wire_request *request)
+uint64_t mmap_flags(const struct call_request *request)
 {
 	uint32_t flags = request->flags;
 
@@ -88,12 +87,12 @@ uint64_t model_flags(uint64_t vm_flags, bool has_file)
 	return (vm_flags & kept) | (has_file ? REGION_FILE : 0);
 }
 
-static uint64_t reported_flags(const struct wire_call *call)
+static uint64_t reported_flags(const struct call_event *call)
 {
 	return model_flags(call->vm_flags, call->name[0]);
 }
 
-static uint64_t mapped_length(const struct wire_request *request)
+static uint64_t mapped_length(const struct call_request *request)
 {
 	if (request->call != CALL_MMAP || !(request->flags & MAP_HUGETLB))
 		return page_up(request->length);
@@ -120,9 +119,9 @@ static void move_touches(struct space *space, const struct regions *touches, uin
 		space_touch(space, touch->start + by, touch->made_by);
 }
 
-static void apply_mremap(struct space *space, const struct wire_call *call, struct origin *origin)
+static void apply_mremap(struct space *space, const struct call_event *call, struct origin *origin)
 {
-	const struct wire_request *request = &call->request;
+	const struct call_request *request = &call->request;
 	uint64_t from = request->address, to = request->result;
 	uint64_t old_length = page_up(request->old_length), length = page_up(request->length);
 	struct regions touches = {0};
@@ -171,10 +170,10 @@ static uint64_t segment_end(const struct space *space, uint64_t address)
 	return end;
 }
 
-static void apply(struct space *space, const struct wire_call *call, uint64_t start, uint64_t end,
+static void apply(struct space *space, const struct call_event *call, uint64_t start, uint64_t end,
 		  struct origin *origin)
 {
-	const struct wire_request *request = &call->request;
+	const struct call_request *request = &call->request;
 
 	switch ((enum call)request->call) {
 	case CALL_MMAP:
@@ -276,11 +275,11 @@ static void rejoin(struct space *space, uint64_t start, uint64_t end)
 	}
 }
 
-void space_apply_call(struct space *space, const struct wire_call *call, struct origin *origin)
+void space_apply_call(struct space *space, const struct call_event *call, struct origin *origin)
 {
-	const struct wire_request *request = &call->request;
+	const struct call_request *request = &call->request;
 	bool places = request->call == CALL_MMAP || request->call == CALL_SHMAT;
-	uint64_t start = places ? request->result : request->address & ~(WIRE_PAGE - 1);
+	uint64_t start = places ? request->result : request->address & ~(PAGE_BYTES - 1);
 	uint64_t end = places ? start + mapped_length(request) : page_up(request->address + request->length);
 
 	if (request->call == CALL_BRK) {
@@ -308,9 +307,9 @@ void space_apply_call(struct space *space, const struct wire_call *call, struct 
 	space->kernel_mappings = call->mappings;
 }
 
-void space_apply_failure(struct space *space, const struct wire_failure *failure, struct origin *origin)
+void space_apply_failure(struct space *space, const struct failure_event *failure, struct origin *origin)
 {
-	const struct wire_survey *range = &failure->range;
+	const struct survey *range = &failure->range;
 
 	origin->call = failure->request.call;
 	if (failure->request.call == CALL_MPROTECT && range->first_hole < range->high)

@@ -2,7 +2,7 @@
 
 #include "user/base/units.h"
 
-#define STEP (WIRE_WHOLE / 20)
+#define STEP (WHOLE_LEVEL / 20)
 #define WARNING_INTERVAL (60 * SECOND)
 
 static void remember_level(struct cgroup_watch *watch, struct sample level)
@@ -22,14 +22,14 @@ bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t n
 		watch->marks[1] = watch->marks[0];
 		watch->marks[0] = (struct cgroup_mark){now, level};
 	}
-	if (level < wire_clear_level(warn_percent)) {
+	if (level < clear_level_of(warn_percent)) {
 		watch->clear_ns = watch->clear_ns ?: now;
 		return false;
 	}
-	if (watch->clear_ns && now > watch->clear_ns + WIRE_CLEAR_NS)
+	if (watch->clear_ns && now > watch->clear_ns + CLEAR_NS)
 		watch->crossed = false;
 	watch->clear_ns = 0;
-	if (level < wire_warn_level(warn_percent) || watch->crossed ||
+	if (level < warn_level_of(warn_percent) || watch->crossed ||
 	    (watch->told_ns[1] && now < watch->told_ns[1] + WARNING_INTERVAL))
 		return false;
 	watch->crossed = true;
@@ -44,4 +44,12 @@ const struct cgroup_mark *cgroup_watch_mark(const struct cgroup_watch *watch)
 		if (watch->marks[i].time_ns && watch->marks[i].level + STEP / 2 <= watch->level)
 			return &watch->marks[i];
 	return NULL;
+}
+
+struct cgroup_watch *cgroup_watch_find(struct cgroup_watch *table, uint64_t id)
+{
+	struct cgroup_watch *watch;
+
+	HASH_FIND(hh, table, &id, sizeof(id), watch);
+	return watch;
 }

@@ -36,8 +36,8 @@ struct cgroup_watch {
 	uint64_t unreclaimable; /* at that reading */
 	uint64_t allowed; /* the limit, and the swap that it could still use */
 	uint64_t seen_ns;
-	uint32_t biggest_host_pid; /* of its traced processes, in this sweep */
-	bool biggest_moved;
+	uint32_t biggest_host_pid; /* of its traced processes, in the latest sweep; 0 if that has just left it
+				    */
 	uint64_t biggest_bytes;
 	UT_hash_handle hh;
 };
@@ -47,3 +47,5 @@ bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t n
 
 /* The mark from which its growth is best timed, or NULL. */
 const struct cgroup_mark *cgroup_watch_mark(const struct cgroup_watch *watch);
+
+struct cgroup_watch *cgroup_watch_find(struct cgroup_watch *table, uint64_t id);

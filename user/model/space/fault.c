@@ -9,7 +9,7 @@ static bool adjoins_twin(const struct region *region)
 }
 
 /* The kernel may have merged a stack with whatever lies above it. */
-static uint64_t extent_from(const struct space *space, const struct wire_area *area)
+static uint64_t extent_from(const struct space *space, const struct area *area)
 {
 	const struct region *first = regions_at(&space->mapped, area->start);
 	uint64_t end = area->start;
@@ -24,26 +24,27 @@ static uint64_t extent_from(const struct space *space, const struct wire_area *a
 	return end - area->start;
 }
 
-void fault_init(struct fault *fault, const struct wire_signal *signal, struct stack *stack,
+void fault_init(struct fault *fault, const struct signal_event *signal, struct stack *stack,
 		const struct space *space, char *file)
 {
-	const struct wire_surroundings *around = &signal->around;
+	const struct surroundings *around = &signal->around;
 
 	*fault = (struct fault){
 		.signal = *signal,
 		.stack = stack_ref(stack),
 		.state = signal->handled ? FAULT_OPEN : FAULT_FATAL,
 	};
+	fault->signal.header.stack = NULL;
 	if (stack->copy && stack->copy->size) {
 		fault->has_registers = true;
 		memcpy(fault->registers, stack->copy->registers, sizeof(fault->registers));
 	}
-	if (!around->known || !(around->at.traits & WIRE_MAPPING_FILE) || !fault_is_in_mapping(signal))
+	if (!around->known || !(around->at.traits & AREA_FILE) || !fault_is_in_mapping(signal))
 		free(file);
 	else
 		fault->file = file;
 	if (!around->known) {
-		fault->signal.around = (struct wire_surroundings){0};
+		fault->signal.around = (struct surroundings){0};
 		return;
 	}
 
@@ -56,7 +57,7 @@ void fault_init(struct fault *fault, const struct wire_signal *signal, struct st
 		region_keep(around->below.end ? regions_at(&space->mapped, around->below.end - 1) : NULL);
 	fault->stack_bytes = extent_from(space, &around->stack);
 	if (stack->copy)
-		stack->copy->jumped = signal->address == signal->origin.ip;
+		stack->copy->jumped = signal->address == signal->header.ip;
 }
 
 void fault_catch_up(struct fault *fault, const struct space *space)

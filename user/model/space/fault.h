@@ -13,7 +13,7 @@ enum fault_state {
 };
 
 struct fault {
-	struct wire_signal signal;
+	struct signal_event signal;
 	struct stack *stack;
 	enum fault_state state;
 	uint64_t resumed_ip;
@@ -25,11 +25,11 @@ struct fault {
 	char *file; /* untrusted; mapped at the address */
 	enum disk_room disk_room;
 	bool has_registers;
-	uint64_t registers[WIRE_REGISTERS];
+	uint64_t registers[REGISTER_COUNT];
 };
 
 /* Takes over `file`. */
-void fault_init(struct fault *fault, const struct wire_signal *signal, struct stack *stack,
+void fault_init(struct fault *fault, const struct signal_event *signal, struct stack *stack,
 		const struct space *space, char *file);
 
 /* The munmap that caused a fault can be heard of after it. */
@@ -38,7 +38,7 @@ void fault_catch_up(struct fault *fault, const struct space *space);
 void fault_release(struct fault *fault);
 
 /* By the kernel's word, which overrules the model's. */
-static inline bool fault_is_in_mapping(const struct wire_signal *signal)
+static inline bool fault_is_in_mapping(const struct signal_event *signal)
 {
 	return signal->around.at.end && signal->around.at.start <= signal->address;
 }

@@ -1,7 +1,6 @@
 #include "user/model/space/history.h"
 
 #include "user/base/units.h"
-#include "user/model/space/space.h"
 
 /* A leak can fill 4 GiB in a few milliseconds. */
 #define SAMPLE_INTERVAL (MILLISECOND / 5)
@@ -78,7 +77,7 @@ void history_read_own(struct space *space, uint64_t time_ns, uint64_t bytes)
 	space->history.trail->resident_estimated = true;
 }
 
-void history_read_usage(struct space *space, uint64_t time_ns, const struct wire_usage *usage)
+void history_read_usage(struct space *space, uint64_t time_ns, const struct usage *usage)
 {
 	struct history *history = &space->history;
 	const uint64_t values[SPACE_MEASURES] = {
@@ -155,13 +154,6 @@ void history_sample(struct space *space, uint64_t time_ns, bool whole)
 	trail->next_sample_ns = time_ns + SAMPLE_INTERVAL;
 }
 
-void history_leave_model(struct space *space)
-{
-	space->mapped.totals = space->touched.totals = NULL;
-	if (space->history.trail)
-		space->history.trail->anchor = (struct anchor){0};
-}
-
 size_t history_until(const struct history *history, enum measure measure, uint64_t time_ns,
 		     struct sample samples[SAMPLES_CAP])
 {
@@ -172,25 +164,4 @@ size_t history_until(const struct history *history, enum measure measure, uint64
 
 	return curve_until(has_curve(history, measure) ? &history->trail->curves[measure] : &steady, time_ns,
 			   samples);
-}
-
-void history_release(struct history *history)
-{
-	for (enum measure measure = 0; history->trail && measure < SPACE_MEASURES; measure++)
-		curve_release(&history->trail->curves[measure]);
-	free(history->trail);
-	*history = (struct history){0};
-}
-
-const char *measure_name(enum measure measure)
-{
-	static const char *const names[] = {
-		[MEASURE_VIRTUAL] = "virtual_bytes",   [MEASURE_DATA] = "data_bytes",
-		[MEASURE_LOCKED] = "locked_bytes",     [MEASURE_MAPPINGS] = "mappings",
-		[MEASURE_RESIDENT] = "resident_bytes", [MEASURE_CGROUP] = "cgroup_bytes",
-		[MEASURE_GPU] = "gpu_bytes",
-	};
-	_Static_assert(ARRAY_SIZE(names) == MEASURE_COUNT, "every measure has a name");
-
-	return names[measure];
 }

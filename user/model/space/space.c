@@ -30,7 +30,10 @@ static void forget_overtaken(struct space *space, size_t index)
 
 static void forget_regions(struct space *space)
 {
-	history_leave_model(space);
+	/* Forgetting the ranges frees no memory, so the history must not follow that. */
+	space->mapped.totals = space->touched.totals = NULL;
+	if (space->history.trail)
+		space->history.trail->anchor = (struct anchor){0};
 	regions_clear(&space->mapped);
 	regions_clear(&space->released);
 	regions_clear(&space->touched);
@@ -43,7 +46,9 @@ void space_unref(struct space *space)
 	if (!space || --space->references)
 		return;
 	forget_regions(space);
-	history_release(&space->history);
+	for (enum measure measure = 0; space->history.trail && measure < SPACE_MEASURES; measure++)
+		curve_release(&space->history.trail->curves[measure]);
+	free(space->history.trail);
 	code_map_unref(space->code);
 	free(space->overtaken);
 	free(space);
@@ -131,7 +136,7 @@ void space_list_gap(struct space *space, uint64_t start, uint64_t end)
 	code_map_remove(&space->code, start, end);
 }
 
-void space_grow_stack(struct space *space, const struct wire_area *stack)
+void space_grow_stack(struct space *space, const struct area *stack)
 {
 	struct region *lowest = regions_from(&space->mapped, stack->start);
 
@@ -320,9 +325,9 @@ void space_change(struct space *space, uint64_t start, uint64_t end, uint64_t cl
 
 void space_touch(struct space *space, uint64_t address, struct origin *origin)
 {
-	uint64_t page = address & ~(WIRE_PAGE - 1);
+	uint64_t page = address & ~(PAGE_BYTES - 1);
 	struct region region = {
-		.start = page, .end = page + WIRE_PAGE, .flags = REGION_TOUCH, .made_by = origin};
+		.start = page, .end = page + PAGE_BYTES, .flags = REGION_TOUCH, .made_by = origin};
 
 	if (!has_room(space, 1))
 		return;

@@ -6,7 +6,9 @@
  */
 #pragma once
 
-#include "user/model/space/history.h"
+#include "user/model/finding/kinds.h"
+#include "user/model/space/regions.h"
+#include "user/model/space/samples.h"
 
 /* Over all spaces. Past it, the space that is growing gives up its regions. */
 #define REGIONS_CAP 1500000
@@ -28,6 +30,33 @@ struct overtaken {
 	uint64_t time_ns;
 	uint64_t flags;
 	struct origin *made_by;
+};
+
+/* The latest known resident size. Sampled page faults say only how it has changed since. */
+struct anchor {
+	uint64_t time_ns; /* 0 for none */
+	uint64_t resident;
+	uint64_t touched;
+};
+
+/* What is kept once something has changed. */
+struct trail {
+	uint64_t next_sample_ns;
+	uint64_t changed_ns; /* of the model's latest change */
+	struct region_totals mapped;
+	struct region_totals touched;
+	struct anchor anchor;
+	bool resident_estimated;
+	struct curve curves[SPACE_MEASURES];
+};
+
+/* history.h keeps it. A measure that has no curve has been `steady` from the first reading to the latest. */
+struct history {
+	struct trail *trail;
+	uint64_t first_read_ns;
+	uint64_t read_ns;
+	uint64_t steady[SPACE_MEASURES];
+	uint64_t file_resident; /* at the latest sweep */
 };
 
 struct space {
@@ -74,7 +103,7 @@ void space_list(struct space *space, const struct listed_mapping *mapping, bool 
 void space_list_gap(struct space *space, uint64_t start, uint64_t end);
 
 /* A stack grows without a call, so only a signal's record says how far. */
-void space_grow_stack(struct space *space, const struct wire_area *stack);
+void space_grow_stack(struct space *space, const struct area *stack);
 
 /* Says that a whole listing has been read. */
 void space_listed(struct space *space, uint64_t time_ns);

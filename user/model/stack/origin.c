@@ -26,19 +26,19 @@ static void site_unref(struct call_site *site)
 	free(site);
 }
 
-struct origin *origin_new(const struct wire_header *header, const struct wire_origin *wire,
-			  struct stack *stack)
+struct origin *origin_new(const struct event *event)
 {
+	struct stack *stack = event->stack;
 	struct origin *origin = must_calloc(1, sizeof(*origin));
-	struct call_site *site = site_ref(wire->site);
+	struct call_site *site = site_ref(event->site);
 
 	origin->references = 1;
-	origin->tid = header->tid;
-	origin->host_tid = header->host_tid;
-	origin->time_ns = header->time_ns;
+	origin->tid = event->tid;
+	origin->host_tid = event->host_tid;
+	origin->time_ns = event->time_ns;
 	origin->stack = stack_ref(stack);
 	origin->site = site;
-	memcpy(origin->thread, wire->thread, sizeof(origin->thread));
+	memcpy(origin->thread, event->thread, sizeof(origin->thread));
 	site->unsampled++;
 	if (stack) {
 		origin->stands_for = site->unsampled;

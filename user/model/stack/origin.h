@@ -1,6 +1,7 @@
 /* One traced call or page fault, kept for as long as some range of memory remembers it. */
 #pragma once
 
+#include "user/model/event/event.h"
 #include "user/model/stack/stack.h"
 
 /* Calls that the probe hashed alike. Those without a stack borrow from those with one. */
@@ -25,13 +26,11 @@ struct origin {
 	uint64_t touched_bytes;
 	struct stack *stack;
 	struct call_site *site;
-	char thread[WIRE_NAME_SIZE]; /* untrusted bytes, like `name` */
-	char name[WIRE_FILE_NAME_SIZE]; /* of the mapped file, or such as "[stack]" */
+	char thread[COMM_SIZE]; /* untrusted bytes, like `name` */
+	char name[FILE_NAME_SIZE]; /* of the mapped file, or such as "[stack]" */
 };
 
-/* `stack` may be NULL. */
-struct origin *origin_new(const struct wire_header *header, const struct wire_origin *wire,
-			  struct stack *stack);
+struct origin *origin_new(const struct event *event);
 
 /* For a mapping that exec made, or that was there first. */
 struct origin *origin_listed(const char *name, bool before_trace, uint64_t time_ns);

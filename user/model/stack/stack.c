@@ -11,40 +11,29 @@ static size_t cost(const struct stack_copy *copy)
 	return sizeof(*copy) + copy->size + (copy->code ? copy->code->count * sizeof(struct code_range) : 0);
 }
 
-static struct stack *stack_new(struct code_map *code, const void *bytes, size_t size)
+struct stack *stack_copied(const struct stack_copy *copy, const void *bytes)
 {
 	struct stack *stack = must_calloc(1, sizeof(*stack));
 
 	stack->references = 1;
-	stack->copy = must_resize(NULL, 1, sizeof(*stack->copy) + size);
-	*stack->copy = (struct stack_copy){.code = code_map_ref(code), .size = size};
-	memcpy(stack->copy->bytes, bytes, size);
-	copied_bytes += cost(stack->copy);
-	DL_APPEND(not_unwound, stack);
+	stack->copy = must_resize(NULL, 1, sizeof(*copy) + copy->size);
+	*stack->copy = *copy;
+	memcpy(stack->copy->bytes, bytes, copy->size);
 	return stack;
 }
 
-struct stack *stack_from_wire(const struct wire_stack *record, struct code_map *code)
+void stack_bind(struct stack *stack, struct code_map *code)
 {
-	size_t below_sp = record->sp % WIRE_PAGE;
-	struct stack *stack =
-		stack_new(code, (const char *)(record + 1) + below_sp, record->pages * WIRE_PAGE - below_sp);
-	struct stack_copy *copy = stack->copy;
-
-	memcpy(copy->registers, record->registers, sizeof(copy->registers));
-	copy->time_ns = record->header.time_ns;
-	copy->ip = record->ip;
-	copy->sp = record->sp;
-	copy->bits = record->bits;
-	return stack;
+	stack->copy->code = code_map_ref(code);
+	copied_bytes += cost(stack->copy);
+	DL_APPEND(not_unwound, stack);
 }
 
 struct stack *stack_from_ip(uint64_t ip, struct code_map *code)
 {
-	struct stack *stack = stack_new(code, "", 0);
+	struct stack *stack = stack_copied(&(struct stack_copy){.ip = ip, .bits = 64}, "");
 
-	stack->copy->ip = ip;
-	stack->copy->bits = 64;
+	stack_bind(stack, code);
 	return stack;
 }
 
@@ -71,8 +60,10 @@ static void drop_copy(struct stack *stack)
 {
 	if (!stack->copy)
 		return;
-	DL_DELETE(not_unwound, stack);
-	copied_bytes -= cost(stack->copy);
+	if (stack->prev) {
+		DL_DELETE(not_unwound, stack);
+		copied_bytes -= cost(stack->copy);
+	}
 	code_map_unref(stack->copy->code);
 	free(stack->copy);
 	stack->copy = NULL;
@@ -110,6 +101,8 @@ void stack_set_frames(struct stack *stack, const struct frame *frames, size_t de
 	}
 	stack->depth = depth;
 	stack->end = end;
+	stack->file_is_gone =
+		end == STACK_UNREADABLE_FILE && frames[depth - 1].binary && frames[depth - 1].binary->is_gone;
 	drop_copy(stack);
 }
 
@@ -127,7 +120,7 @@ size_t stack_shared_depth(const struct stack *a, const struct stack *b)
 {
 	size_t depth = 0;
 
-	while (depth < a->depth && depth < b->depth && a->frames[depth].address == b->frames[depth].address)
+	while (depth < a->depth && depth < b->depth && frames_are_same(&a->frames[depth], &b->frames[depth]))
 		depth++;
 	return depth;
 }
@@ -137,19 +130,13 @@ uint64_t stack_hash(const struct stack *stack, size_t depth)
 	uint64_t hash = 1;
 
 	for (size_t i = 0; i < depth && i < stack->depth; i++)
-		hash = hash_mix(hash, stack->frames[i].address);
+		hash = hash_mix(hash ^ stack->frames[i].runtime, stack->frames[i].address) ^
+		       stack->frames[i].position;
 	return hash;
 }
 
-const char *stack_end_name(enum stack_end end)
+const char *stack_end_name(unsigned end)
 {
-	static const char *const names[] = {
-		[STACK_COMPLETE] = "complete",
-		[STACK_TOO_DEEP] = "too_deep",
-		[STACK_UNKNOWN_CODE] = "unknown_code",
-		[STACK_UNREADABLE_FILE] = "unreadable_file",
-		[STACK_NO_UNWIND_INFO] = "no_unwind_info",
-	};
-
-	return names[end];
+	return NAME_AMONG(end, "complete", "too_deep", "unknown_code", "unreadable_file", "no_unwind_info",
+			  "callers_differ", "other");
 }

@@ -1,22 +1,17 @@
-/* JSON Lines. Fields may be added, but none is ever renamed or given another meaning. */
-#include <sys/wait.h>
+#include "user/output/json/json.h"
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
+#include "user/base/date.h"
 #include "user/base/version.h"
 #include "user/model/space/calls.h"
-#include "user/output/json/value.h"
-#include "user/output/output.h"
-
-#define SCHEMA 1
+#include "user/output/json/write.h"
 
 /* `wall` is 0 where the time is unknown. */
 static json_object *begin_line_at(const char *type, uint64_t wall)
 {
 	json_object *line = json_object_new_object();
 
-	put_number(line, "schema", SCHEMA);
+	put_number(line, "schema", JSON_SCHEMA);
 	put_text(line, "type", type);
 	if (wall)
 		put_text(line, "time", date_figure(wall).text);
@@ -68,52 +63,12 @@ static void write_start(const struct output *output, const struct trace_start *s
 	end_line(output, line);
 }
 
-static void put_place(json_object *line, const struct log_place *place)
+static void write_finding(const struct output *output, const struct finding *finding,
+			  const struct delivery *delivery)
 {
-	json_object *log = json_object_new_object();
+	json_object *line = begin_line_at(finding->kind == KIND_SUMMARY ? "process" : "finding", 0);
 
-	put_text(log, "file", place->file);
-	put_number(log, "line", place->line);
-	put_text(log, "stamp", place->stamp);
-	put_text(line, "host", place->host);
-	put(line, "log", log);
-}
-
-static void put_advice(json_object *line, const struct words *words)
-{
-	char advice[sizeof(words->advice) + sizeof(words->command) + 64];
-
-	if (words->command[0])
-		set_text(advice, "%.*s; to catch the rest next time, run `%s`.",
-			 (int)strlen(words->advice) - 1, words->advice, words->command);
-	put_text(line, "advice", words->command[0] ? advice : words->advice);
-	put_text(line, "command", words->command);
-}
-
-static void write_finding(const struct output *output, const struct finding *finding)
-{
-	bool from_log = finding_is_from_log(finding);
-	json_object *line =
-		begin_line_at("finding", from_log ? finding->place.wall_ns : wall_ns(finding->time_ns));
-
-	put_text(line, "id", finding->id);
-	put_text(line, "kind", kind_name(finding->kind));
-	put_text(line, "cause", cause_name(finding->cause));
-	put_text(line, "severity", severity_name(finding->severity));
-	put_text(line, "confidence", finding->certain ? "certain" : "likely");
-	put_number(line, "count", finding->count);
-	put_text(line, "caused_by", finding->caused_by ? finding->caused_by->id : NULL);
-	put_text(line, "summary", finding->words.summary);
-	put_text(line, "reading", finding->words.reading);
-	put_advice(line, &finding->words);
-	put_text(line, "missing", finding->words.missing);
-	if (from_log)
-		put_place(line, &finding->place);
-	put_identity(line, "process", &finding->process, &finding->workload);
-	put(line, "evidence", json_evidence(finding));
-	put_stack(line, finding->stack, STACK_MAX_DEPTH);
-	put_sites(line, &finding->sites);
-	put_pictures(line, finding);
+	put_finding(line, finding);
 	end_line(output, line);
 }
 
@@ -127,12 +82,9 @@ static void write_repeat(const struct output *output, const struct finding *find
 }
 
 static void write_call(const struct output *output, const struct identity *process,
-		       const struct wire_call *call)
+		       const struct call_event *call)
 {
-	if (!sink_admits(output->sink, RANK_EVENT))
-		return;
-
-	const struct wire_request *request = &call->request;
+	const struct call_request *request = &call->request;
 	json_object *line = begin_line("event", call->header.time_ns);
 
 	put_nonzero(line, "pid", process->pid);
@@ -144,28 +96,6 @@ static void write_call(const struct output *output, const struct identity *proce
 	put_flag(line, "failed", request->error);
 	if (request->error && request->call != CALL_BRK)
 		put_text(line, "errno", errno_name(request->error));
-	end_line(output, line);
-}
-
-static void write_process(const struct output *output, const struct process_summary *summary)
-{
-	json_object *line = begin_line("process", summary->time_ns);
-
-	put_identity(line, "process", &summary->process, &summary->workload);
-	if (summary->ended && WIFSIGNALED(summary->status))
-		put_text(line, "signal", signal_name(WTERMSIG(summary->status)).text);
-	else if (summary->ended)
-		put_number(line, "exit_code", WEXITSTATUS(summary->status));
-	put_number(line, "peak_virtual_bytes", summary->totals.peak_virtual);
-	put_number(line, "peak_rss_bytes", summary->totals.peak_resident);
-	put_number(line, "peak_mappings", summary->totals.peak_mappings);
-	put_number(line, "minor_faults", summary->totals.minor_faults);
-	put_number(line, "major_faults", summary->totals.major_faults);
-	put_number(line, "mapping_calls", summary->totals.calls);
-	put_nonzero(line, "managed_cpu_faults", summary->totals.managed[MANAGED_CPU_FAULT]);
-	put_nonzero(line, "managed_gpu_faults", summary->totals.managed[MANAGED_GPU_FAULT]);
-	put_nonzero(line, "managed_evictions", summary->totals.managed[MANAGED_EVICTION]);
-	put_sites(line, &summary->sites);
 	end_line(output, line);
 }
 
@@ -188,10 +118,10 @@ static void write_tally(const struct output *output, const struct log_tally *tal
 	end_line(output, line);
 }
 
-struct output json_output(struct sink *sink)
+bool json_open(const struct output_wishes *wishes, struct output *output)
 {
-	return (struct output){
-		.sink = sink,
+	*output = (struct output){
+		.sink = wishes->sink,
 		.shows_notices = true,
 		.shows_descendants = true,
 		.shows_pictures = true,
@@ -199,8 +129,8 @@ struct output json_output(struct sink *sink)
 		.finding = write_finding,
 		.repeat = write_repeat,
 		.call = write_call,
-		.process = write_process,
 		.end = write_end,
 		.tally = write_tally,
 	};
+	return wishes->json;
 }

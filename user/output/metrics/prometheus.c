@@ -1,24 +1,12 @@
 #include "user/output/metrics/prometheus.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/base/version.h"
-#include "user/diagnose/gpu/xids.h"
 #include "user/model/space/calls.h"
-
-void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times)
-{
-	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
-}
 
 /* NULL if it is new and there are `room` series already. */
 static struct xid_series *need_xid_series(struct metrics *metrics, const char *pci, unsigned xid, size_t room)
@@ -36,18 +24,28 @@ static struct xid_series *need_xid_series(struct metrics *metrics, const char *p
 	return series;
 }
 
-void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
-		       uint64_t time_ns)
+static void count_xid(struct metrics *metrics, const struct finding *finding, uint64_t times,
+		      uint64_t time_ns)
 {
-	struct xid_meaning is = gpu_event_meaning(event);
-	bool grave = is.severity > SEVERITY_NOTICE && (is.cause == CAUSE_HARDWARE || is.whole_card);
+	const struct gpu_evidence *gpu = &finding->gpu;
+	bool grave =
+		finding->severity > SEVERITY_NOTICE && (finding->cause == CAUSE_HARDWARE || gpu->whole_card);
 	size_t room = XID_SERIES_CAP - 1 + (grave ? XID_SERIES_RESERVE : 0);
 	struct xid_series *series =
-		need_xid_series(metrics, event->pci, event->xid, room)
+		need_xid_series(metrics, gpu->event.pci, gpu->event.xid, room)
 			?: need_xid_series(metrics, "other", 0, ARRAY_SIZE(metrics->xids));
 
 	series->count += times;
 	series->last_ns = wall_ns(time_ns);
+}
+
+void metrics_count(struct metrics *metrics, const struct finding *finding, uint64_t times, uint64_t time_ns)
+{
+	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
+	if (kind_table[finding->kind].is_death)
+		deaths_add(&metrics->deaths, finding, wall_ns(time_ns));
+	if ((finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR) && finding->gpu.has_xid)
+		count_xid(metrics, finding, times, time_ns);
 }
 
 static void print_header(FILE *file, const char *name, const char *type, const char *help)
@@ -112,7 +110,7 @@ static void print_nearest(FILE *file, const struct nearest *nearest)
 			(void)fprintf(file, "memtrace_limit_usage_ratio{limit=\"%s\"", cause_name(to->limit));
 			print_label(file, "comm", series->comm);
 			print_label(file, "workload", series->workload);
-			(void)fprintf(file, "} %.6f\n", (double)series->level / WIRE_WHOLE);
+			(void)fprintf(file, "} %.6f\n", (double)series->level / WHOLE_LEVEL);
 		}
 	}
 }
@@ -144,9 +142,9 @@ static void print_xids(FILE *file, const struct metrics *metrics)
 			      series->pci, series->xid, (double)series->last_ns / SECOND);
 }
 
-static void print_managed_memory(FILE *file, const struct metrics *metrics)
+static void print_managed_memory(FILE *file, const struct vitals *vitals)
 {
-	const __u64 *counts = metrics->counters.managed;
+	const __u64 *counts = vitals->counters.managed;
 
 	print_header(file, "gpu_managed_faults_total", "counter",
 		     "Faults in CUDA managed memory that UVM serviced.");
@@ -159,7 +157,7 @@ static void print_managed_memory(FILE *file, const struct metrics *metrics)
 	(void)fprintf(file, "memtrace_gpu_managed_evictions_total %llu\n", counts[MANAGED_EVICTION]);
 }
 
-static void print_activity(FILE *file, const struct metrics *metrics)
+static void print_activity(FILE *file, const struct vitals *vitals)
 {
 	static const char *const results[] = {"ok", "failed"};
 
@@ -167,55 +165,35 @@ static void print_activity(FILE *file, const struct metrics *metrics)
 	for (enum call call = CALL_MMAP; call < CALL_COUNT; call++)
 		for (size_t result = 0; result < ARRAY_SIZE(results); result++)
 			(void)fprintf(file, "memtrace_mapping_calls_total{call=\"%s\",result=\"%s\"} %llu\n",
-				      call_name(call), results[result],
-				      metrics->counters.calls[call][result]);
+				      call_name(call), results[result], vitals->counters.calls[call][result]);
 	print_header(file, "page_faults_total", "counter", "Page faults of traced processes.");
-	(void)fprintf(file, "memtrace_page_faults_total{type=\"minor\"} %" PRIu64 "\n",
-		      metrics->faults.minor);
-	(void)fprintf(file, "memtrace_page_faults_total{type=\"major\"} %" PRIu64 "\n",
-		      metrics->faults.major);
+	(void)fprintf(file, "memtrace_page_faults_total{type=\"minor\"} %" PRIu64 "\n", vitals->faults.minor);
+	(void)fprintf(file, "memtrace_page_faults_total{type=\"major\"} %" PRIu64 "\n", vitals->faults.major);
 }
 
-static void print_health(FILE *file, const struct metrics *metrics)
+static void print_health(FILE *file, const struct vitals *vitals)
 {
 	print_header(file, "events_lost_total", "counter",
 		     "Records and output dropped under load, and kernel log lines missed.");
-	(void)fprintf(file, "memtrace_events_lost_total %llu\n", metrics->counters.lost);
+	(void)fprintf(file, "memtrace_events_lost_total %llu\n", vitals->counters.lost);
 	print_header(file, "probe_attached", "gauge",
 		     "Whether each probe that has work to do here is attached.");
-	for (size_t i = 0; i < metrics->hook_count; i++)
-		if (metrics->hooks[i].wanted)
+	for (size_t i = 0; i < vitals->hook_count; i++)
+		if (vitals->hooks[i].wanted)
 			(void)fprintf(file, "memtrace_probe_attached{probe=\"%s\"} %d\n",
-				      metrics->hooks[i].name, metrics->hooks[i].attached);
+				      vitals->hooks[i].name, vitals->hooks[i].attached);
 	print_header(file, "build_info", "gauge", "The version of memtrace.");
 	(void)fprintf(file, "memtrace_build_info{version=\"%s\"} 1\n", MEMTRACE_VERSION);
 }
 
-void prometheus_print(FILE *file, const struct metrics *metrics)
+void prometheus_print(FILE *file, const struct metrics *metrics, const struct vitals *vitals)
 {
 	print_findings(file, metrics);
 	print_deaths(file, &metrics->deaths);
-	print_nearest(file, &metrics->nearest);
+	print_nearest(file, &vitals->nearest);
 	print_xids(file, metrics);
-	print_cards(file, metrics->cards);
-	print_managed_memory(file, metrics);
-	print_activity(file, metrics);
-	print_health(file, metrics);
-}
-
-int prometheus_write(const char *path, const struct metrics *metrics)
-{
-	auto_free char *text = NULL;
-	struct stat status;
-
-	/* Renaming would replace a device, /dev/null for one. */
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-
-	FILE *stream = text_stream_open(&text);
-
-	prometheus_print(stream, metrics);
-	text_stream_close(stream);
-	/* node_exporter runs as another user. */
-	return replace_file(path, 0644, text);
+	print_cards(file, vitals->cards);
+	print_managed_memory(file, vitals);
+	print_activity(file, vitals);
+	print_health(file, vitals);
 }

@@ -1,6 +1,7 @@
-/* The textfile for node_exporter. Names and labels are a promise: add, but never rename. */
+/* The format of the textfile for node_exporter. Names and labels are a promise: add, but never rename. */
 #pragma once
 
+#include "user/model/finding/vitals.h"
 #include "user/output/metrics/series.h"
 
 /* Pairs of GPU and Xid. Past it, new pairs are counted under pci="other". */
@@ -19,21 +20,10 @@ struct xid_series {
 struct metrics {
 	uint64_t findings[KIND_COUNT][CAUSE_COUNT][SEVERITY_COUNT];
 	struct deaths deaths;
-	struct nearest nearest;
-	const struct gpu_cards *cards; /* may be NULL */
 	struct xid_series xids[XID_SERIES_CAP + XID_SERIES_RESERVE];
 	size_t xid_count;
-	struct wire_counters counters;
-	struct fault_counts faults;
-	const struct hook_state *hooks;
-	size_t hook_count;
 };
 
-void metrics_count_finding(struct metrics *metrics, const struct finding *finding, uint64_t times);
-void metrics_count_xid(struct metrics *metrics, const struct gpu_event *event, uint64_t times,
-		       uint64_t time_ns);
+void metrics_count(struct metrics *metrics, const struct finding *finding, uint64_t times, uint64_t time_ns);
 
-void prometheus_print(FILE *file, const struct metrics *metrics);
-
-/* Writes beside `path` and renames, so that a reader never sees half a file. */
-int prometheus_write(const char *path, const struct metrics *metrics);
+void prometheus_print(FILE *file, const struct metrics *metrics, const struct vitals *vitals);

@@ -1,13 +1,10 @@
-/* The metrics whose labels come from the traced programs, each under its cap. */
+/* The deaths, whose labels come from the traced programs, under a cap. */
 #pragma once
 
 #include "user/model/finding/finding.h"
 
 /* Label sets of deaths. Past it, new workloads are counted under workload="other". */
 #define DEATH_SERIES_CAP 256
-
-#define NEAREST_SERIES 5
-#define NEAREST_LIMITS 5
 
 struct death_series {
 	enum kind kind;
@@ -24,22 +21,3 @@ struct deaths {
 };
 
 void deaths_add(struct deaths *deaths, const struct finding *death, uint64_t wall);
-
-struct nearest_series {
-	uint32_t level; /* in millionths */
-	char comm[NAME_SIZE];
-	char workload[WORKLOAD_LABEL_SIZE];
-};
-
-/* The label sets that are nearest to each limit. */
-struct nearest {
-	struct nearest_to_limit {
-		enum cause limit;
-		size_t count;
-		struct nearest_series series[NEAREST_SERIES];
-	} to[NEAREST_LIMITS];
-};
-
-bool nearest_has_room(struct nearest *nearest, enum cause limit, uint32_t level);
-void nearest_add(struct nearest *nearest, enum cause limit, uint32_t level, const char *comm,
-		 const struct workload *workload);

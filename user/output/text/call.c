@@ -3,9 +3,11 @@
 #include <sys/mman.h>
 
 #include "user/base/clock.h"
+#include "user/base/date.h"
 #include "user/base/text.h"
 #include "user/model/space/calls.h"
 #include "user/output/text/page.h"
+#include "user/output/text/text.h"
 
 struct named_value {
 	uint32_t value;
@@ -82,9 +84,9 @@ static struct figure pointer(uint64_t address)
 	return address ? address_figure(address) : (struct figure){"NULL"};
 }
 
-static void add_arguments(struct page *page, const struct wire_call *call)
+static void add_arguments(struct page *page, const struct call_event *call)
 {
-	const struct wire_request *request = &call->request;
+	const struct call_request *request = &call->request;
 	char name[2 * NAME_SIZE];
 
 	switch (request->call) {
@@ -127,19 +129,17 @@ static void add_arguments(struct page *page, const struct wire_call *call)
 		add_text(page->text, ", %d<%s>", request->fd, name);
 }
 
-void text_call(const struct output *output, const struct identity *process, const struct wire_call *call)
+void text_call(const struct output *output, const struct identity *process, const struct call_event *call)
 {
-	const struct wire_request *request = &call->request;
-	uint64_t time_ns = call->header.time_ns;
+	const struct call_request *request = &call->request;
+	uint64_t wall = wall_ns(call->header.time_ns);
 	struct page page;
 
-	if (!sink_admits(output->sink, RANK_EVENT))
-		return;
 	/* Not zeroed as a whole: there can be a million of these a second. */
 	page.output = output;
 	page.priority = 0;
-	set_text(page.text, "%s.%06u %s", clock_figure(time_ns).text,
-		 (unsigned)(wall_ns(time_ns) % SECOND / 1000), LABEL(process));
+	set_text(page.text, "%s.%06u %s", clock_figure(wall).text, (unsigned)(wall % SECOND / 1000),
+		 LABEL(process));
 	if (call->header.tid != process->pid)
 		add_text(page.text, "/%u", call->header.tid);
 	add_text(page.text, " %s(", call_name(request->call));

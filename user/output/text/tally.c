@@ -1,6 +1,9 @@
 /* How explain ends: what was read, and after a long log a table of what was in it. */
 #include "user/base/text.h"
+#include "user/base/units.h"
 #include "user/output/text/page.h"
+#include "user/output/text/text.h"
+#include "user/words/trace.h"
 
 #define FINDINGS_WITHOUT_TABLE 3
 #define SHOWN_ROWS 40
@@ -45,30 +48,11 @@ void text_tally(const struct output *output, const struct log_tally *tally)
 {
 	struct page page = {.output = output};
 	uint64_t left_out = tally->findings > FINDINGS_WITHOUT_TABLE ? write_table(output, tally) : 0;
+	struct sheet sheet;
 
 	if (left_out)
 		add_text(page.text, "%8s  others\n", COUNT(left_out));
-	if (tally->findings)
-		add_text(page.text, "memtrace: %s finding%s", COUNT(tally->findings),
-			 plural(tally->findings));
-	else
-		add_text(page.text, "memtrace: no event found (no crash, OOM kill or GPU error)");
-	add_text(page.text, " in %s line%s", COUNT(tally->lines), plural(tally->lines));
-	if (tally->files > 1)
-		add_text(page.text, " of %s files", COUNT(tally->files));
-	if (tally->long_lines)
-		add_text(page.text, "; %s too long to read", COUNT(tally->long_lines));
-	if (tally->quoted_events)
-		add_text(page.text, "; left out %s that a program wrote, and not the kernel",
-			 COUNT(tally->quoted_events));
-	add_text(page.text, "\n");
-	if (!tally->findings)
-		page_prose(&page, "Next",
-			   tally->lines
-				   ? "The kernel logs no abort, no failed allocation and no fault that a "
-				     "handler caught, "
-				     "and its log may have wrapped. To see those: sudo memtrace -- PROGRAM"
-				   : "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace "
-				     "explain");
+	tally_sheet(&sheet, tally);
+	page_add(&page, &sheet, SEVERITY_NOTICE);
 	page_write(&page);
 }

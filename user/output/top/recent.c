@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "user/base/clock.h"
+#include "user/base/date.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/output/text/page.h"
+#include "user/words/words.h"
 
 static struct recent_item *add(struct recent *recent, enum severity severity, const char *report)
 {
@@ -19,13 +21,16 @@ static struct recent_item *add(struct recent *recent, enum severity severity, co
 	return recent->items;
 }
 
-static void keep_finding(const struct output *output, const struct finding *finding)
+static void keep_finding(const struct output *output, const struct finding *finding,
+			 const struct delivery *delivery)
 {
 	struct page page = {.output = output};
+	struct sheet sheet;
 
-	if (finding_is_quiet(finding))
+	if (finding->kind == KIND_SUMMARY)
 		return;
-	page_finding(&page, finding);
+	finding_sheet(&sheet, finding, delivery->foretold ? LENGTH_FORETOLD : LENGTH_FULL);
+	page_add(&page, &sheet, finding->severity);
 
 	struct recent_item *item = add(output->context, finding->severity, page.text);
 
@@ -43,14 +48,7 @@ static void count_repeat(const struct output *output, const struct finding *find
 	recent->changes++;
 }
 
-static void skip_start(const struct output *output, const struct trace_start *start)
-{
-}
-
-static void skip_process(const struct output *output, const struct process_summary *summary)
-{
-}
-
+/* Or it would become a complaint. */
 static void skip_remark(const struct output *output, const char *remark)
 {
 }
@@ -60,10 +58,8 @@ struct output recent_output(struct sink *sink, struct recent *recent)
 	return (struct output){
 		.sink = sink,
 		.context = recent,
-		.start = skip_start,
 		.finding = keep_finding,
 		.repeat = count_repeat,
-		.process = skip_process,
 		.remark = skip_remark,
 	};
 }
@@ -72,7 +68,7 @@ void recent_add_complaint(struct recent *recent, const char *complaint)
 {
 	char report[2200];
 
-	set_text(report, "%s memtrace: %s\n", clock_figure(monotonic_ns()).text, complaint);
+	set_text(report, "%s memtrace: %s\n", clock_figure(wall_ns(monotonic_ns())).text, complaint);
 	(void)add(recent, SEVERITY_NOTICE, report);
 }
 

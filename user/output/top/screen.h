@@ -6,12 +6,6 @@
 
 struct display;
 
-enum wish {
-	WISH_NONE,
-	WISH_REFRESH,
-	WISH_QUIT,
-};
-
 /* Whether standard input and output are a terminal that can be drawn on, and not a background job's.
  * Complains of a terminal that terminfo does not know. */
 bool screen_is_possible(void);

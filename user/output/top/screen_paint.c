@@ -1,7 +1,7 @@
 /* What top draws. */
 #include "user/base/text.h"
-#include "user/base/width.h"
 #include "user/output/top/screen_parts.h"
+#include "user/output/top/width.h"
 
 #define HEAD_LINES 2
 

@@ -4,7 +4,8 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-#include "user/output/top/screen.h"
+#include "user/output/top/recent.h"
+#include "user/output/top/table.h"
 
 enum leaf {
 	LEAF_TABLE,

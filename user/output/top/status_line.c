@@ -1,8 +1,8 @@
 #include "user/output/top/status_line.h"
 
 #include "user/base/text.h"
-#include "user/base/width.h"
 #include "user/output/top/brief.h"
+#include "user/output/top/width.h"
 
 struct wording {
 	const char *among, *addresses, *mappings, *resident, *of;
@@ -38,7 +38,7 @@ static uint64_t time_to(const struct standing *standing, enum cause limit)
 static void compose(char *line, const struct wording *words, const struct standing *standing, size_t count)
 {
 	const struct sighting *seen = &standing->seen;
-	const struct wire_usage *usage = &seen->usage;
+	const struct usage *usage = &seen->usage;
 
 	text_format(line, STATUS_LINE_SIZE, "%s[%u]", standing->comm, standing->pid);
 	if (count > 1)

@@ -2,10 +2,11 @@
 
 #include <math.h>
 
+#include "user/base/clock.h"
+#include "user/base/date.h"
 #include "user/base/text.h"
-#include "user/base/width.h"
-#include "user/output/text/page.h"
 #include "user/output/top/brief.h"
+#include "user/output/top/width.h"
 
 #define NONE "-"
 #define LONGEST_PLAIN_COMM 15
@@ -161,7 +162,7 @@ static struct figure growth_figure(const struct standing *row)
 /* Rounded down, so that 100.0 means full. */
 static struct figure share_figure(uint32_t level)
 {
-	unsigned tenths = smaller(level / (WIRE_WHOLE / 1000), 9999);
+	unsigned tenths = smaller(level / (WHOLE_LEVEL / 1000), 9999);
 	struct figure figure;
 
 	set_text(figure.text, "%u.%u", tenths / 10, tenths % 10);
@@ -225,7 +226,7 @@ void table_line(const struct table *table, const struct standing *row, char line
 
 bool table_row_is_near(const struct table *table, const struct standing *row)
 {
-	return row->nearest.level >= wire_warn_level(table->warn_percent);
+	return row->nearest.level >= warn_level_of(table->warn_percent);
 }
 
 void table_headline(const struct table *table, char line[TABLE_LINE_SIZE])
@@ -236,6 +237,6 @@ void table_headline(const struct table *table, char line[TABLE_LINE_SIZE])
 	for (size_t i = 0; i < standings->count; i++)
 		near += table_row_is_near(table, standings->rows[i]);
 	text_format(line, TABLE_LINE_SIZE, "%s memtrace top: %s process%s, %s past %u%%",
-		    clock_figure(standings->taken_ns).text, COUNT(standings->count),
+		    clock_figure(wall_ns(standings->taken_ns)).text, COUNT(standings->count),
 		    standings->count == 1 ? "" : "es", near ? COUNT(near) : "none", table->warn_percent);
 }

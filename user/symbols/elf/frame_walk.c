@@ -29,7 +29,7 @@ bool copy_read_return_address(const struct stack_copy *copy, uint64_t *address)
 {
 	if (!ON_ARM64)
 		return copy_read_word(copy, 0, address);
-	*address = copy->registers[ARM64_LINK_REGISTER % WIRE_REGISTERS] & POINTER_MASK;
+	*address = copy->registers[ARM64_LINK_REGISTER % REGISTER_COUNT] & POINTER_MASK;
 	return true;
 }
 
@@ -105,7 +105,7 @@ static bool set_arm64_registers(Dwfl_Thread *thread, void *context)
 
 	(void)copy_read_return_address(copy, &link);
 	dwfl_thread_state_register_pc(thread, copy->jumped ? link - 1 : copy->ip);
-	return dwfl_thread_state_registers(thread, 0, WIRE_REGISTERS, copy->registers) &&
+	return dwfl_thread_state_registers(thread, 0, REGISTER_COUNT, copy->registers) &&
 	       dwfl_thread_state_registers(thread, ARM64_LINK_REGISTER, 1, &link);
 }
 
@@ -113,7 +113,7 @@ static bool set_x86_registers(Dwfl_Thread *thread, void *context)
 {
 	const struct stack_copy *copy = &((struct frame_walk *)context)->copy;
 	unsigned sp = copy->bits == 32 ? 4 : 7, ip = copy->bits == 32 ? 8 : 16;
-	uint64_t registers[WIRE_REGISTERS];
+	uint64_t registers[REGISTER_COUNT];
 
 	memcpy(registers, copy->registers, sizeof(registers));
 	/* Start from the call that jumped, as if it were still being made. */

@@ -31,14 +31,6 @@ static bool is_unnamed(const struct frame_name *name)
 	return !name->module && !name->function;
 }
 
-bool jit_has_unnamed_frames(const struct stack *stack)
-{
-	for (size_t i = 0; stack && i < stack->name_count; i++)
-		if (is_unnamed(&stack->names[i]))
-			return true;
-	return false;
-}
-
 static int by_address(const void *left, const void *right)
 {
 	const struct wanted *a = left, *b = right;
@@ -88,7 +80,14 @@ static void drop_doubtful_frames(struct stack *stack)
 		stack->depth = stack->names[--stack->name_count].frame;
 }
 
-void jit_name_frames(const struct process *process, struct stack **stacks, size_t count)
+static void seek_perf_map(struct process *process)
+{
+	if (process->perf_map < 0 && process->identity.ns_pid)
+		process->perf_map = perf_map_open(process);
+}
+
+/* One pass over the perf map serves them all. Then the frames that nothing vouches for are dropped. */
+static void name_frames(struct process *process, struct stack **stacks, size_t count)
 {
 	struct search search = {0};
 
@@ -104,6 +103,8 @@ void jit_name_frames(const struct process *process, struct stack **stacks, size_
 				(struct wanted){frame->address - !frame->interrupted, name};
 		}
 	}
+	if (search.count)
+		seek_perf_map(process);
 	if (process->perf_map >= 0 && search.count) {
 		qsort(search.wanted, search.count, sizeof(*search.wanted), by_address);
 		for (size_t done = 0; done < search.count; done += NAMES_AT_ONCE)
@@ -116,3 +117,5 @@ void jit_name_frames(const struct process *process, struct stack **stacks, size_
 		if (stacks[i])
 			drop_doubtful_frames(stacks[i]);
 }
+
+const struct runtime_namer perf_map_namer = {seek_perf_map, name_frames};

@@ -1,14 +1,6 @@
-/* Names for frames in code that has no file. */
+/* Names for frames in code that has no file, from the perf map of any runtime that writes one. */
 #pragma once
 
-#include "user/model/process.h"
-#include "user/model/stack/stack.h"
+#include "user/symbols/runtime/runtime.h"
 
-/* The stack has its other names, or is NULL. */
-bool jit_has_unnamed_frames(const struct stack *stack);
-
-/*
- * Names what the process's perf map knows of, if it has one. Then drops the frames that
- * nothing vouches for.
- */
-void jit_name_frames(const struct process *process, struct stack **stacks, size_t count);
+extern const struct runtime_namer perf_map_namer;

@@ -1,0 +1,17 @@
+/* Gives a finding what only the model and the symbols know: names, holders and pictures. */
+#pragma once
+
+#include "user/model/process.h"
+#include "user/model/space/cgroup_watch.h"
+
+/* Names its stacks and those of its cause, finds its holders, and makes its sentences. */
+void complete_finding(struct process *process, struct finding *finding);
+
+/* Who holds, now, what the finding or its cause ran out of. */
+void add_holders(struct process *process, struct finding *finding);
+
+void find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
+		struct sites *sites);
+
+/* Once it is complete. `cgroups` is the table of them. */
+void add_pictures(struct process *process, struct cgroup_watch *cgroups, struct finding *finding);

@@ -1,0 +1,22 @@
+/* Every watcher, in the order in which they hear of an event. */
+#pragma once
+
+#include "user/engine/watcher.h"
+
+/*
+ * A history is sampled before its space changes. A death is judged once its process's failures have been
+ * counted and the GPU error behind it has been found, and its summary follows it. Gauges and vitals read
+ * judged cgroups.
+ */
+#define WATCHERS(EACH)                                                                                       \
+	EACH(history)                                                                                        \
+	EACH(spaces)                                                                                         \
+	EACH(failures)                                                                                       \
+	EACH(limits)                                                                                         \
+	EACH(thrashing)                                                                                      \
+	EACH(gpu_calls)                                                                                      \
+	EACH(gpu_errors) EACH(oom_kills) EACH(deaths) EACH(summaries) EACH(gauges) EACH(vitals)
+
+#define DECLARE_WATCHER(name) extern const struct watcher name##_watcher;
+
+WATCHERS(DECLARE_WATCHER)

@@ -1,0 +1,56 @@
+/* What a process uses, and how near that is to its limits. A "level" is in millionths of its limit. */
+#pragma once
+
+#include "user/model/kernel/basics.h"
+
+enum own_limit {
+	LIMIT_ADDRESS_SPACE,
+	LIMIT_MAP_COUNT,
+	LIMIT_RLIMIT_AS,
+	LIMIT_RLIMIT_DATA,
+	LIMIT_COUNT,
+};
+
+struct usage {
+	__u64 virtual;
+	__u64 data;
+	__u64 locked;
+	__u64 resident;
+	__u64 address_space;
+	__u64 rlimit_as;
+	__u64 rlimit_data;
+	__u64 rlimit_memlock;
+	__u32 mappings;
+	__u32 max_mappings;
+};
+
+/* The kernel's enum oom_constraint. */
+enum oom_scope {
+	OOM_GLOBAL,
+	OOM_CPUSET,
+	OOM_MEMPOLICY,
+	OOM_CGROUP,
+};
+
+#define WHOLE_LEVEL 1000000U
+
+/* A crossing is over once the level has been a tenth below the warning's for this long. */
+#define CLEAR_NS 1000000000ULL
+
+#define LIMITED_ANCESTORS 4
+
+/* In pages or mappings. */
+static inline __u32 level_from(__u64 used, __u64 allowed)
+{
+	return !allowed ? 0 : used / 1000 >= allowed ? 1000 * WHOLE_LEVEL : used * WHOLE_LEVEL / allowed;
+}
+
+static inline __u32 warn_level_of(__u32 warn_percent)
+{
+	return warn_percent * (WHOLE_LEVEL / 100);
+}
+
+static inline __u32 clear_level_of(__u32 warn_percent)
+{
+	return warn_level_of(warn_percent) / 10 * 9;
+}

@@ -1,0 +1,8 @@
+/* JSON Lines. Fields may be added, but none is ever renamed or given another meaning. */
+#pragma once
+
+#include "user/output/output.h"
+
+#define JSON_SCHEMA 1
+
+output_opener json_open;

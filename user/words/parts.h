@@ -1,0 +1,58 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "user/base/units.h"
+#include "user/words/sheet.h"
+#include "user/words/stacks.h"
+
+struct kind_words {
+	/* Leaves in `summary` what follows the name of the process, and a space after each sentence of
+	 * `reading`. */
+	void (*describe)(struct finding *finding);
+	void (*add_rows)(struct sheet *sheet, const struct finding *finding, bool foretold);
+};
+
+extern const struct kind_words limit_words, crash_words, oom_kill_words, killed_words, thrashing_words,
+	gpu_words;
+
+/* `limit` is a finding of its own, or the failure behind a crash. */
+void describe_limit_cause(const struct finding *limit, struct words *words);
+void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words);
+void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
+		    bool foretold);
+
+void describe_time_left(const struct limit_evidence *evidence, struct words *words);
+void describe_filling_cgroup(struct finding *finding);
+void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding);
+void describe_logged_crash(struct finding *finding);
+void describe_command(struct finding *finding);
+void describe_bad_access(struct finding *finding);
+void describe_gpu_behind_death(struct finding *finding);
+void summary_sheet(struct sheet *sheet, const struct finding *finding, bool death_told);
+
+/* "write", "read", "jump" or "access". */
+const char *access_noun(enum access access);
+
+/* Whether its summary stands without the name of a process. */
+static inline bool is_impersonal(const struct finding *finding)
+{
+	if (finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR)
+		return !finding->process.host_pid || finding->gpu.bystander;
+	return finding->kind == KIND_OOM_KILL && !finding->process.host_pid;
+}
+
+#define DOMINANT_PERCENT 40
+
+/* The site that holds most of what ran out and can be named, if one stands out. */
+static inline const struct site *dominant_site(const struct sites *sites)
+{
+	const struct site *top = sites->site;
+
+	return sites->count && top->stack &&
+			       percent(site_amount(sites, top), sites_total(sites)) >= DOMINANT_PERCENT
+		       ? top
+		       : NULL;
+}
+
+#define SITE_NAME(site)                                                                                      \
+	(backtrace_short_name((site)->stack, backtrace_culprit((site)->stack, (site)->depth)).text)

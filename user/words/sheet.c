@@ -1,0 +1,108 @@
+#include "user/words/sheet.h"
+
+#include "user/base/date.h"
+#include "user/model/space/calls.h"
+#include "user/words/stacks.h"
+
+#define SHOWN_SITES 3
+#define SHOWN_SITE_PERCENT 5
+
+void sheet_begin(struct sheet *sheet, uint64_t wall_ns, const char *format, ...)
+{
+	va_list args;
+
+	sheet->count = 0;
+	set_text(sheet->when, "%s", wall_ns ? clock_figure(wall_ns).text : "");
+	va_start(args, format);
+	text_format_list(sheet->headline, sizeof(sheet->headline), format, args);
+	va_end(args);
+}
+
+void sheet_row(struct sheet *sheet, const char *label, const char *format, ...)
+{
+	struct row *row = &sheet->rows[sheet->count];
+	va_list args;
+
+	if (sheet->count == SHEET_ROWS)
+		return;
+	sheet->count++;
+	row->label = label;
+	row->is_prose = false;
+	va_start(args, format);
+	text_format_list(row->text, sizeof(row->text), format, args);
+	va_end(args);
+}
+
+void sheet_prose(struct sheet *sheet, const char *label, const char *prose)
+{
+	if (!prose[0] || sheet->count == SHEET_ROWS)
+		return;
+	sheet_row(sheet, label, "%s", prose);
+	sheet->rows[sheet->count - 1].is_prose = true;
+}
+
+const char *deed_label(enum deed deed)
+{
+	return NAME_AMONG(deed, "Mapped", "Protected", "Released", "Remapped");
+}
+
+void sheet_deed(struct sheet *sheet, const char *label, const struct past_call *deed)
+{
+	if (deed->before_trace)
+		sheet_row(sheet, label, "before the trace began");
+	if (deed->call != CALL_NONE)
+		sheet_row(sheet, label, "%s earlier, by %s on thread %s (%u)   %s", DURATION(deed->age_ns),
+			  call_name(deed->call), deed->thread, deed->tid,
+			  backtrace_line(deed->stack, SIZE_MAX, false).text);
+}
+
+const char *holders_label(const struct sites *sites)
+{
+	return sites->resource == RESOURCE_RESIDENT   ? "Touched"
+	       : sites->resource == RESOURCE_MAPPINGS ? "Made by"
+						      : "Held by";
+}
+
+static void add_amount(char *row, size_t size, const struct site *site, bool by_mappings)
+{
+	text_append(row, size, "%s", site->estimated ? "about " : "");
+	if (by_mappings)
+		text_append(row, size, "%s mapping%s", COUNT(site->mappings), plural(site->mappings));
+	else if (site->grew_heap)
+		text_append(row, size, "%s of malloc heap", BYTES(site->bytes));
+	else if (site->mappings)
+		text_append(row, size, "%s in %s mapping%s", BYTES(site->bytes), COUNT(site->mappings),
+			    plural(site->mappings));
+	else
+		text_append(row, size, "%s", BYTES(site->bytes));
+	if (site->name[0] && !site->grew_heap)
+		text_append(row, size, " of %s", site->name);
+}
+
+void sheet_site(struct sheet *sheet, const char *label, const struct sites *sites, const struct site *site)
+{
+	char amount[256] = "";
+
+	add_amount(amount, sizeof(amount), site, sites->resource == RESOURCE_MAPPINGS);
+	if (site->stack)
+		sheet_row(sheet, label, "%s   %s%s", amount, site->grew_heap ? "grew the heap: " : "",
+			  backtrace_line(site->stack, site->depth, false).text);
+	else
+		sheet_row(sheet, label, "%s   (%s)", amount,
+			  site->before_trace ? "from before the trace began"
+			  : site->listed     ? "not made by a traced call"
+					     : "unattributed");
+}
+
+size_t sheet_sites(struct sheet *sheet, const struct sites *sites)
+{
+	size_t i = 0;
+
+	for (; i < sites->count && i < SHOWN_SITES; i++) {
+		if (i &&
+		    percent(site_amount(sites, &sites->site[i]), sites_total(sites)) < SHOWN_SITE_PERCENT)
+			break;
+		sheet_site(sheet, i ? "" : holders_label(sites), sites, &sites->site[i]);
+	}
+	return i;
+}

@@ -1,0 +1,38 @@
+/* One report in words: a first line that is the answer, and labelled rows. An output only lays it out. */
+#pragma once
+
+#include "user/model/finding/finding.h"
+
+#define SHEET_ROWS 32
+
+struct sheet {
+	char when[160];
+	char headline[1024];
+	size_t count;
+	struct row {
+		const char *label; /* empty if it goes on from the row before */
+		bool is_prose; /* and may be wrapped, unlike figures and names */
+		char text[1024];
+	} rows[SHEET_ROWS];
+};
+
+/* Begins it afresh, at that time of day. */
+printf_like(3, 4) void sheet_begin(struct sheet *sheet, uint64_t wall_ns, const char *format, ...);
+
+printf_like(3, 4) void sheet_row(struct sheet *sheet, const char *label, const char *format, ...);
+
+/* Nothing if `prose` is empty. */
+void sheet_prose(struct sheet *sheet, const char *label, const char *prose);
+
+/* A row for the call that did something to a range. Nothing if that is unknown. */
+void sheet_deed(struct sheet *sheet, const char *label, const struct past_call *deed);
+
+/* Rows for the biggest sites. Returns how many. */
+size_t sheet_sites(struct sheet *sheet, const struct sites *sites);
+void sheet_site(struct sheet *sheet, const char *label, const struct sites *sites, const struct site *site);
+
+/* "Released" */
+const char *deed_label(enum deed deed);
+
+/* "Held by" */
+const char *holders_label(const struct sites *sites);

@@ -1,0 +1,92 @@
+#include "user/words/trace.h"
+
+#include "user/base/clock.h"
+#include "user/base/units.h"
+
+void remark_sheet(struct sheet *sheet, const char *remark)
+{
+	sheet_begin(sheet, wall_ns(monotonic_ns()), "memtrace: %s", remark);
+}
+
+void start_sheet(struct sheet *sheet, const struct trace_start *start, bool verbose)
+{
+	remark_sheet(sheet, "tracing ");
+	add_text(sheet->headline, "%s at %s detail%s", start->subject, detail_name(start->detail),
+		 start->until_stopped ? "; Ctrl-C stops" : "");
+	for (size_t i = 0; i < start->hook_count && verbose; i++)
+		if (start->hooks[i].wanted && !start->hooks[i].attached)
+			sheet_row(sheet, "Without", "%s: %s", start->hooks[i].name, start->hooks[i].problem);
+}
+
+void repeat_sheet(struct sheet *sheet, const struct finding *finding)
+{
+	sheet_begin(sheet, wall_ns(monotonic_ns()), "%s times by now: %s", COUNT(finding->count),
+		    finding->words.summary);
+}
+
+void end_sheet(struct sheet *sheet, const struct trace_end *end, bool verbose)
+{
+	uint64_t notices = end->findings[SEVERITY_NOTICE], warnings = end->findings[SEVERITY_WARNING];
+	uint64_t criticals = end->findings[SEVERITY_CRITICAL];
+	char line[400] = "no memory problem found";
+
+	if (criticals || warnings)
+		set_text(line, "%s critical finding%s and %s warning%s", COUNT(criticals), plural(criticals),
+			 COUNT(warnings), plural(warnings));
+	else if (notices)
+		set_text(line, "nothing above a notice");
+	add_text(line, " in %s process%s; %s events, %s lost", COUNT(end->processes),
+		 end->processes == 1 ? "" : "es", COUNT(end->events), end->lost ? COUNT(end->lost) : "none");
+	if (notices && !verbose)
+		add_text(line, "; -v shows %s notice%s (%s%s)", COUNT(notices), plural(notices),
+			 notices > 1 ? "the last: " : "", cause_name(end->notice_cause));
+	remark_sheet(sheet, line);
+}
+
+void tally_sheet(struct sheet *sheet, const struct log_tally *tally)
+{
+	if (tally->findings)
+		sheet_begin(sheet, 0, "memtrace: %s finding%s", COUNT(tally->findings),
+			    plural(tally->findings));
+	else
+		sheet_begin(sheet, 0, "memtrace: no event found (no crash, OOM kill or GPU error)");
+	add_text(sheet->headline, " in %s line%s", COUNT(tally->lines), plural(tally->lines));
+	if (tally->files > 1)
+		add_text(sheet->headline, " of %s files", COUNT(tally->files));
+	if (tally->long_lines)
+		add_text(sheet->headline, "; %s too long to read", COUNT(tally->long_lines));
+	if (tally->quoted_events)
+		add_text(sheet->headline, "; left out %s that a program wrote, and not the kernel",
+			 COUNT(tally->quoted_events));
+	if (!tally->findings)
+		sheet_prose(sheet, "Next",
+			    tally->lines
+				    ? "The kernel logs no abort, no failed allocation and no fault that a "
+				      "handler caught, "
+				      "and its log may have wrapped. To see those: sudo memtrace -- PROGRAM"
+				    : "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace "
+				      "explain");
+}
+
+struct remark holders_left_out(size_t count)
+{
+	struct remark remark;
+
+	set_text(remark.text, "left out %s smaller process%s", COUNT(count), count > 1 ? "es" : "");
+	return remark;
+}
+
+struct remark holders_unknown(enum detail detail, bool told_any)
+{
+	struct remark remark;
+
+	if (detail == DETAIL_FULL)
+		set_text(remark.text, "%s",
+			 told_any ? "there were too many mappings to keep track of who made them"
+				  : "no traced process is running, so there are no holders");
+	else
+		set_text(remark.text, "%s; --detail full would name the code that holds the memory%s",
+			 told_any ? "holders are not kept at light detail" : "no process is at full detail",
+			 detail == DETAIL_AUTO ? " before it is halfway to a limit" : "");
+	return remark;
+}
