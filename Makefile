@@ -17,12 +17,14 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter
+# A record and its event embed one struct of figures without a name. gcc ignores the second flag.
+DIALECT := -fms-extensions -Wno-microsoft-anon-tag
 PACKAGES := libbpf libdw libelf json-c libseccomp ncursesw zlib
-USER_FLAGS := -std=gnu17 -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
+USER_FLAGS := -std=gnu17 $(DIALECT) -D_GNU_SOURCE -I. -isystem $(BUILD) $(WARNINGS) -Wshadow -Wformat=2 -Wmissing-prototypes
 HARDENING := -fstack-protector-strong -fPIE
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm64,x86)
 # v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.
-BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector -I. $(WARNINGS)
+BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector $(DIALECT) -I. $(WARNINGS)
 OTHER_LIBS := -liberty -lm -pthread
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis $(OTHER_LIBS)
 

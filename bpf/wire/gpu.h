@@ -44,23 +44,8 @@ struct wire_gpu_call {
 	__u32 far[WIRE_GPU_FAR_WORDS];
 };
 
-/* An mmap of /dev/nvidia-uvm, or a call that may have ended one. */
-struct wire_gpu_mapping {
-	struct wire_header header;
-	struct wire_origin origin;
-	__u64 start;
-	__u64 end;
-	__u32 call;
-	__u32 managed;
-};
-
-/* A page fault that UVM could not service. The header names the owner of the address space. */
-struct wire_gpu_fault {
-	struct wire_header header;
-	__u64 address;
-	__u32 reason;
-	__u32 by_cpu;
-};
+WIRE_RECORD_WITH_ORIGIN(gpu_mapping);
+WIRE_RECORD(gpu_fault);
 
 struct wire_xid {
 	struct wire_header header;

@@ -1,7 +1,7 @@
 /* What the records of every subject are made of. */
 #pragma once
 
-#include "user/model/kernel/basics.h"
+#include "user/model/kernel/tasks.h"
 
 enum wire_kind {
 	WIRE_PROCESS,
@@ -50,6 +50,13 @@ struct wire_origin {
 	__u64 ip; /* 0 for a routine call, which has no use for it */
 	char thread[COMM_SIZE];
 };
+
+/* clang-format off */
+/* A record that has nothing but the model's figures. They are embedded without a name, as -fms-extensions allows. */
+#define WIRE_RECORD(name) struct wire_##name { struct wire_header header; struct name##_figures; }
+#define WIRE_RECORD_WITH_ORIGIN(name) \
+	struct wire_##name { struct wire_header header; struct wire_origin origin; struct name##_figures; }
+/* clang-format on */
 
 /* Sent just before the record that quotes its ticket. Whole pages follow, from sp's upward. */
 struct wire_stack {

@@ -11,5 +11,4 @@
 #include "bpf/wire/gpu.h"
 #include "bpf/wire/limits.h"
 #include "bpf/wire/processes.h"
-#include "bpf/wire/signals.h"
 #pragma GCC diagnostic pop

@@ -28,3 +28,13 @@ field() {
 	[ "$(field NoNewPrivs tracer) $(field NoNewPrivs worker) $(field Seccomp worker)" = "1 1 2" ]
 	[ "$(field NoNewPrivs command)" = "$(field NoNewPrivs caller)" ]
 }
+
+@test "the worker has none of the probes' maps" {
+	there <<-'EOF'
+		"$M" -o out.txt -- sh -ec 'cat /proc/$PPID/maps >tracer
+			cat "/proc/$(pgrep -P $PPID -x memtrace-files)/maps" >worker'
+	EOF
+	says anon_inode:bpf-map tracer
+	says '[stack]' worker
+	run ! grep anon_inode: worker
+}

@@ -72,3 +72,22 @@ load helpers
 	grep -E '^  unusable +privilege +.*sudo' user
 	grep -E '^  unusable +sys_exit' user
 }
+
+# bats test_tags=any_kernel
+@test "a wrong letter among others is the one that is named" {
+	refuses 2 "unknown option '-x'; explain takes only" <<<'"$M" explain --json -xv'
+	refuses 2 "unknown option '-x'; .*--help" <<<'"$M" --json -vx -p 1'
+	refuses 2 "unknown option '--verbose=2'" <<<'"$M" explain --verbose=2'
+}
+
+# bats test_tags=any_kernel
+@test "each command has a help of its own" {
+	local command
+	for command in explain report top doctor; do
+		"$MEMTRACE" $command --help >$command
+		says "  memtrace $command " $command
+		run ! grep -e --textfile -e '-- COMMAND' $command
+	done
+	says --folded report
+	says --interval top
+}

@@ -224,3 +224,27 @@ verdicts() {
 	run ! compgen -G '.memtrace-*'
 	run ! compgen -G 'page.html?*'
 }
+
+@test "a line of very many small values is refused in little memory, and costs only itself" {
+	local value
+	for value in '{}' '[]' 0; do
+		jq -nc "{schema: 1, type: \"finding\", later: [range(660000) | $value]}"
+	done >dense.jsonl
+	cat "$LEAK" >>dense.jsonl
+	# The sanitizers reserve terabytes.
+	prlimit --data=50000000 "$BUILD/memtrace" report dense.jsonl -o page.html
+	says "3 lines went past the length limit" page.html
+	grep -q '<h2>leak32.* crashed' page.html
+}
+
+@test "the address of MAP_FAILED gets no close-up, as a wild pointer's does" {
+	local cause
+	for cause in wild_pointer map_failed_used; do
+		jq -nc --arg cause $cause '{schema: 1, type: "finding", kind: "crash", cause: $cause, severity: "critical",
+			evidence: {address: "0xffffffff"},
+			layout: {address: "0xffffffff", near: [{start: "0xfffdd000", end: "0xffffe000", name: "[stack]"}]}}' | report -
+		mv page.html $cause.html
+	done
+	says "Around the faulting address" wild_pointer.html
+	run ! grep -q "Around the" map_failed_used.html
+}

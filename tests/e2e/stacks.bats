@@ -125,4 +125,15 @@ teardown_file() {
 		rm -r "$place" "$place.cue"
 	EOF
 	expect 'death | .cause == "null_pointer" and .stack_end == "unreadable_file" and functions == [null]'
+	expect 'death.file_gone'
+}
+
+# bats test_tags=any_kernel
+@test "a file that is there but cannot be read is not called gone" {
+	there <<-'EOF'
+		# ud2, in a file that is no ELF.
+		printf '\x0f\x0b' >code
+		ends_with 132 "$M" -o out.txt -- "$W/faults" run_file code
+	EOF
+	says "code+0x0 (unwinding stopped: the file is corrupt, or could not be read)" out.txt
 }

@@ -1,5 +1,5 @@
 # Loaded by each script that runs on the kernel under test. $M is memtrace, and $W holds the workloads.
-set -e
+set -eo pipefail
 unset SUDO_UID SUDO_GID SUDO_USER NO_COLOR
 export MONO_DEBUG=no-gdb-backtrace PATH=/usr/bin:/usr/sbin:/bin:/sbin
 ulimit -c 0

@@ -65,3 +65,20 @@ warnings_of() {
 	expect 'findings("near_limit") | .[-70:] | all(.[]; .process.comm == "growth")
 		and (map(select(any(.sites[]?; through("leak_block")))) | length | . >= 62 and . <= 64)'
 }
+
+@test "two threads that cross a limit together are warned of once" {
+	cd "$BATS_TEST_TMPDIR"
+	there <<<'"$M" --json -o out.json --detail light -- "$W/growth" together 200'
+	expect 'findings("near_limit") | group_by(.process.pid) | length == 200 and all(length == 1)'
+}
+
+@test "the peak is known after the main thread has exited" {
+	cd "$BATS_TEST_TMPDIR"
+	there <<-'EOF'
+		"$W/growth" headless &
+		until_true test -e waiting
+		watch -p $!
+		stop_watching
+	EOF
+	expect 'summaries | one | .peak_rss_bytes >= 64 * 1048576'
+}

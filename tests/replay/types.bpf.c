@@ -1,5 +1,6 @@
 /* Compiled for its BTF alone, by which a tape names each field of a record. */
 #include "bpf/compat/kernel.h"
+#include "tests/unit/wire_sizes.h"
 
 union {
 	struct wire_process process;

@@ -42,6 +42,18 @@ static bool is_text(const struct btf_type *type)
 	return btf_is_array(type) && strcmp(name_at(resolved(btf_array(type)->type)->name_off), "char") == 0;
 }
 
+/* The members of a struct that has no name are its owner's. */
+static void add_member(json_object *whole, const char *name, json_object *part)
+{
+	if (name[0]) {
+		json_object_object_add(whole, name, part);
+		return;
+	}
+	json_object_object_foreach(part, key, value)
+		json_object_object_add(whole, key, json_object_get(value));
+	json_object_put(part);
+}
+
 /* Returns NULL for a value that is all zero. */
 static json_object *encode(const struct btf_type *type, const char *data)
 {
@@ -74,11 +86,32 @@ static json_object *encode(const struct btf_type *type, const char *data)
 							     smaller(path->length, sizeof(path->names)))
 				: encode(resolved(member->type), data + member->offset / 8);
 
-		any |= part && json_object_object_add(whole, name_at(member->name_off), part) == 0;
+		any |= part != NULL;
+		if (part)
+			add_member(whole, name_at(member->name_off), part);
 	}
 	if (!any)
 		json_object_put(whole);
 	return any ? whole : NULL;
+}
+
+static void decode(const struct btf_type *type, json_object *value, char *data);
+
+/* Returns how many of the object's members it has taken. */
+static int decode_members(const struct btf_type *type, json_object *object, char *data)
+{
+	int taken = 0;
+
+	for (const struct btf_member *member = btf_members(type); member < btf_members(type) + btf_vlen(type);
+	     member++) {
+		json_object *part = json_object_object_get(object, name_at(member->name_off));
+
+		taken += member->name_off
+				 ? part != NULL
+				 : decode_members(resolved(member->type), object, data + member->offset / 8);
+		decode(resolved(member->type), part, data + member->offset / 8);
+	}
+	return taken;
 }
 
 static void decode(const struct btf_type *type, json_object *value, char *data)
@@ -95,16 +128,7 @@ static void decode(const struct btf_type *type, json_object *value, char *data)
 			decode(resolved(element), json_object_array_get_idx(value, i),
 			       data + i * btf__resolve_size(types(), element));
 	} else if (btf_is_struct(type)) {
-		int unknown = json_object_object_length(value);
-
-		for (const struct btf_member *member = btf_members(type);
-		     member < btf_members(type) + btf_vlen(type); member++) {
-			json_object *part = json_object_object_get(value, name_at(member->name_off));
-
-			unknown -= part != NULL;
-			decode(resolved(member->type), part, data + member->offset / 8);
-		}
-		if (unknown)
+		if (decode_members(type, value, data) != json_object_object_length(value))
 			errx(1, "%s has lost a field of %s; rename it in the tapes, or record them again",
 			     name_at(type->name_off), json_object_to_json_string(value));
 	} else {

@@ -424,6 +424,15 @@ static int jit(void)
 }
 #endif
 
+static int run_file(void)
+{
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+			  open(scenario_arguments[0], O_RDONLY), 0);
+
+	REQUIRE(code != MAP_FAILED);
+	return ((int (*)(void))code)();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -443,6 +452,7 @@ int main(int argc, char **argv)
 		SCENARIO(literal),
 		SCENARIO(jump_into_data),
 		SCENARIO(null_call),
+		SCENARIO(run_file),
 		SCENARIO(overrun),
 		SCENARIO(overrun_into_guard),
 		SCENARIO(wild),

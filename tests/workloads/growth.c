@@ -152,6 +152,53 @@ static int relent(void)
 	return 0;
 }
 
+static void *leak_when_all_are_there(void *missing)
+{
+	__atomic_sub_fetch((int *)missing, 1, __ATOMIC_SEQ_CST);
+	while (__atomic_load_n((int *)missing, __ATOMIC_SEQ_CST))
+		continue;
+	for (int i = 0; i < 40; i++)
+		(void)must_map(MIB, PROT_READ, ANON);
+	return NULL;
+}
+
+/* In each of that many children, two threads cross the limit side by side. */
+static int together(void)
+{
+	for (size_t left = number_argument(0); left; left--) {
+		pthread_t thread;
+		int missing = 2;
+
+		if (fork()) {
+			REQUIRE(wait(NULL) > 0);
+			continue;
+		}
+		start_at(82);
+		REQUIRE(pthread_create(&thread, NULL, leak_when_all_are_there, &missing) == 0);
+		(void)leak_when_all_are_there(&missing);
+		_exit(pthread_join(thread, NULL));
+	}
+	return 0;
+}
+
+static void *outlive(void *main_thread)
+{
+	REQUIRE(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
+	REQUIRE(close(creat("waiting", 0644)) == 0);
+	_exit((int)sleep(100));
+}
+
+/* It has 64 MiB resident, and its main thread has exited. */
+static int headless(void)
+{
+	static pthread_t main_thread, other;
+
+	main_thread = pthread_self();
+	(void)must_map(64 * MIB, RW, ANON | MAP_POPULATE);
+	REQUIRE(pthread_create(&other, NULL, outlive, &main_thread) == 0);
+	pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -163,6 +210,8 @@ int main(int argc, char **argv)
 		SCENARIO(stay_near),
 		SCENARIO(drip),
 		SCENARIO(relent),
+		SCENARIO(together),
+		SCENARIO(headless),
 
 		{0},
 	};

@@ -165,7 +165,7 @@ static struct process *on_arrival(struct tracker *tracker, const struct arrival_
 	process = process ?: add(tracker, event->task.host_pid);
 
 	bool known = process->start_ns;
-	bool missed_exec = event->arrival != ARRIVAL_EXEC && exec_was_lost(process, event->image.id);
+	bool missed_exec = event->arrival != ARRIVAL_EXEC && exec_was_lost(process, event->image_id);
 
 	process_describe(process, event);
 	if (event->arrival == ARRIVAL_EXEC || missed_exec)

@@ -41,12 +41,12 @@ void process_describe(struct process *process, const struct arrival_event *arriv
 {
 	process->start_ns = arrival->task.start_ns;
 	process->parent_host_pid = process->parent_host_pid ?: arrival->parent_host_pid;
-	process->image_id = arrival->image.id ?: process->image_id;
+	process->image_id = arrival->image_id ?: process->image_id;
 	process->uid = arrival->uid;
 	process->mount_namespace = arrival->mount_namespace ?: process->mount_namespace;
 	process->proc_id = arrival->task.proc_id;
 	identity_set_task(&process->identity, &arrival->task);
-	process->identity.bits = arrival->image.bits ?: process->identity.bits;
+	process->identity.bits = arrival->bits ?: process->identity.bits;
 	free(process->cgroup);
 	process->identity.cgroup = process->cgroup = text_clean_copy(arrival->cgroup);
 }

@@ -4,13 +4,6 @@
 #include "user/base/units.h"
 #include "user/model/stack/stack.h"
 
-/* Hands on a `struct type` that has `header` and the other members given. */
-#define EMIT(type, ...)                                                                                      \
-	decoder->handle(&(struct type){.header = header, __VA_ARGS__}.header, decoder->context)
-
-/* For a member that has the same name in the record and in the event. */
-#define SAME(member) .member = record->member
-
 char *join_path(const struct wire_path *path)
 {
 	size_t end = smaller(path->length, sizeof(path->names));
@@ -35,9 +28,9 @@ static void keep_stack(struct decoder *decoder, const struct wire_stack *record)
 {
 	struct stack_copy copy = {.time_ns = record->header.time_ns,
 				  .size = record->pages * PAGE_BYTES - record->sp % PAGE_BYTES,
-				  SAME(ip),
-				  SAME(sp),
-				  SAME(bits)};
+				  .ip = record->ip,
+				  .sp = record->sp,
+				  .bits = record->bits};
 	struct waiting_stack *slot = &decoder->waiting[++decoder->newest_waiting % WAITING_STACKS];
 
 	memcpy(copy.registers, record->registers, sizeof(copy.registers));
@@ -63,215 +56,52 @@ static void add_origin(struct decoder *decoder, const struct wire_origin *origin
 	}
 }
 
-static void decode_process(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_process *record = data;
-	auto_free char *cgroup = join_path(&record->cgroup);
+/* Room for any event. */
+union whole_event {
+	struct event header;
+	struct failure_event failure;
+	struct signal_event signal;
+	struct arrival_event arrival;
+	struct mapping_event mapping;
+	struct cgroup_event cgroup;
+	struct reclaim_event reclaim;
+	struct oom_kill_event oom_kill;
+	struct xid_event xid;
+	struct gpu_call_event gpu_call;
+};
 
-	EMIT(arrival_event, SAME(task), SAME(arrival), SAME(gpu_devices), SAME(forker_host_pid),
-	     SAME(parent_host_pid), SAME(mappings), SAME(uid), SAME(mount_namespace),
-	     .image = {record->image_id, record->bits}, .cgroup = cgroup);
-}
+#define FIGURES(kind, record, name) EVENT_##kind, sizeof(struct wire_##record), sizeof(struct name##_figures)
+#define PLAIN(kind, name) FIGURES(kind, name, name), .has_origin = false
+#define WITH_ORIGIN(kind, name) FIGURES(kind, name, name), .has_origin = true
 
-static void decode_exit(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_exit *record = data;
-
-	EMIT(exit_event, SAME(task), SAME(image), SAME(totals), SAME(trouble), SAME(gpu_devices),
-	     SAME(status), SAME(parent_host_pid));
-}
-
-static void decode_mapping(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_mapping *record = data;
-
-	if (!(record->area.traits & AREA_PATHS)) {
-		EMIT(mapping_event, SAME(area));
-		return;
-	}
-
-	auto_free char *path = join_path(&record->path);
-	auto_free char *device_path = record->device_path.complete ? join_path(&record->device_path) : NULL;
-
-	EMIT(mapping_event, SAME(area), SAME(file_offset), SAME(device), SAME(inode), SAME(file_size),
-	     .path = path, .device_path = device_path);
-}
-
-static void decode_call(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_call *record = data;
-	struct call_event event = {header, SAME(request), SAME(vm_flags), SAME(mappings)};
-
-	memcpy(event.name, record->name, sizeof(event.name));
-	decoder->handle(&event.header, decoder->context);
-}
-
-static void decode_failure(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_failure *record = data;
-
-	EMIT(failure_event, SAME(request), SAME(usage), SAME(range), SAME(window), SAME(area),
-	     SAME(signature), SAME(ordinal), SAME(heap_and_data), SAME(committed), SAME(peak_virtual),
-	     SAME(may_lock), SAME(locks_future), SAME(huge_file), SAME(has_fallback));
-}
-
-static void decode_near_limit(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_near_limit *record = data;
-
-	EMIT(near_limit_event, SAME(usage), SAME(limit), SAME(grown), SAME(grown_ns));
-}
-
-static void decode_detail(struct decoder *decoder, struct event header, const void *data)
-{
-	EMIT(detail_event, .full = ((const struct wire_detail *)data)->full);
-}
-
-static void decode_levels(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_levels *record = data;
-	struct levels_event event = {header, SAME(usage), SAME(own), SAME(moved)};
-
-	memcpy(event.cgroup_ids, record->cgroup_ids, sizeof(event.cgroup_ids));
-	decoder->handle(&event.header, decoder->context);
-}
-
-static void decode_cgroup(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_cgroup *record = data;
-	auto_free char *path = join_path(&record->path);
-
-	EMIT(cgroup_event, SAME(id), SAME(limit), SAME(charged), SAME(own), SAME(own_anon), .path = path);
-}
-
-static void decode_touch(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_touch *record = data;
-
-	EMIT(touch_event, SAME(address), SAME(bytes));
-}
-
-static void decode_signal(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_signal *record = data;
-	struct signal_event event = {header,
-				     SAME(trouble),
-				     SAME(around),
-				     SAME(address),
-				     SAME(sp),
-				     SAME(error_code),
-				     SAME(code),
-				     SAME(number),
-				     SAME(trap),
-				     SAME(handled),
-				     SAME(on_alternate_stack),
-				     SAME(holds_map_failed),
-				     SAME(sent_by_other),
-				     SAME(handler_switches_stack)};
-
-	memcpy(event.instruction, record->instruction, sizeof(event.instruction));
-	decoder->handle(&event.header, decoder->context);
-}
-
-static void decode_resume(struct decoder *decoder, struct event header, const void *data)
-{
-	header.ip = ((const struct wire_resume *)data)->ip;
-	decoder->handle(&header, decoder->context);
-}
-
-static void decode_kill(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_kill *record = data;
-
-	EMIT(kill_event, SAME(sender), SAME(resident), SAME(cgroup_limit), SAME(number));
-}
-
-static void decode_oom_kill(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_oom_kill *record = data;
-	auto_free char *cgroup = record->constraint == OOM_CGROUP ? join_path(&record->limit_cgroup) : NULL;
-
-	EMIT(oom_kill_event, SAME(victim), SAME(trigger), SAME(limit), SAME(anon), SAME(file), SAME(shmem),
-	     SAME(constraint), SAME(inferred), SAME(whole_group), SAME(bystander), .limit_cgroup = cgroup);
-}
-
-static void decode_reclaim(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_reclaim *record = data;
-	auto_free char *cgroup = record->limit ? join_path(&record->limit_cgroup) : NULL;
-
-	EMIT(reclaim_event, SAME(resident), SAME(limit), SAME(proc_tid), .limit_cgroup = cgroup);
-}
-
-static void decode_xid(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_xid *record = data;
-	struct xid_event event = {header, SAME(xid)};
-
-	set_text(event.pci, "%04x:%02x:%02x", record->domain, record->bus, record->slot);
-	text_clean(event.text, sizeof(event.text), record->text, sizeof(record->text));
-	decoder->handle(&event.header, decoder->context);
-}
-
-static void decode_gpu_call(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_gpu_call *record = data;
-	struct gpu_call_event event = {header, .opens_uvm = record->command == UVM_INITIALIZE};
-
-	/* A CUDA program loads the driver itself, and it may be another than before. */
-	if (event.opens_uvm || !decoder->layout_read_ns ||
-	    header.time_ns > decoder->layout_read_ns + SECOND) {
-		decoder->layout = nvidia_read_layout();
-		decoder->layout_read_ns = header.time_ns;
-	}
-	event.matters = nvidia_call_decode(&decoder->layout, record, &event.call);
-	decoder->handle(&event.header, decoder->context);
-}
-
-static void decode_gpu_mapping(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_gpu_mapping *record = data;
-
-	EMIT(gpu_mapping_event, SAME(start), SAME(end), SAME(call), SAME(managed));
-}
-
-static void decode_gpu_fault(struct decoder *decoder, struct event header, const void *data)
-{
-	const struct wire_gpu_fault *record = data;
-
-	EMIT(gpu_fault_event, SAME(address), SAME(by_cpu),
-	     .reason = record->reason && record->reason < UVM_REASONS ? record->reason : UVM_INTERNAL_ERROR);
-}
-
-#define PLAIN(name) decode_##name, sizeof(struct wire_##name), 0
-#define WITH_ORIGIN(name) decode_##name, sizeof(struct wire_##name), offsetof(struct wire_##name, origin)
-
+/* A record has its header, perhaps an origin, and then the figures that its event takes over as they are. */
 static const struct record_format {
 	enum event_kind event;
-	void (*decode)(struct decoder *decoder, struct event header, const void *record);
 	size_t least_size;
-	size_t origin_at;
+	size_t figures_size;
+	bool has_origin;
 } formats[] = {
-	[WIRE_PROCESS] = {EVENT_ARRIVAL, PLAIN(process)},
-	[WIRE_EXIT] = {EVENT_EXIT, PLAIN(exit)},
-	[WIRE_MAPPING] = {EVENT_MAPPING, decode_mapping, offsetof(struct wire_mapping, file_offset), 0},
+	[WIRE_PROCESS] = {FIGURES(ARRIVAL, process, arrival), .has_origin = false},
+	[WIRE_EXIT] = {PLAIN(EXIT, exit)},
+	[WIRE_MAPPING] = {EVENT_MAPPING, offsetof(struct wire_mapping, file_offset),
+			  .figures_size = sizeof(struct mapping_figures)},
 	[WIRE_STACK] = {.least_size = sizeof(struct wire_stack)},
-	[WIRE_CALL] = {EVENT_CALL, WITH_ORIGIN(call)},
-	[WIRE_FAILURE] = {EVENT_FAILURE, WITH_ORIGIN(failure)},
-	[WIRE_NEAR_LIMIT] = {EVENT_NEAR_LIMIT, WITH_ORIGIN(near_limit)},
-	[WIRE_DETAIL] = {EVENT_DETAIL, PLAIN(detail)},
-	[WIRE_LEVELS] = {EVENT_LEVELS, PLAIN(levels)},
-	[WIRE_CGROUP] = {EVENT_CGROUP, PLAIN(cgroup)},
-	[WIRE_TOUCH] = {EVENT_TOUCH, WITH_ORIGIN(touch)},
-	[WIRE_SIGNAL] = {EVENT_SIGNAL, WITH_ORIGIN(signal)},
-	[WIRE_RESUME] = {EVENT_RESUME, PLAIN(resume)},
-	[WIRE_KILL] = {EVENT_KILL, PLAIN(kill)},
-	[WIRE_OOM_KILL] = {EVENT_OOM_KILL, WITH_ORIGIN(oom_kill)},
-	[WIRE_RECLAIM] = {EVENT_RECLAIM, WITH_ORIGIN(reclaim)},
-	[WIRE_XID] = {EVENT_XID, PLAIN(xid)},
-	[WIRE_GPU_CALL] = {EVENT_GPU_CALL, WITH_ORIGIN(gpu_call)},
-	[WIRE_GPU_MAPPING] = {EVENT_GPU_MAPPING, WITH_ORIGIN(gpu_mapping)},
-	[WIRE_GPU_FAULT] = {EVENT_GPU_FAULT, PLAIN(gpu_fault)},
+	[WIRE_CALL] = {WITH_ORIGIN(CALL, call)},
+	[WIRE_FAILURE] = {WITH_ORIGIN(FAILURE, failure)},
+	[WIRE_NEAR_LIMIT] = {WITH_ORIGIN(NEAR_LIMIT, near_limit)},
+	[WIRE_DETAIL] = {PLAIN(DETAIL, detail)},
+	[WIRE_LEVELS] = {PLAIN(LEVELS, levels)},
+	[WIRE_CGROUP] = {PLAIN(CGROUP, cgroup)},
+	[WIRE_TOUCH] = {WITH_ORIGIN(TOUCH, touch)},
+	[WIRE_SIGNAL] = {WITH_ORIGIN(SIGNAL, signal)},
+	[WIRE_RESUME] = {EVENT_RESUME, .least_size = sizeof(struct wire_resume)},
+	[WIRE_KILL] = {PLAIN(KILL, kill)},
+	[WIRE_OOM_KILL] = {WITH_ORIGIN(OOM_KILL, oom_kill)},
+	[WIRE_RECLAIM] = {WITH_ORIGIN(RECLAIM, reclaim)},
+	[WIRE_XID] = {EVENT_XID, .least_size = sizeof(struct wire_xid)},
+	[WIRE_GPU_CALL] = {EVENT_GPU_CALL, sizeof(struct wire_gpu_call), .has_origin = true},
+	[WIRE_GPU_MAPPING] = {WITH_ORIGIN(GPU_MAPPING, gpu_mapping)},
+	[WIRE_GPU_FAULT] = {PLAIN(GPU_FAULT, gpu_fault)},
 };
 _Static_assert(ARRAY_SIZE(formats) == WIRE_KINDS, "every record has a format");
 
@@ -286,20 +116,88 @@ size_t record_size(const struct wire_header *header, size_t size)
 	return formats[header->kind].least_size;
 }
 
+static void add_gpu_call(struct decoder *decoder, const struct wire_gpu_call *record,
+			 struct gpu_call_event *event)
+{
+	*event = (struct gpu_call_event){event->header, .opens_uvm = record->command == UVM_INITIALIZE};
+	/* A CUDA program loads the driver itself, and it may be another than before. */
+	if (event->opens_uvm || !decoder->layout_read_ns ||
+	    record->header.time_ns > decoder->layout_read_ns + SECOND) {
+		decoder->layout = nvidia_read_layout();
+		decoder->layout_read_ns = record->header.time_ns;
+	}
+	event->matters = nvidia_call_decode(&decoder->layout, record, &event->call);
+}
+
+/* What is not taken over as it is. The caller frees the paths. */
+static void add_rest(struct decoder *decoder, const void *record, union whole_event *event, char *paths[2])
+{
+	const struct wire_mapping *mapping = record;
+	const struct wire_xid *xid = record;
+
+	switch (event->header.kind) {
+	case EVENT_ARRIVAL:
+		event->arrival.cgroup = *paths = join_path(&((const struct wire_process *)record)->cgroup);
+		break;
+	case EVENT_MAPPING:
+		paths[0] = mapping->area.traits & AREA_PATHS ? join_path(&mapping->path) : NULL;
+		paths[1] =
+			paths[0] && mapping->device_path.complete ? join_path(&mapping->device_path) : NULL;
+		event->mapping.path = paths[0];
+		event->mapping.device_path = paths[1];
+		break;
+	case EVENT_CGROUP:
+		event->cgroup.path = *paths = join_path(&((const struct wire_cgroup *)record)->path);
+		break;
+	case EVENT_RECLAIM:
+		event->reclaim.limit_cgroup = *paths =
+			event->reclaim.limit ? join_path(&((const struct wire_reclaim *)record)->limit_cgroup)
+					     : NULL;
+		break;
+	case EVENT_OOM_KILL:
+		event->oom_kill.limit_cgroup = *paths =
+			event->oom_kill.constraint == OOM_CGROUP
+				? join_path(&((const struct wire_oom_kill *)record)->limit_cgroup)
+				: NULL;
+		break;
+	case EVENT_RESUME:
+		event->header.ip = ((const struct wire_resume *)record)->ip;
+		break;
+	case EVENT_XID:
+		event->xid.xid = xid->xid;
+		set_text(event->xid.pci, "%04x:%02x:%02x", xid->domain, xid->bus, xid->slot);
+		text_clean(event->xid.text, sizeof(event->xid.text), xid->text, sizeof(xid->text));
+		break;
+	case EVENT_GPU_CALL:
+		add_gpu_call(decoder, record, &event->gpu_call);
+		break;
+	default:
+		break;
+	}
+}
+
 void decode_record(struct decoder *decoder, const struct wire_header *record)
 {
 	const struct record_format *format = &formats[record->kind];
-	struct event header = {format->event,  SAME(lost), SAME(host_pid),
-			       SAME(host_tid), SAME(tid),  SAME(time_ns)};
+	size_t figures_at = sizeof(*record) + (format->has_origin ? sizeof(struct wire_origin) : 0);
+	char *paths[2] = {NULL, NULL};
+	union whole_event event; /* not zeroed: there can be a million of these a second */
 
 	if (record->kind == WIRE_STACK) {
 		keep_stack(decoder, (const void *)record);
 		return;
 	}
-	if (format->origin_at)
-		add_origin(decoder, (const void *)((const char *)record + format->origin_at), &header);
-	format->decode(decoder, header, record);
-	stack_unref(header.stack);
+	event.header = (struct event){format->event,	record->lost, record->host_pid,
+				      record->host_tid, record->tid,  .time_ns = record->time_ns};
+	if (format->has_origin)
+		add_origin(decoder, (const void *)(record + 1), &event.header);
+	memcpy((char *)&event + sizeof(event.header), (const char *)record + figures_at,
+	       smaller(format->figures_size, record_size(record, SIZE_MAX) - figures_at));
+	add_rest(decoder, record, &event, paths);
+	decoder->handle(&event.header, decoder->context);
+	stack_unref(event.header.stack);
+	free(paths[0]);
+	free(paths[1]);
 }
 
 void decoder_release(struct decoder *decoder)

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
 
 /* Fewer ignored hints than this are everyday: V8 and Go give a hint with most calls. */
@@ -164,8 +163,7 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 		add_limit_rows(sheet, finding->caused_by, finding, false);
 	else if (finding->caused_by)
 		sheet_row(sheet, "GPU", "%s earlier: %s",
-			  has_fact(finding, "evidence.since_cause_ns") ? DURATION(crash->since_failure_ns)
-								       : "a little",
+			  crash->has_cause ? DURATION(crash->since_failure_ns) : "a little",
 			  finding->caused_by->words.summary);
 	if (!crash->signal) {
 		sheet_row(sheet, "Exit", "status %d", crash->ending.exit_code);

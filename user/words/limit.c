@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
 
 #define OVERCOMMIT_STRICT 2
@@ -337,7 +336,7 @@ static void add_failure(struct sheet *sheet, const struct finding *failure, cons
 						   : errno_name(limit->request.error));
 	if (failure->count > 1)
 		add_text(row, ", %s times", COUNT(failure->count));
-	if (has_fact(death, "evidence.since_cause_ns"))
+	if (death && death->crash.has_cause)
 		add_text(row, ", %s%s before the %s", failure->count > 1 ? "the last " : "",
 			 DURATION(death->crash.since_failure_ns),
 			 death->cause == CAUSE_GAVE_UP ? "exit" : "crash");

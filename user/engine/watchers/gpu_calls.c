@@ -148,7 +148,8 @@ static void on_fault(const struct watch *watch, struct process *process, const v
 		.by_cpu = event->by_cpu,
 		.has_address = true,
 		.address = event->address & ~(PAGE_BYTES - 1),
-		.uvm_reason = event->reason,
+		.uvm_reason =
+			event->reason && event->reason < UVM_REASONS ? event->reason : UVM_INTERNAL_ERROR,
 	};
 
 	if (report.uvm_reason == UVM_OUT_OF_MEMORY) {

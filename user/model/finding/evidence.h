@@ -98,6 +98,7 @@ struct crash_evidence {
 	char file[PATH_SIZE]; /* mapped at the address */
 	bool has_address;
 	bool has_ip;
+	bool has_cause; /* and so `since_failure_ns` */
 	bool has_error_code;
 	bool through_handler;
 	bool handler_switches_stack;

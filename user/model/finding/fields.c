@@ -98,7 +98,7 @@ CONDITION(has_errno, finding->limit.request.call != CALL_BRK)
 CONDITION(counts_mappings, finding->cause == CAUSE_MAP_COUNT)
 CONDITION(counts_bytes, finding->cause != CAUSE_MAP_COUNT)
 CONDITION(has_hole, finding->cause == CAUSE_UNMAPPED_RANGE)
-CONDITION(has_cause, finding->caused_by)
+CONDITION(is_traced, !finding_is_from_log(finding))
 CONDITION(is_truncated, finding->cause == CAUSE_FILE_TRUNCATED)
 CONDITION(lacks_backing, finding->cause == CAUSE_NO_BACKING)
 CONDITION(is_of_cgroup, finding->oom.usage.known && finding->cause == CAUSE_CGROUP)
@@ -183,7 +183,10 @@ static const struct field crash[] = {
 	EVIDENCE(STRING, "module", crash.module),
 	EVIDENCE(NAME, "final_signal", crash.ending.signal, name_of_signal),
 	EVIDENCE(NUMBER, "exit_code", crash.ending.exit_code, IF(crash.ending.exited)),
-	EVIDENCE(NUMBER, "since_cause_ns", crash.since_failure_ns, ALWAYS, .when = has_cause),
+	EVIDENCE(NUMBER, "since_cause_ns", crash.since_failure_ns, IF(crash.has_cause), .when = is_traced),
+	/* From a log it is only as exact as the stamps. */
+	FIELD(NUMBER, "log.since_cause_ns", crash.since_failure_ns, IF(crash.has_cause),
+	      .when = finding_is_from_log),
 	EVIDENCE(TEXT, "trap", crash.logged.trap),
 	EVIDENCE(ADDRESS, "mapping_offset", crash.logged.mapping_offset, IF(crash.logged.has_mapping_offset)),
 	EVIDENCE(NUMBER, "ignored_hints", crash.ignored_hints),

@@ -24,8 +24,11 @@ void finding_settle(struct finding *finding)
 	set_text(finding->cause_id, "%s", finding->caused_by ? finding->caused_by->id : "");
 	for (enum deed deed = 0; deed < DEEDS; deed++)
 		settle_deed(&finding->deeds[deed], finding->origins[deed], finding->time_ns);
-	if (finding->kind == KIND_CRASH && finding->stack && finding->stack->name_count)
-		finding->crash.module = finding->stack->names[0].module;
+	if (finding->kind != KIND_CRASH)
+		return;
+	finding->crash.has_cause = finding->caused_by;
+	finding->crash.module =
+		finding->stack && finding->stack->name_count ? finding->stack->names->module : NULL;
 }
 
 void finding_drop_stacks(struct finding *finding)

@@ -130,23 +130,6 @@ struct gpu_call_event {
 	struct gpu_call call;
 };
 
-/* An mmap of /dev/nvidia-uvm, or a call that may have ended one. */
-struct gpu_mapping_event {
-	struct event header;
-	uint64_t start;
-	uint64_t end;
-	enum call call;
-	bool managed;
-};
-
-/* A page fault that UVM could not service. The header names the owner of the address space. */
-struct gpu_fault_event {
-	struct event header;
-	uint64_t address;
-	enum uvm_reason reason;
-	bool by_cpu;
-};
-
 /* An Xid as the driver's own function saw it, which knows no owner. */
 struct xid_event {
 	struct event header;

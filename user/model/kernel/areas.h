@@ -65,3 +65,12 @@ struct surroundings {
 /* Stands for an exit with a status other than 0, or a SIGKILL or SIGTERM to itself, by a thread that has
  * taken a fault. */
 #define QUIT_SIGNAL 0
+
+struct mapping_figures {
+	struct area area;
+	/* The rest only with AREA_PATHS. */
+	__u64 file_offset;
+	__u64 device;
+	__u64 inode;
+	__u64 file_size;
+};

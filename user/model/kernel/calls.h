@@ -1,7 +1,8 @@
-/* Mapping calls, and how they failed. */
+/* What a thread does: mapping calls, their failures, and faults. */
 #pragma once
 
-#include "user/model/kernel/basics.h"
+#include "user/model/kernel/areas.h"
+#include "user/model/kernel/usage.h"
 
 /* One name for every ABI's spelling of a call. */
 enum call {
@@ -94,4 +95,68 @@ struct probe_counters {
 	__u64 calls[CALL_COUNT][2]; /* succeeded, failed */
 	__u64 managed[MANAGED_EVENTS];
 	__u64 lost;
+};
+
+struct call_figures {
+	struct call_request request;
+	__u32 vm_flags; /* of the mapping that mremap or shmat made */
+	__u32 mappings; /* how many the process has now */
+	char name[FILE_NAME_SIZE];
+};
+
+struct failure_figures {
+	struct call_request request;
+	struct usage usage;
+	struct survey range; /* the addresses that the call named */
+	struct survey window; /* where the kernel looked for room */
+	struct area area; /* brk: the next mapping; otherwise the one at the address */
+	__u64 signature;
+	__u64 ordinal; /* among the failures with this signature */
+	__u64 heap_and_data; /* what brk holds against RLIMIT_DATA */
+	__u64 committed;
+	__u64 peak_virtual; /* 0 unless other threads can have unmapped something since the refusal */
+	__u8 may_lock; /* has CAP_IPC_LOCK */
+	__u8 locks_future; /* after mlockall(MCL_FUTURE) */
+	__u8 huge_file;
+	__u8 has_fallback; /* the C library has another way to get the memory */
+	__u8 reserved[4];
+};
+
+/* A sampled page fault, standing for `bytes` of newly resident memory. */
+struct touch_figures {
+	__u64 address;
+	__u64 bytes;
+};
+
+struct signal_figures {
+	struct trouble trouble; /* of this thread, or else of the process */
+	struct surroundings around;
+	__u8 instruction[16]; /* when the processor gave no address */
+	__u64 address;
+	__u64 sp;
+	__u64 error_code;
+	__s32 code; /* si_code */
+	__u16 trap;
+	__u8 number;
+	__u8 handled;
+	__u8 on_alternate_stack;
+	__u8 holds_map_failed; /* a register has MAP_FAILED in it */
+	__u8 sent_by_other; /* came from another process */
+	__u8 handler_switches_stack; /* SA_ONSTACK */
+	__u8 reserved[4];
+};
+
+/* An mmap of /dev/nvidia-uvm, or a call that may have ended one. */
+struct gpu_mapping_figures {
+	__u64 start;
+	__u64 end;
+	__u32 call;
+	__u32 managed;
+};
+
+/* A page fault that UVM could not service. The header names the owner of the address space. */
+struct gpu_fault_figures {
+	__u64 address;
+	__u32 reason;
+	__u32 by_cpu;
 };

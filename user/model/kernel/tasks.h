@@ -44,3 +44,50 @@ struct process_totals {
 #define GPU_DEVICE_UVM (1ULL << 57)
 #define GPU_DEVICE_AMD (1ULL << 58)
 #define GPU_DEVICE_UNSURE (1ULL << 59) /* it has more descriptors than were looked at */
+
+struct arrival_figures {
+	struct task_ids task;
+	__u64 gpu_devices; /* GPU_DEVICE_*, for a process that was running already */
+	__u32 arrival;
+	__u32 forker_host_pid;
+	__u32 parent_host_pid;
+	__u32 image_id;
+	__u32 bits;
+	__u32 mappings;
+	__u32 uid;
+	__u32 mount_namespace; /* its inode */
+};
+
+struct exit_figures {
+	struct task_ids task;
+	struct program_image image;
+	struct process_totals totals;
+	struct trouble trouble;
+	__u64 gpu_devices; /* GPU_DEVICE_*, unless the status is 0 */
+	__u32 status; /* as wait(2) gives it */
+	__u32 parent_host_pid;
+};
+
+/* SIGKILL or a crash signal from another process. The header names the target. */
+struct kill_figures {
+	struct task_ids sender;
+	__u64 resident;
+	__u64 cgroup_limit; /* the tightest over the target; 0 for none */
+	__u32 number;
+	__u32 reserved;
+};
+
+/* The header names the victim, and has a stack only if that was the trigger. */
+struct oom_kill_figures {
+	struct task_ids victim;
+	struct task_ids trigger;
+	__u64 limit;
+	__u64 anon;
+	__u64 file;
+	__u64 shmem;
+	__u32 constraint;
+	__u8 inferred; /* from the cgroups' counters, for want of a kprobe */
+	__u8 whole_group; /* memory.oom.group applies */
+	__u8 bystander; /* killed for that alone */
+	__u8 reserved;
+};

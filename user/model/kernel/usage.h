@@ -54,3 +54,40 @@ static inline __u32 clear_level_of(__u32 warn_percent)
 {
 	return warn_level_of(warn_percent) / 10 * 9;
 }
+
+struct near_limit_figures {
+	struct usage usage;
+	__u64 grown_ns;
+	__u32 grown; /* the level's latest rise, which took that long; 0 if none was seen */
+	__u32 limit;
+};
+
+/* With --detail auto: the process has been switched. */
+struct detail_figures {
+	__u64 full;
+};
+
+/* One process of a sweep. It follows the records of those of its cgroups that are new to the sweep. */
+struct levels_figures {
+	struct usage usage;
+	__u64 own; /* its anonymous and shared memory */
+	__u64 moved; /* to another cgroup, which the ring is yet to tell */
+	__u64 cgroup_ids[LIMITED_ANCESTORS]; /* the nearest that have a limit; 0 for none */
+};
+
+/* A memory cgroup that has a limit: in a sweep, or when the process that the header names has grown in it. */
+struct cgroup_figures {
+	__u64 id;
+	__u64 limit;
+	__u64 charged;
+	__u64 own;
+	__u64 own_anon;
+};
+
+/* A thread that takes major faults has had to reclaim memory itself. At most one a second. */
+struct reclaim_figures {
+	__u64 resident;
+	__u64 limit; /* of the cgroup that is full; 0 when it is the machine */
+	__u32 proc_tid;
+	__u32 reserved;
+};

@@ -32,18 +32,20 @@ load ../../helpers
 
 @test "an OOM kill under cgroup v1, with what filled the cgroup" {
 	[ "$GUEST" != 6.12 ] || skip "Debian's 6.12 has no v1 memory controller"
-	there <<-'EOF'
-		find /sys/fs/cgroup -mindepth 1 -depth -type d -exec rmdir {} +
+	# In a guest of its own: any page that is still charged to a removed group keeps the controller on v2.
+	cat >script <<-'EOF'
+		cd "$OUT"
 		echo -memory >/sys/fs/cgroup/cgroup.subtree_control
 		mkdir /tmp/v1
-		# The controller is free only once the last page charged to a removed group has gone.
-		mount_v1() { echo 3 >/proc/sys/vm/drop_caches && timeout 5 mount -t cgroup -o memory v1 /tmp/v1; }
-		until_true mount_v1
+		until_true mount -t cgroup -o memory v1 /tmp/v1
 		mkdir /tmp/v1/old
 		echo 48M >/tmp/v1/old/memory.limit_in_bytes
 		"$W/pressure" touch 1
 		ends_with 137 "$M" --json -o out.json -- sh -c 'echo $$ >/tmp/v1/old/tasks; exec "$W/pressure" touch 99'
 	EOF
+	OUT=$PWD GUEST_S=600 GUEST_MB=768 "$E2E/../lab/guest" "$GUEST" \
+		"export M=$MEMTRACE W=$BUILD/workloads; . $E2E/there.bash; . /out/script" 3>&-
+	keep_json
 	expect 'death | .cause == "cgroup" and .process.cgroup == "/old" and held_by("fill_pool")
 		and (.evidence | .limit_cgroup == "/old" and .limit_bytes == 50331648 and .cgroup_usage.anon > 45e6)'
 }
