@@ -189,6 +189,8 @@ static json_object *part_of(json_object *object, const char *key)
 void put_finding(json_object *line, const struct finding *finding)
 {
 	put_facts(line, finding);
+	if (finding->kind != KIND_SUMMARY && !part_of(line, "evidence"))
+		put(line, "evidence", json_object_new_object());
 	for (enum deed deed = 0; deed < DEEDS; deed++)
 		put_stack(part_of(part_of(line, "evidence"), deed_key(deed)), finding->deeds[deed].stack,
 			  SIZE_MAX);
