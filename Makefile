@@ -7,7 +7,7 @@
 # make test-gpu traces a small CUDA program, on a machine with a GPU; FAULTS=1 also provokes Xids
 # make test-fleet  the package under systemd, Prometheus, the DaemonSet and arm64, each in a guest
 # make soak     the long forms of the load tests, and half an hour of churn in a guest
-# make lint     runs clang-format, clang-tidy and shellcheck
+# make lint     runs the linters, and checks what each folder includes
 # make bench    measures the overhead; bench-explain, how fast logs are read
 
 BUILD ?= build
