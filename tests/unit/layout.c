@@ -1,7 +1,7 @@
 /* The layout of a GPU's ranges, whose pieces no guest can map without a GPU. */
 #include "tests/unit/unit.h"
 
-#include "user/diagnose/holders/layout.h"
+#include "user/diagnose/holders/pictures.h"
 
 static void call(struct process *process, enum call name, uint64_t start, uint64_t bytes)
 {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "user/diagnose/limit/map_failed.h"
+#include "user/diagnose/limit/limit.h"
 #include "user/words/words.h"
 
 #define SPACE (1ULL << 47)

@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "user/base/memory.h"
-#include "user/diagnose/pressure/thrashing.h"
+#include "user/diagnose/pressure/pressure.h"
 #include "user/klog/parse/oom_log.h"
 
 static void logs(struct oom_log *log, const char *message)

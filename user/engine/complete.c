@@ -1,7 +1,6 @@
 #include "user/engine/complete.h"
 
-#include "user/diagnose/holders/layout.h"
-#include "user/diagnose/holders/timeline.h"
+#include "user/diagnose/holders/pictures.h"
 #include "user/host/proc.h"
 #include "user/model/space/history.h"
 #include "user/symbols/symbols.h"

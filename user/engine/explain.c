@@ -5,10 +5,10 @@
 #include "user/engine/explain.h"
 
 #include "user/base/text.h"
-#include "user/diagnose/crash/logged_crash.h"
+#include "user/diagnose/crash/crash.h"
 #include "user/diagnose/gpu/episodes.h"
 #include "user/diagnose/gpu/gpu.h"
-#include "user/diagnose/pressure/oom_kill.h"
+#include "user/diagnose/pressure/pressure.h"
 #include "user/engine/ids.h"
 #include "user/klog/parse/crash_line.h"
 #include "user/klog/parse/gpu_log.h"

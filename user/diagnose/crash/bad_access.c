@@ -2,7 +2,7 @@
  * The kernel says what is at the address; the model says what was there. Addresses are reused all
  * the time, so an old release alone proves little, and the order of the checks below matters.
  */
-#include "user/diagnose/crash/bad_access.h"
+#include "user/diagnose/crash/crash.h"
 
 #include <signal.h>
 

@@ -3,7 +3,7 @@
  * rarely the news. But a runtime also recovers from thousands of faults, so being recent proves
  * nothing. An earlier fault counts only if the later signal demonstrably came out of it.
  */
-#include "user/diagnose/crash/burst.h"
+#include "user/diagnose/crash/crash.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -6,8 +6,6 @@
 
 #include "user/base/machine.h"
 #include "user/base/text.h"
-#include "user/diagnose/crash/bad_access.h"
-#include "user/diagnose/crash/burst.h"
 
 /* The failed call that a death may have followed from. */
 struct suspect {

@@ -21,5 +21,24 @@ static inline enum access access_of_error_code(uint64_t code)
 bool diagnose_crash(const struct process *process, const struct exit_event *exit, struct fold *gpu_error,
 		    struct finding *finding);
 
+/* The same for a death by another process's signal. Any other ending leaves the finding untouched. */
+bool diagnose_killed(const struct process *process, const struct exit_event *exit, struct finding *finding);
+
 /* Whether memory had a hand in it, without which a machine-wide trace keeps quiet. */
 bool crash_is_about_memory(const struct finding *finding);
+bool killed_is_about_memory(const struct process *process, const struct finding *finding);
+
+/* The best that can be said of a crash from its line in the kernel log. */
+void diagnose_logged_crash(const struct crash_line *line, struct finding *finding);
+
+/* Why the processor refused an address other than NULL or MAP_FAILED. The cause may stay unknown. */
+void diagnose_bad_access(const struct fault *fault, const struct space *space, struct finding *finding);
+
+/* Which of a thread's faults began its end. */
+struct burst {
+	const struct fault *first; /* NULL if the final signal was not seen */
+	bool doubtful; /* some link rests on circumstances, not on a stack */
+};
+
+/* `status` is as wait(2) gives it. The faults' stacks must have been unwound. */
+struct burst burst_ending_in(const struct process *process, int status);

@@ -1,11 +1,10 @@
-#include "user/diagnose/crash/killed.h"
+#include "user/diagnose/crash/crash.h"
 
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "user/base/units.h"
-#include "user/diagnose/crash/burst.h"
-#include "user/diagnose/limit/map_failed.h"
+#include "user/diagnose/limit/limit.h"
 
 #define RECENT_WARNING (60 * SECOND)
 

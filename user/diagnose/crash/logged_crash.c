@@ -1,10 +1,9 @@
-#include "user/diagnose/crash/logged_crash.h"
+#include "user/diagnose/crash/crash.h"
 
 #include <signal.h>
 
 #include "user/base/text.h"
 #include "user/base/units.h"
-#include "user/diagnose/crash/crash.h"
 
 /* A push or a call faults just below the stack pointer, and a new frame's first store above it. Past its own
  * page, though, may as well lie whatever was mapped above a thread's stack. */

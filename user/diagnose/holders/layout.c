@@ -1,4 +1,4 @@
-#include "user/diagnose/holders/layout.h"
+#include "user/diagnose/holders/pictures.h"
 
 #include "user/base/machine.h"
 #include "user/base/units.h"

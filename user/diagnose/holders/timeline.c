@@ -1,4 +1,4 @@
-#include "user/diagnose/holders/timeline.h"
+#include "user/diagnose/holders/pictures.h"
 
 #include "user/base/units.h"
 #include "user/model/space/history.h"

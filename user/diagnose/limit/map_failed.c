@@ -2,7 +2,7 @@
  * Repeats the kernel's own checks, in its order, on the counters that the probe copied. The first
  * check to fail is the cause, and it is certain only if no other fails too.
  */
-#include "user/diagnose/limit/map_failed.h"
+#include "user/diagnose/limit/limit.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "user/diagnose/limit/near_limit.h"
+#include "user/diagnose/limit/limit.h"
 
 #include "user/base/text.h"
 #include "user/base/units.h"

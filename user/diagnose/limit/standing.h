@@ -1,7 +1,7 @@
 /* Where a living process stands: the limit that it is nearest to, and how fast it is getting there. */
 #pragma once
 
-#include "user/diagnose/limit/near_limit.h"
+#include "user/diagnose/limit/limit.h"
 #include "user/model/space/trend.h"
 
 #define NO_TIME_LEFT_KNOWN UINT64_MAX

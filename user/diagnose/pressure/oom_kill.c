@@ -1,4 +1,4 @@
-#include "user/diagnose/pressure/oom_kill.h"
+#include "user/diagnose/pressure/pressure.h"
 
 #include "user/base/text.h"
 

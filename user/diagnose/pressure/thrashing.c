@@ -1,4 +1,4 @@
-#include "user/diagnose/pressure/thrashing.h"
+#include "user/diagnose/pressure/pressure.h"
 
 #include "user/base/units.h"
 

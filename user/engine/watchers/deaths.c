@@ -2,7 +2,6 @@
 #include <signal.h>
 
 #include "user/diagnose/crash/crash.h"
-#include "user/diagnose/crash/killed.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/disk.h"
 #include "user/symbols/symbols.h"

@@ -1,5 +1,5 @@
 /* Joins an OOM kill to the kernel's report of it. */
-#include "user/diagnose/pressure/oom_kill.h"
+#include "user/diagnose/pressure/pressure.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/cgroup.h"
 #include "user/host/proc.h"

@@ -1,5 +1,5 @@
 /* Watches each thread that the probe suspects of thrashing for a few seconds, and then decides. */
-#include "user/diagnose/pressure/thrashing.h"
+#include "user/diagnose/pressure/pressure.h"
 
 #include "user/base/clock.h"
 #include "user/engine/watchers/watchers.h"

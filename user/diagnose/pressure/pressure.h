@@ -1,3 +1,4 @@
+/* A process that the OOM killer ended, or that spends its time reading back what was just evicted. */
 #pragma once
 
 #include "user/model/finding/finding.h"
@@ -8,3 +9,7 @@ void diagnose_oom_kill(const struct oom_kill_event *kill, const struct machine *
 
 /* From the kernel's report alone. */
 void diagnose_logged_oom_kill(const struct oom_report *report, struct finding *finding);
+
+/* Returns false for a thread that is getting on with its work, or reading data for the first time. */
+bool diagnose_thrashing(const struct reclaim_event *reclaim, const struct stall *stall,
+			struct finding *finding);

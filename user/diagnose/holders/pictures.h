@@ -1,9 +1,15 @@
-/* The history of what a finding is about, up to its time. */
+/* What a finding is about, drawn as a map of the address space and as a history up to its time. */
 #pragma once
 
+#include "user/diagnose/holders/sites.h"
 #include "user/model/finding/pictures.h"
-#include "user/model/process.h"
 #include "user/model/space/cgroup_watch.h"
+
+/* What `layout->sites` should count, for a finding that has no sites of its own. */
+enum resource layout_resource(const struct finding *finding);
+
+/* `layout->sites` must have been found. */
+void draw_layout(const struct process *process, const struct finding *finding, struct layout *layout);
 
 /* The resident size that the finding itself gives, or 0. */
 uint64_t finding_resident(const struct finding *finding);
