@@ -19,7 +19,7 @@
 #include "user/probes/decode.h"
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/lookup.h"
-#include "user/symbols/runtime/jit_map.h"
+#include "user/symbols/runtime/perf_map.h"
 #include "user/worker/rooted.h"
 
 #define ID "0000000000000000000000000000000000000000000000000000000000000001"
@@ -117,7 +117,7 @@ static void perf_map(char *input, size_t size)
 		{.address = 0}, {.address = 0x1008}, {.address = 0x1008}, {.address = UINT64_MAX}};
 	auto_close int fd = file_with(input, size);
 
-	jit_map_read(fd, names, ARRAY_SIZE(names));
+	perf_map_read(fd, names, ARRAY_SIZE(names));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		require_clean(names[i].function);
 	require(strcmp(names[1].function, names[2].function) == 0);

@@ -24,8 +24,7 @@
 #include "user/host/proc.h"
 #include "user/klog/live/kernel_log.h"
 #include "user/probes/decode.h"
-#include "user/symbols/elf/names.h"
-#include "user/symbols/elf/unwind.h"
+#include "user/symbols/elf/native.h"
 #include "user/symbols/runtime/perf_map.h"
 
 #define WRAP(type, name, ...)                                                                                \

@@ -3,7 +3,7 @@
 #include "user/host/proc.h"
 #include "user/model/event/identity.h"
 #include "user/probes/decode.h"
-#include "user/symbols/elf/demangle.h"
+#include "user/symbols/elf/lookup.h"
 
 static void assert_made(char *made, const char *expected)
 {

@@ -327,8 +327,7 @@ struct process *tracker_find_logged(const struct tracker *tracker, uint32_t host
 void tracker_init(struct tracker *tracker, const struct trace_settings *settings,
 		  program_end_handler *program_ends, void *context)
 {
-	*tracker = (struct tracker){settings, program_ends, context,
-				    .files.binaries.close = symbols_close_binary,
+	*tracker = (struct tracker){settings, program_ends, context, .files.binaries.close = elf_file_close,
 				    .nobody = {.perf_map = -1, .space = space_new(false)}};
 }
 

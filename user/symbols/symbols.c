@@ -1,8 +1,7 @@
 #include "user/symbols/symbols.h"
 
-#include "user/symbols/elf/known_names.h"
-#include "user/symbols/elf/names.h"
-#include "user/symbols/runtime/jit.h"
+#include "user/symbols/elf/native.h"
+#include "user/symbols/runtime/runtime.h"
 
 static const struct runtime_namer *const runtimes[] = {&perf_map_namer};
 
@@ -27,11 +26,6 @@ void symbols_name(struct process *process, struct stack **stacks, size_t count)
 		stack_name(stacks[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
 		runtimes[i]->name(process, stacks, count);
-}
-
-void symbols_close_binary(struct binary *binary)
-{
-	elf_file_close(binary);
 }
 
 void symbols_forget(void)

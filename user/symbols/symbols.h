@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/model/process.h"
-#include "user/symbols/elf/unwind.h"
+#include "user/symbols/elf/native.h"
 
 /* Unwinds the stacks that origin_stack() chooses among. */
 void origin_unwind(const struct origin *origin);
@@ -12,9 +12,6 @@ void symbols_prepare(struct process *process);
 
 /* Unwinds and names some stacks of one process. Any may be NULL. */
 void symbols_name(struct process *process, struct stack **stacks, size_t count);
-
-/* For `struct binaries`. */
-void symbols_close_binary(struct binary *binary);
 
 /* Drops all that is only remembered, and closes the files that nothing maps. */
 void symbols_forget(void);

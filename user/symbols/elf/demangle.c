@@ -1,4 +1,4 @@
-#include "user/symbols/elf/demangle.h"
+#include "user/symbols/elf/lookup.h"
 
 #include <stdlib.h>
 #include <string.h>

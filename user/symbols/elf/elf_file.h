@@ -1,8 +1,8 @@
 /* What has been read of a binary. It is kept on the binary, and can be dropped at any quiet moment. */
 #pragma once
 
-#include "user/model/stack/stack.h"
 #include "user/symbols/elf/elf_reader.h"
+#include "user/symbols/elf/native.h"
 #include "user/worker/suspects.h"
 
 struct elf_file {
@@ -17,9 +17,6 @@ struct elf_file {
 
 /* NULL if it cannot be read. Opening one can lose the worker, and with it the readers of all others. */
 struct elf_file *elf_file_of(struct binary *binary);
-
-void elf_file_close(struct binary *binary);
-void elf_file_close_all(void);
 
 /* Each failure of the worker's counts against a binary. After one it gets no debug information, after two
  * nothing. */

@@ -72,7 +72,7 @@ void elf_reader_close(struct elf_reader *reader)
 	(void)elf_end(reader->elf);
 	close_descriptor(&reader->shared_fd);
 	close_descriptor(&reader->fd);
-	symbol_index_release(&reader->symbols);
+	free(reader->symbols);
 	free(reader->debug_path);
 	free(reader);
 }

@@ -4,7 +4,6 @@
 #include <elfutils/libdwfl.h>
 
 #include "user/symbols/elf/debug_file.h"
-#include "user/symbols/elf/symbol_index.h"
 
 #define MAX_CODE_SEGMENTS 16
 #define MAX_BUILD_ID_BYTES 64
@@ -27,7 +26,9 @@ struct elf_reader {
 	uint64_t high;
 	Dwfl *names; /* this file alone, at its ELF addresses */
 	Dwfl_Module *module;
-	struct symbol_index symbols;
+	struct indexed_symbol *symbols; /* in order of address, from the first look-up on */
+	size_t symbol_count;
+	bool indexed;
 	const struct debug_search *search; /* during a look-up that may use debug files */
 	bool sought_debug_file;
 	char *debug_path;

@@ -3,8 +3,90 @@
 #include <dwarf.h>
 
 #include "user/base/text.h"
-#include "user/symbols/elf/demangle.h"
 #include "user/symbols/elf/elf_strings.h"
+
+/* How many later symbols may lie inside the one that is sought. */
+#define MOST_NESTED 256
+
+struct indexed_symbol {
+	uint64_t start;
+	uint64_t size;
+	int number;
+	int rank;
+};
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Of several names for one place, the best comes last: the most public, the smallest, the first. */
+static int compare(const void *left, const void *right)
+{
+	const struct indexed_symbol *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->rank, b->rank) ?: COMPARE(b->size, a->size) ?: COMPARE(b->number, a->number);
+}
+
+/* libdw's own search reads all the symbols, each time. */
+static void index_symbols(struct elf_reader *reader)
+{
+	int total = dwfl_module_getsymtab(reader->module);
+
+	for (int number = 1; number < total; number++) {
+		GElf_Sym symbol;
+		GElf_Addr start;
+		const char *name =
+			dwfl_module_getsym_info(reader->module, number, &symbol, &start, NULL, NULL, NULL);
+
+		if (!name || !name[0] || !symbol.st_size || symbol.st_shndx == SHN_UNDEF)
+			continue;
+
+		int type = GELF_ST_TYPE(symbol.st_info), binding = GELF_ST_BIND(symbol.st_info);
+
+		if (type == STT_SECTION || type == STT_FILE || type == STT_TLS)
+			continue;
+		reader->symbols = must_grow(reader->symbols, reader->symbol_count, sizeof(*reader->symbols));
+		reader->symbols[reader->symbol_count++] = (struct indexed_symbol){
+			start, symbol.st_size, number, binding == STB_GLOBAL ? 2 : binding == STB_WEAK};
+	}
+	if (reader->symbol_count)
+		qsort(reader->symbols, reader->symbol_count, sizeof(*reader->symbols), compare);
+	reader->indexed = true;
+}
+
+/* The number of the symbol whose extent holds `address`, or -1. */
+static int find_symbol(struct elf_reader *reader, uint64_t address)
+{
+	if (!reader->indexed)
+		index_symbols(reader);
+
+	size_t low = 0, high = reader->symbol_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (reader->symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low && high - --low <= MOST_NESTED)
+		if (address - reader->symbols[low].start < reader->symbols[low].size)
+			return reader->symbols[low].number;
+	return -1;
+}
+
+/* Never the nearest symbol: in a stripped library that is some unrelated export. */
+static const char *enclosing_symbol(struct elf_reader *reader, uint64_t address)
+{
+	int number = find_symbol(reader, address);
+	GElf_Addr start;
+	GElf_Sym symbol;
+	Elf *elf;
+	const char *name = number < 0 ? NULL
+				      : dwfl_module_getsym_info(reader->module, number, &symbol, &start, NULL,
+								&elf, NULL);
+
+	return name && symbol_name_ends(elf, &symbol, name) ? name : NULL;
+}
 
 struct place {
 	const char *file;
@@ -19,20 +101,6 @@ static void add_name(struct lookup *lookup, const char *symbol, struct place pla
 	set_text(name->function, "%s", function);
 	text_clean(name->file, sizeof(name->file), place.file ?: "", sizeof(name->file));
 	name->line = place.line;
-}
-
-/* Never the nearest symbol: in a stripped library that is some unrelated export. */
-static const char *enclosing_symbol(struct elf_reader *reader, uint64_t address)
-{
-	int number = symbol_index_find(&reader->symbols, reader->module, address);
-	GElf_Addr start;
-	GElf_Sym symbol;
-	Elf *elf;
-	const char *name = number < 0 ? NULL
-				      : dwfl_module_getsym_info(reader->module, number, &symbol, &start, NULL,
-								&elf, NULL);
-
-	return name && symbol_name_ends(elf, &symbol, name) ? name : NULL;
 }
 
 /* The index of units by address is optional, and clang leaves it out. */

@@ -21,3 +21,6 @@ struct lookup {
 };
 
 void look_up(struct lookup *lookup);
+
+/* A new, clean string: the name that the programmer wrote, from an untrusted C, C++ or Rust symbol. */
+char *demangle(const char *symbol);

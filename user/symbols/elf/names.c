@@ -1,13 +1,73 @@
-#include "user/symbols/elf/names.h"
+#include "user/symbols/elf/native.h"
 
 #include <errno.h>
 
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/model/stack/backtrace.h"
-#include "user/symbols/elf/known_names.h"
-#include "user/symbols/elf/unwind.h"
+#include "user/symbols/elf/elf_file.h"
+#include "user/symbols/elf/lookup.h"
 #include "user/worker/worker.h"
+
+#define KNOWN_ADDRESSES_CAP 16384
+
+/* One named lately. It outlasts the closing of its file, as a build runs one compiler again and again. */
+struct known_address {
+	struct known_key {
+		struct binary_id binary;
+		uint64_t content;
+		uint64_t user;
+		uint64_t offset;
+	} key;
+	struct frame_name *names; /* without their module or build id */
+	size_t count;
+	UT_hash_handle hh;
+};
+
+static struct known_address *table;
+
+/* An inode can be used again, so a file without a build id is itself only while it stays open. */
+static struct known_key key_of(const struct elf_file *file, uint64_t offset)
+{
+	uint64_t content = file->outline.build_id_size ? 0 : file->serial;
+
+	for (size_t i = 0; i < file->outline.build_id_size && i < MAX_BUILD_ID_BYTES; i++)
+		content = hash_mix(content, file->outline.build_id[i] + 1);
+	return (struct known_key){file->binary->id, content, file->user, offset};
+}
+
+static char *copy_name(const char *text)
+{
+	return text[0] ? text_clean_copy(text) : NULL;
+}
+
+/* What it returns lasts until the next is added. */
+static const struct known_address *remember(const struct elf_file *file, const struct lookup *lookup)
+{
+	struct known_address *known = must_calloc(1, sizeof(*known));
+
+	if (HASH_COUNT(table) >= KNOWN_ADDRESSES_CAP)
+		known_names_forget();
+	known->key = key_of(file, lookup->offset);
+	known->count = smaller(lookup->count, (size_t)MAX_INLINE_DEPTH);
+	known->names = must_calloc(known->count, sizeof(*known->names));
+	for (size_t i = 0; i < known->count; i++)
+		known->names[i] = (struct frame_name){
+			.function = copy_name(lookup->names[i].function),
+			.file = copy_name(lookup->names[i].file),
+			.line = lookup->names[i].line,
+			.inlined = i + 1 < known->count,
+		};
+	HASH_ADD(hh, table, key, sizeof(known->key), known);
+	return known;
+}
+
+void known_names_forget(void)
+{
+	for (struct known_address *known = table; known; known = known->hh.next)
+		frame_names_free(known->names, known->count);
+	HASH_FREE_ALL(table);
+}
 
 static char *build_id_of(const struct elf_file *file)
 {
@@ -50,8 +110,10 @@ static const struct known_address *names_at(struct binary *binary, uint64_t offs
 {
 	for (struct elf_file *file; (file = elf_file_of(binary));
 	     elf_file_failed(binary, FAILURES_FOR_SYMBOLS_ONLY)) {
-		const struct known_address *known = known_names_find(file, offset);
+		struct known_key key = key_of(file, offset);
+		struct known_address *known;
 
+		HASH_FIND(hh, table, &key, sizeof(key), known);
 		if (known)
 			return known;
 
@@ -59,7 +121,7 @@ static const struct known_address *names_at(struct binary *binary, uint64_t offs
 		int error = ask_worker(file, &lookup);
 
 		if (!error)
-			return known_names_add(file, &lookup);
+			return remember(file, &lookup);
 		if (error == -EAGAIN)
 			break;
 	}

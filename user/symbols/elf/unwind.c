@@ -2,7 +2,7 @@
  * libdw does the unwinding, in a session made for the one stack. Only the binaries that the stack
  * points into are opened: of a large program's hundreds, a few.
  */
-#include "user/symbols/elf/unwind.h"
+#include "user/symbols/elf/native.h"
 
 #include "user/base/machine.h"
 #include "user/base/text.h"

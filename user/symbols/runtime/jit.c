@@ -1,8 +1,7 @@
-#include "user/symbols/runtime/jit.h"
+#include "user/symbols/runtime/runtime.h"
 
 #include "user/base/text.h"
 #include "user/base/units.h"
-#include "user/symbols/runtime/jit_map.h"
 #include "user/symbols/runtime/perf_map.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"
@@ -19,11 +18,6 @@ _Static_assert(sizeof(struct batch) + NAMES_AT_ONCE * sizeof(struct jit_name) <=
 struct wanted {
 	uint64_t address;
 	struct frame_name *name;
-};
-
-struct search {
-	struct wanted *wanted; /* in order of address */
-	size_t count;
 };
 
 static bool is_unnamed(const struct frame_name *name)
@@ -43,7 +37,7 @@ static int read_task(void *data, int lent)
 	struct batch *batch = data;
 	auto_close int fd = reopen_to_read(lent);
 
-	jit_map_read(fd, batch->names, batch->count);
+	perf_map_read(fd, batch->names, batch->count);
 	return -1;
 }
 
@@ -89,7 +83,8 @@ static void seek_perf_map(struct process *process)
 /* One pass over the perf map serves them all. Then the frames that nothing vouches for are dropped. */
 static void name_frames(struct process *process, struct stack **stacks, size_t count)
 {
-	struct search search = {0};
+	auto_free struct wanted *wanted = NULL;
+	size_t wanted_count = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; stacks[i] && j < stacks[i]->name_count; j++) {
@@ -98,21 +93,17 @@ static void name_frames(struct process *process, struct stack **stacks, size_t c
 
 			if (!is_unnamed(name))
 				continue;
-			search.wanted = must_grow(search.wanted, search.count, sizeof(*search.wanted));
-			search.wanted[search.count++] =
-				(struct wanted){frame->address - !frame->interrupted, name};
+			wanted = must_grow(wanted, wanted_count, sizeof(*wanted));
+			wanted[wanted_count++] = (struct wanted){frame->address - !frame->interrupted, name};
 		}
 	}
-	if (search.count)
+	if (wanted_count) {
 		seek_perf_map(process);
-	if (process->perf_map >= 0 && search.count) {
-		qsort(search.wanted, search.count, sizeof(*search.wanted), by_address);
-		for (size_t done = 0; done < search.count; done += NAMES_AT_ONCE)
-			if (!name_batch(process, search.wanted + done,
-					smaller(search.count - done, (size_t)NAMES_AT_ONCE)))
-				break;
+		qsort(wanted, wanted_count, sizeof(*wanted), by_address);
 	}
-	free(search.wanted);
+	for (size_t done = 0; process->perf_map >= 0 && done < wanted_count; done += NAMES_AT_ONCE)
+		if (!name_batch(process, wanted + done, smaller(wanted_count - done, NAMES_AT_ONCE)))
+			break;
 	for (size_t i = 0; i < count; i++)
 		if (stacks[i])
 			drop_doubtful_frames(stacks[i]);

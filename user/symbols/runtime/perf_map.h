@@ -8,3 +8,11 @@
 int perf_map_open(const struct process *process);
 
 struct suspect perf_map_suspect(const struct process *process);
+
+struct jit_name {
+	uint64_t address;
+	char function[1024]; /* clean; left as it is unless the map has the address */
+};
+
+/* For the worker. `names` are in order of address. */
+void perf_map_read(int fd, struct jit_name *names, size_t count);

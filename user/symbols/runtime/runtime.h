@@ -10,3 +10,6 @@ struct runtime_namer {
 	 */
 	void (*name)(struct process *process, struct stack **stacks, size_t count);
 };
+
+/* Names frames in code that has no file, from the perf map of any runtime that writes one. */
+extern const struct runtime_namer perf_map_namer;
