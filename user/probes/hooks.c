@@ -1,13 +1,15 @@
 #include "user/probes/hooks.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/host/nvidia_driver.h"
-#include "user/probes/ftrace_hazard.h"
 #include "user/probes/preflight.h"
 
 enum need {
@@ -179,6 +181,53 @@ static struct bpf_link *attach_in_module(const struct hook *hook, const struct b
 		program, strcmp(bpf_program__section_name(program), "kretprobe") == 0, symbol);
 }
 
+/* perf's software event, for an architecture that has no tracepoint for page faults. */
+static struct bpf_link *attach_to_faults_on(int cpu, const struct bpf_program *program)
+{
+	struct perf_event_attr event = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(event),
+		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_ADDR,
+		.disabled = true,
+	};
+	int fd = (int)syscall(SYS_perf_event_open, &event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+
+	if (fd >= 0 && !link)
+		(void)close(fd);
+	return link;
+}
+
+static void detach_from_faults(struct hooks *hooks)
+{
+	while (hooks->fault_link_count)
+		(void)bpf_link__destroy(hooks->fault_links[--hooks->fault_link_count]);
+	free(hooks->fault_links);
+	hooks->fault_links = NULL;
+}
+
+/* False, with errno, if it could not be attached. A CPU that is offline is passed over. */
+static bool attach_to_faults(struct hooks *hooks, const struct bpf_program *program)
+{
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		struct bpf_link *link = attach_to_faults_on(cpu, program);
+		int error = errno;
+
+		if (link) {
+			hooks->fault_links =
+				must_grow(hooks->fault_links, hooks->fault_link_count, sizeof(void *));
+			hooks->fault_links[hooks->fault_link_count++] = link;
+		} else if (error != ENODEV) {
+			detach_from_faults(hooks);
+			errno = error;
+			return false;
+		}
+	}
+	return hooks->fault_link_count;
+}
+
 static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 {
 	const struct hook *hook = &table[index];
@@ -188,7 +237,7 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 	if (state->attached || state->problem[0])
 		return;
 	if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
-		state->attached = fault_events_attach(&hooks->fault_events, program);
+		state->attached = attach_to_faults(hooks, program);
 	} else if (hook->need == WITH_FEXIT) {
 		state->attached = wrappers_connect(&hooks->wrappers, object);
 	} else {
@@ -259,7 +308,7 @@ const struct hook_state *hooks_untried(void)
 
 void hooks_detach(struct hooks *hooks)
 {
-	fault_events_detach(&hooks->fault_events);
+	detach_from_faults(hooks);
 	for (size_t i = HOOK_COUNT; i--;)
 		detach(hooks, i);
 	wrappers_close(&hooks->wrappers);

@@ -5,7 +5,6 @@
 
 #include "user/base/machine.h"
 #include "user/model/event/host.h"
-#include "user/probes/fault_events.h"
 #include "user/probes/wrappers.h"
 
 #define HOOK_COUNT (ON_ARM64 ? 25 : 26)
@@ -13,7 +12,8 @@
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
 	struct bpf_link *links[HOOK_COUNT];
-	struct fault_events fault_events;
+	struct bpf_link **fault_links; /* one for each CPU, where page faults come from perf */
+	size_t fault_link_count;
 	struct wrappers wrappers;
 	uint64_t module_instance[HOOK_COUNT];
 	const char *against_kprobes; /* NULL if they can be used */

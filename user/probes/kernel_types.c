@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "user/base/memory.h"
-#include "user/probes/preflight.h"
 
 struct subset {
 	const struct btf *kernel;
@@ -19,11 +18,6 @@ struct subset {
 	uint32_t *copy_of; /* by the kernel's id; 0 until it is copied */
 	int error;
 };
-
-struct btf *kernel_types_read(void)
-{
-	return btf__parse_raw(BTF_FILE);
-}
 
 void kernel_types_free(struct btf **types)
 {

@@ -8,8 +8,6 @@
 
 #define auto_btf cleanup(kernel_types_free)
 
-/* NULL, with errno set, if they cannot be read. */
-struct btf *kernel_types_read(void);
 void kernel_types_free(struct btf **types);
 
 bool kernel_has_struct(const struct btf *kernel, const char *name);

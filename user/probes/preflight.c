@@ -2,28 +2,22 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <linux/capability.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "user/base/capabilities.h"
 #include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"
 
+/* The kernel's PROC_PID_INIT_INO. */
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+
 static const char lockdown[] = "kernel lockdown is in confidentiality mode, which forbids tracing; boot with "
 			       "lockdown=integrity, which Secure Boot allows";
-
-static bool has_capability(int capability)
-{
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
-
-	return syscall(SYS_capget, &header, data) == 0 &&
-	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
 
 /* Only the initial user namespace maps every id. */
 static bool in_user_namespace(void)
@@ -35,10 +29,12 @@ static bool in_user_namespace(void)
 
 const char *preflight_privilege(void)
 {
+	uint64_t held = capabilities_held();
+
 	if (in_user_namespace())
 		return "root in a user namespace may not load eBPF probes; run memtrace on the host, with "
 		       "sudo";
-	if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+	if (held & CAPABILITY(SYS_ADMIN) || (held & CAPABILITY(BPF) && held & CAPABILITY(PERFMON)))
 		return NULL;
 	if (geteuid() == 0)
 		return "root here lacks CAP_BPF and CAP_PERFMON, which eBPF probes need; grant them, or run "
@@ -157,4 +153,32 @@ bool kernel_preempts(void)
 		return has_text("/proc/cmdline", "preempt=full");
 	set_text(config, "/boot/config-%s", system.release);
 	return has_text(access(config, R_OK) == 0 ? config : "/proc/config.gz", "CONFIG_PREEMPT=y");
+}
+
+static bool task_has(const struct btf *kernel, const char *member)
+{
+	int id = btf__find_by_name_kind(kernel, "task_struct", BTF_KIND_STRUCT);
+	const struct btf_type *task = id > 0 ? btf__type_by_id(kernel, id) : NULL;
+
+	for (unsigned i = 0; task && i < btf_vlen(task); i++)
+		if (strcmp(btf__name_by_offset(kernel, btf_members(task)[i].name_off), member) == 0)
+			return true;
+	return false;
+}
+
+/* The list alone proves nothing, as stable kernels got it before the fix. The old workaround went after. */
+static bool grace_period_awaits_exits(const struct btf *kernel)
+{
+	return task_has(kernel, "rcu_tasks_nvcsw") &&
+	       (!task_has(kernel, "rcu_tasks_exit_list") ||
+		btf__find_by_name_kind(kernel, "exit_tasks_rcu_stop", BTF_KIND_FUNC) > 0);
+}
+
+bool ftrace_is_hazardous(const struct btf *kernel)
+{
+	struct stat status;
+
+	if (stat("/proc/self/ns/pid_for_children", &status) == 0 && status.st_ino == INITIAL_PID_NAMESPACE)
+		return false;
+	return grace_period_awaits_exits(kernel);
 }

@@ -135,7 +135,7 @@ static int load(struct probes *probes, const struct probes_config *config, const
 		return -errno;
 
 	auto_close int types_fd = memfd_create("types", MFD_CLOEXEC);
-	auto_btf struct btf *kernel = types_fd < 0 ? NULL : kernel_types_read();
+	auto_btf struct btf *kernel = types_fd < 0 ? NULL : btf__parse_raw(BTF_FILE);
 	int error = kernel ? open_skeleton(probes, kernel, types_fd) : -errno;
 
 	if (error || !probes->skeleton)

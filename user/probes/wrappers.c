@@ -15,7 +15,6 @@
 #include "user/base/machine.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
-#include "user/probes/ftrace_hazard.h"
 #include "user/probes/kernel_types.h"
 #include "user/probes/preflight.h"
 
