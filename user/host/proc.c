@@ -80,32 +80,22 @@ static void drop_deleted_mark(char *path)
 		path[strlen(path) - strlen(DELETED)] = '\0';
 }
 
-/* Reads a number and the one separator after it. */
-static bool take_number(char **cursor, int base, char separator, uint64_t *number)
-{
-	char *start = *cursor;
-
-	*number = strtoull(start, cursor, base);
-	return *cursor != start && (**cursor ? *(*cursor)++ == separator : separator == ' ');
-}
-
 bool proc_parse_mapping(char *line, struct proc_mapping *mapping)
 {
 	struct listed_mapping *listed = &mapping->listed;
 	uint64_t major, minor;
+	char mode[5] = "";
+	int path_at = 0;
 
 	*mapping = (struct proc_mapping){0};
 	line[strcspn(line, "\n")] = '\0';
-	if (!take_number(&line, 16, '-', &listed->start) || !take_number(&line, 16, ' ', &listed->end) ||
-	    listed->start >= listed->end || strlen(line) < strlen("rwxp "))
+	if (sscanf(line, "%lx-%lx %4s %lx %lx:%lx %lu %n", &listed->start, &listed->end, mode,
+		   &mapping->file_offset, &major, &minor, &mapping->id.inode, &path_at) != 7 ||
+	    listed->start >= listed->end)
 		return false;
-	listed->flags = (line[0] == 'r' ? VM_READ : 0) | (line[1] == 'w' ? VM_WRITE : 0) |
-			(line[2] == 'x' ? VM_EXEC : 0) | (line[3] == 's' ? VM_SHARED : 0);
-	line += strlen("rwxp ");
-	if (!take_number(&line, 16, ' ', &mapping->file_offset) || !take_number(&line, 16, ':', &major) ||
-	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &mapping->id.inode))
-		return false;
-	line += strspn(line, " ");
+	listed->flags = (mode[0] == 'r' ? VM_READ : 0) | (mode[1] == 'w' ? VM_WRITE : 0) |
+			(mode[2] == 'x' ? VM_EXEC : 0) | (mode[3] == 's' ? VM_SHARED : 0);
+	line += path_at;
 	drop_deleted_mark(line);
 	mapping->id.device = major << 20 | minor;
 	mapping->path = line;
