@@ -12,7 +12,7 @@ static struct growth growth_of(const uint64_t *amounts, size_t count)
 	struct growth growth = {0};
 
 	for (size_t i = 0; i < count; i++)
-		growth = trend_add(&trend, (struct trend_mark){(1 + 2 * i) * SECOND, amounts[i]});
+		growth = trend_add(&trend, (struct sample){(1 + 2 * i) * SECOND, amounts[i]});
 	return growth;
 }
 
@@ -48,7 +48,7 @@ TEST(frequent_samples_do_not_shorten_the_memory)
 
 	/* A step each three seconds, seen ten times a second. */
 	for (uint64_t tenth = 1; tenth <= 310; tenth++)
-		growth = trend_add(&trend, (struct trend_mark){tenth * SECOND / 10, tenth / 30 * 300});
+		growth = trend_add(&trend, (struct sample){tenth * SECOND / 10, tenth / 30 * 300});
 	assert_true(growth.sustained);
 	assert_in_range((uint64_t)growth.per_second, 80, 120);
 }
@@ -60,8 +60,8 @@ static struct growth slow_steps(uint64_t stops_at, uint64_t seen_at)
 	struct growth growth = {0};
 
 	for (uint64_t second = 2; second <= seen_at; second += 2)
-		growth = trend_add(
-			&trend, (struct trend_mark){second * SECOND, smaller(second, stops_at) / 24 * 2400});
+		growth = trend_add(&trend,
+				   (struct sample){second * SECOND, smaller(second, stops_at) / 24 * 2400});
 	return growth;
 }
 

@@ -48,7 +48,7 @@ void diagnose_near_limit(const struct near_limit_event *crossing, struct finding
 void diagnose_cgroup_near_limit(const struct cgroup_watch *watch, const struct cgroup_pressure *pressure,
 				uint64_t own, struct finding *finding)
 {
-	const struct cgroup_mark *mark = cgroup_watch_mark(watch);
+	const struct sample *mark = cgroup_watch_mark(watch);
 
 	finding->cause = CAUSE_CGROUP_MEMORY;
 	finding->limit = (struct limit_evidence){
@@ -58,6 +58,6 @@ void diagnose_cgroup_near_limit(const struct cgroup_watch *watch, const struct c
 		.cgroup_usage = pressure->usage,
 	};
 	text_clean(finding->limit.cgroup, sizeof(finding->limit.cgroup), watch->path, PATH_SIZE);
-	foresee(watch->level, mark ? watch->level - mark->level : 0,
+	foresee(watch->level, mark ? watch->level - mark->value : 0,
 		mark ? subtract_capped(finding->time_ns, mark->time_ns) : 0, finding);
 }

@@ -58,7 +58,7 @@ void standing_update(struct standing *standing, const struct sighting *seen)
 
 	if (!same_limit)
 		standing->trend = (struct trend){0};
-	standing->growth = trend_add(&standing->trend, (struct trend_mark){seen->time_ns, nearest.used});
+	standing->growth = trend_add(&standing->trend, (struct sample){seen->time_ns, nearest.used});
 	standing->time_left_ns = limit_recedes ? NO_TIME_LEFT_KNOWN : time_left(&nearest, &standing->growth);
 	standing->nearest = nearest;
 	standing->seen = *seen;

@@ -5,22 +5,19 @@
 #define STEP (WHOLE_LEVEL / 20)
 #define WARNING_INTERVAL (60 * SECOND)
 
-static void remember_level(struct cgroup_watch *watch, struct sample level)
-{
-	if (watch->levels_limit != watch->limit)
-		watch->level_count = 0;
-	watch->levels_limit = watch->limit;
-	watch->level_count = samples_add(watch->levels, watch->level_count, CGROUP_SAMPLES, level);
-}
-
 /* The rule is the probes' for the other limits. */
 bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t now, unsigned warn_percent)
 {
+	struct sample reading = {now, level};
+
 	watch->level = level;
-	remember_level(watch, (struct sample){now, level});
-	if (!watch->marks[0].time_ns || level / STEP != watch->marks[0].level / STEP) {
+	if (watch->levels_limit != watch->limit)
+		watch->level_count = 0;
+	watch->levels_limit = watch->limit;
+	watch->level_count = samples_add(watch->levels, watch->level_count, CGROUP_SAMPLES, reading);
+	if (!watch->marks[0].time_ns || level / STEP != watch->marks[0].value / STEP) {
 		watch->marks[1] = watch->marks[0];
-		watch->marks[0] = (struct cgroup_mark){now, level};
+		watch->marks[0] = reading;
 	}
 	if (level < clear_level_of(warn_percent)) {
 		watch->clear_ns = watch->clear_ns ?: now;
@@ -38,10 +35,10 @@ bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t n
 	return true;
 }
 
-const struct cgroup_mark *cgroup_watch_mark(const struct cgroup_watch *watch)
+const struct sample *cgroup_watch_mark(const struct cgroup_watch *watch)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(watch->marks); i++)
-		if (watch->marks[i].time_ns && watch->marks[i].level + STEP / 2 <= watch->level)
+		if (watch->marks[i].time_ns && watch->marks[i].value + STEP / 2 <= watch->level)
 			return &watch->marks[i];
 	return NULL;
 }

@@ -14,18 +14,13 @@ struct cgroup_pressure {
 	uint64_t swap_room;
 };
 
-struct cgroup_mark {
-	uint64_t time_ns;
-	uint32_t level;
-};
-
 struct cgroup_watch {
 	uint64_t id;
 	char *path; /* untrusted */
 	uint64_t limit;
 	uint64_t charged; /* with page cache, when a probe last looked */
 	uint32_t level; /* in millionths, like the probes' */
-	struct cgroup_mark marks[2]; /* the latest two steps that it passed, newest first */
+	struct sample marks[2]; /* the latest two steps that it passed, newest first */
 	struct sample levels[CGROUP_SAMPLES]; /* since the limit became `levels_limit` */
 	size_t level_count;
 	uint64_t levels_limit;
@@ -46,6 +41,6 @@ struct cgroup_watch {
 bool cgroup_watch_crosses(struct cgroup_watch *watch, uint32_t level, uint64_t now, unsigned warn_percent);
 
 /* The mark from which its growth is best timed, or NULL. */
-const struct cgroup_mark *cgroup_watch_mark(const struct cgroup_watch *watch);
+const struct sample *cgroup_watch_mark(const struct cgroup_watch *watch);
 
 struct cgroup_watch *cgroup_watch_find(struct cgroup_watch *table, uint64_t id);

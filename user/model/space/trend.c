@@ -12,42 +12,42 @@
 #define SLOW_STEP (3 * MARK_GAP)
 #define FEWEST_RISES 3
 
-static double change(const struct trend_mark *from, const struct trend_mark *to)
+static double change(const struct sample *from, const struct sample *to)
 {
-	return (double)to->amount - (double)from->amount;
+	return (double)to->value - (double)from->value;
 }
 
-static double seconds(const struct trend_mark *from, const struct trend_mark *to)
+static double seconds(const struct sample *from, const struct sample *to)
 {
 	return (double)(to->time_ns - from->time_ns) / SECOND;
 }
 
-static double slope(const struct trend_mark *from)
+static double slope(const struct sample *from)
 {
 	return change(from, from + 1) / seconds(from, from + 1);
 }
 
 /* A leak that has just begun is timed from its start, and not averaged with the quiet before it. */
-static const struct trend_mark *start_of_change(const struct trend_mark *first, const struct trend_mark *last)
+static const struct sample *start_of_change(const struct sample *first, const struct sample *last)
 {
-	const struct trend_mark *start = first;
+	const struct sample *start = first;
 
-	while (start < last && start[1].amount == start->amount)
+	while (start < last && start[1].value == start->value)
 		start++;
-	for (const struct trend_mark *at = start; at < last; at++)
-		if (at[1].amount <= at->amount)
+	for (const struct sample *at = start; at < last; at++)
+		if (at[1].value <= at->value)
 			return first;
 	return last - start >= 2 ? start : first;
 }
 
 /* One that grows in steps has stopped only when it has paused for longer than it did between them. */
-static bool has_stopped(const struct trend_mark *first, const struct trend_mark *last)
+static bool has_stopped(const struct sample *first, const struct sample *last)
 {
 	unsigned pause = 0, longest = 0;
 	bool moved = false;
 
-	for (const struct trend_mark *at = first; at < last; at++) {
-		if (at[1].amount == at->amount) {
+	for (const struct sample *at = first; at < last; at++) {
+		if (at[1].value == at->value) {
 			pause++;
 			continue;
 		}
@@ -58,14 +58,14 @@ static bool has_stopped(const struct trend_mark *first, const struct trend_mark 
 	return pause > longest + 1;
 }
 
-static double rate_without_jump(const struct trend_mark *first, const struct trend_mark *last)
+static double rate_without_jump(const struct sample *first, const struct sample *last)
 {
 	double overall = change(first, last) / seconds(first, last);
-	const struct trend_mark *steepest = first;
+	const struct sample *steepest = first;
 
 	if (last - first < 2 || overall <= 0)
 		return overall;
-	for (const struct trend_mark *at = first; at < last; at++)
+	for (const struct sample *at = first; at < last; at++)
 		steepest = slope(at) > slope(steepest) ? at : steepest;
 
 	double rest = (change(first, last) - change(steepest, steepest + 1)) /
@@ -77,15 +77,15 @@ static double rate_without_jump(const struct trend_mark *first, const struct tre
 }
 
 /* A collector's sawtooth rises most of the time, but its troughs and peaks do not. */
-static bool troughs_and_peaks_rise(const struct trend_mark *first, const struct trend_mark *last)
+static bool troughs_and_peaks_rise(const struct sample *first, const struct sample *last)
 {
 	uint64_t troughs[2] = {UINT64_MAX, UINT64_MAX}, peaks[2] = {0, 0};
 
-	for (const struct trend_mark *at = first; at <= last; at++) {
+	for (const struct sample *at = first; at <= last; at++) {
 		bool later = at - first > last - at;
 
-		troughs[later] = smaller(troughs[later], at->amount);
-		peaks[later] = larger(peaks[later], at->amount);
+		troughs[later] = smaller(troughs[later], at->value);
+		peaks[later] = larger(peaks[later], at->value);
 	}
 	return troughs[1] > troughs[0] && peaks[1] > peaks[0];
 }
@@ -96,7 +96,7 @@ static double rate_of_slow_steps(const struct trend *trend, uint64_t now_ns)
 	if (trend->rise_count < FEWEST_RISES)
 		return 0;
 
-	const struct trend_mark *first = trend->rises, *last = first + trend->rise_count - 1;
+	const struct sample *first = trend->rises, *last = first + trend->rise_count - 1;
 	uint64_t usual_ns = (last->time_ns - first->time_ns) / (trend->rise_count - 1);
 
 	if (usual_ns < SLOW_STEP || last->time_ns - last[-1].time_ns < usual_ns / 2 ||
@@ -105,29 +105,29 @@ static double rate_of_slow_steps(const struct trend *trend, uint64_t now_ns)
 	return rate_without_jump(first, last);
 }
 
-static void append(struct trend_mark *marks, unsigned *count, unsigned cap, struct trend_mark sample)
+static void append(struct sample *marks, unsigned *count, unsigned cap, struct sample sample)
 {
 	if (*count == cap)
 		memmove(marks, marks + 1, --*count * sizeof(sample));
 	marks[(*count)++] = sample;
 }
 
-static void remember(struct trend *trend, struct trend_mark sample)
+static void remember(struct trend *trend, struct sample sample)
 {
-	const struct trend_mark *latest = trend->count ? &trend->marks[trend->count - 1] : NULL;
+	const struct sample *latest = trend->count ? &trend->marks[trend->count - 1] : NULL;
 
-	if (latest && sample.amount < latest->amount)
+	if (latest && sample.value < latest->value)
 		trend->rise_count = 0;
 	if (latest && sample.time_ns < latest->time_ns + MARK_GAP)
 		return;
-	if (latest && sample.amount > latest->amount)
+	if (latest && sample.value > latest->value)
 		append(trend->rises, &trend->rise_count, TREND_RISES, sample);
 	append(trend->marks, &trend->count, TREND_MARKS, sample);
 }
 
-struct growth trend_add(struct trend *trend, struct trend_mark sample)
+struct growth trend_add(struct trend *trend, struct sample sample)
 {
-	struct trend_mark samples[TREND_MARKS + 1], *last = samples;
+	struct sample samples[TREND_MARKS + 1], *last = samples;
 
 	for (unsigned i = 0; i < trend->count; i++)
 		if (sample.time_ns >= trend->marks[i].time_ns + (i ? MARK_GAP / 2 : SHORTEST_RATE))
@@ -142,7 +142,7 @@ struct growth trend_add(struct trend *trend, struct trend_mark sample)
 	if (slow_rate > 0)
 		return (struct growth){.known = true, .sustained = true, .per_second = slow_rate};
 
-	const struct trend_mark *first = start_of_change(samples, last);
+	const struct sample *first = start_of_change(samples, last);
 	double rate = has_stopped(first, last) ? 0 : rate_without_jump(first, last);
 
 	return (struct growth){.known = true,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "user/base/units.h"
+#include "user/model/space/samples.h"
 
 #define TREND_MARKS 10
 #define TREND_RISES 4
@@ -10,15 +11,10 @@
 /* A rate over less time than this is noise. */
 #define SHORTEST_RATE (250 * MILLISECOND)
 
-struct trend_mark {
-	uint64_t time_ns;
-	uint64_t amount;
-};
-
 struct trend {
-	struct trend_mark marks[TREND_MARKS]; /* oldest first */
+	struct sample marks[TREND_MARKS]; /* oldest first */
 	unsigned count;
-	struct trend_mark rises[TREND_RISES]; /* since it last fell */
+	struct sample rises[TREND_RISES]; /* since it last fell */
 	unsigned rise_count;
 };
 
@@ -28,4 +24,4 @@ struct growth {
 	double per_second;
 };
 
-struct growth trend_add(struct trend *trend, struct trend_mark sample);
+struct growth trend_add(struct trend *trend, struct sample sample);
