@@ -134,9 +134,9 @@ static void maps_line(char *input, size_t size)
 
 static void stat_file(char *input, size_t size)
 {
-	uint64_t fields[STAT_FIELDS];
+	struct proc_stat fields;
 
-	(void)proc_parse_stat(input, fields);
+	(void)proc_parse_stat(input, &fields);
 }
 
 static void mountinfo(char *input, size_t size)

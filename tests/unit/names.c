@@ -50,6 +50,17 @@ TEST(a_maps_line_gives_its_file_whatever_the_name)
 	assert_false(proc_parse_mapping(cut, &mapping));
 }
 
+TEST(a_stat_file_gives_its_fields_whatever_the_name)
+{
+	struct proc_stat fields;
+
+	assert_true(proc_parse_stat("7 (a) R 1) D 4 5 6 7 -1 9 10 11 12 13 14 15 16", &fields));
+	assert_true(fields.state == 'D' && fields.minor_faults == 10 && fields.major_faults == 12 &&
+		    fields.kernel_ticks == 15);
+	assert_false(proc_parse_stat("7 (a) D 4 5 6", &fields));
+}
+
 RUN_TESTS(CASE(cpp_and_both_kinds_of_rust_names_are_demangled),
 	  CASE(versions_and_clone_marks_are_dropped_but_go_names_are_not), CASE(paths_are_put_back_in_order),
-	  CASE(a_maps_line_gives_its_file_whatever_the_name))
+	  CASE(a_maps_line_gives_its_file_whatever_the_name),
+	  CASE(a_stat_file_gives_its_fields_whatever_the_name))

@@ -140,21 +140,18 @@ int proc_read_exe(uint32_t id, char path[PATH_MAX])
 	return 0;
 }
 
-bool proc_parse_stat(const char *text, uint64_t fields[STAT_FIELDS])
+bool proc_parse_stat(const char *text, struct proc_stat *fields)
 {
 	/* The name can hold anything, parentheses too. */
 	const char *cursor = strrchr(text, ')');
 
-	for (int i = STAT_STATE; i < STAT_FIELDS; i++) {
-		cursor = cursor ? strchr(cursor + 1, ' ') : NULL;
-		if (!cursor)
-			return false;
-		fields[i] = i == STAT_STATE ? (uint64_t)cursor[1] : strtoull(cursor, NULL, 10);
-	}
-	return true;
+	/* Fields 3, 10, 12 and 15 of proc(5). */
+	return cursor &&
+	       sscanf(cursor, ") %c %*s %*s %*s %*s %*s %*s %lu %*s %lu %*s %*s %lu", &fields->state,
+		      &fields->minor_faults, &fields->major_faults, &fields->kernel_ticks) == 4;
 }
 
-static int read_stat(uint32_t id, struct proc_path path, uint64_t fields[STAT_FIELDS])
+static int read_stat(uint32_t id, struct proc_path path, struct proc_stat *fields)
 {
 	char text[1024];
 	int length = read_small_descriptor(open_copy(id, path), text, sizeof(text));
@@ -164,28 +161,28 @@ static int read_stat(uint32_t id, struct proc_path path, uint64_t fields[STAT_FI
 
 int proc_read_faults(uint32_t id, struct fault_counts *counts)
 {
-	uint64_t fields[STAT_FIELDS];
-	int error = read_stat(id, proc_path(id, "stat"), fields);
+	struct proc_stat fields;
+	int error = read_stat(id, proc_path(id, "stat"), &fields);
 
 	if (!error)
-		*counts = (struct fault_counts){fields[STAT_MINOR], fields[STAT_MAJOR]};
+		*counts = (struct fault_counts){fields.minor_faults, fields.major_faults};
 	return error;
 }
 
 int proc_read_thread(uint32_t id, struct thread_activity *activity)
 {
 	struct proc_path path = proc_path(id, "task/");
-	uint64_t fields[STAT_FIELDS];
+	struct proc_stat fields;
 
 	add_text(path.text, "%u/stat", id);
 
-	int error = read_stat(id, path, fields);
+	int error = read_stat(id, path, &fields);
 
 	if (!error)
 		*activity = (struct thread_activity){
-			.waits_for_disk = fields[STAT_STATE] == 'D',
-			.major_faults = fields[STAT_MAJOR],
-			.kernel_ns = fields[STAT_KERNEL_TICKS] * (SECOND / sysconf(_SC_CLK_TCK)),
+			.waits_for_disk = fields.state == 'D',
+			.major_faults = fields.major_faults,
+			.kernel_ns = fields.kernel_ticks * (SECOND / sysconf(_SC_CLK_TCK)),
 		};
 	return error;
 }

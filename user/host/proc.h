@@ -22,16 +22,14 @@ int proc_read_maps(uint32_t id, proc_mapping_visitor *visit, void *context);
 /* Parses one line in place. */
 bool proc_parse_mapping(char *line, struct proc_mapping *mapping);
 
-/* Fields of a stat file, numbered as in proc(5). */
-enum {
-	STAT_STATE = 3,
-	STAT_MINOR = 10,
-	STAT_MAJOR = 12,
-	STAT_KERNEL_TICKS = 15,
-	STAT_FIELDS
+struct proc_stat {
+	char state;
+	uint64_t minor_faults;
+	uint64_t major_faults;
+	uint64_t kernel_ticks;
 };
 
-bool proc_parse_stat(const char *text, uint64_t fields[STAT_FIELDS]);
+bool proc_parse_stat(const char *text, struct proc_stat *fields);
 
 int proc_read_exe(uint32_t id, char path[PATH_MAX]);
 int proc_read_faults(uint32_t id, struct fault_counts *counts);
