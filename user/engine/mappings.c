@@ -56,7 +56,7 @@ static void on_listed(const struct proc_mapping *mapping, void *context)
 	struct process *process = listing->process;
 	const struct listed_mapping *listed = &mapping->listed;
 
-	space_list_gap(process->space, listing->reached, listed->start);
+	space_erase(process->space, listing->reached, listed->start, NULL);
 	listing->reached = listed->end;
 	space_list(process->space, listed, process->found_running, listing->time_ns);
 	if (strcmp(mapping->path, "[vdso]") == 0)
@@ -76,7 +76,7 @@ void mappings_list(struct code_files *files, struct process *process)
 	space_listed(process->space, monotonic_ns());
 	/* A process that dies meanwhile cuts its listing short, and then has no exe either. */
 	if (proc_read_exe(process->proc_id, exe) == 0) {
-		space_list_gap(process->space, listing.reached, UINT64_MAX);
+		space_erase(process->space, listing.reached, UINT64_MAX, NULL);
 		process_set_exe(process, exe);
 	}
 	process->found_running = false;

@@ -26,7 +26,6 @@
 #define MAP_32BIT_END (2 * GIB)
 
 struct tally {
-	uint64_t key;
 	struct site site;
 	double bytes;
 	double mappings;
@@ -140,7 +139,6 @@ static void add(struct tally **table, const struct origin *origin, struct stack 
 	HASH_FIND(hh, *table, &key, sizeof(key), tally);
 	if (!tally) {
 		tally = must_calloc(1, sizeof(*tally));
-		tally->key = key;
 		tally->name = origin->name;
 		tally->site = (struct site){
 			.stack = stack,
@@ -153,7 +151,7 @@ static void add(struct tally **table, const struct origin *origin, struct stack 
 			.before_trace = origin->before_trace,
 			.listed = !origin->site,
 		};
-		HASH_ADD(hh, *table, key, sizeof(key), tally);
+		HASH_ADD(hh, *table, site.key, sizeof(key), tally);
 	}
 	if (stack)
 		tally->site.depth = smaller(tally->site.depth, stack_shared_depth(tally->site.stack, stack));

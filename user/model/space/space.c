@@ -129,9 +129,9 @@ void space_list(struct space *space, const struct listed_mapping *mapping, bool 
 	origin_unref(origin);
 }
 
-void space_list_gap(struct space *space, uint64_t start, uint64_t end)
+void space_erase(struct space *space, uint64_t start, uint64_t end, struct origin *cut_by)
 {
-	regions_erase(&space->mapped, start, end, NULL);
+	regions_erase(&space->mapped, start, end, cut_by);
 	regions_erase(&space->touched, start, end, NULL);
 	code_map_remove(&space->code, start, end);
 }
@@ -181,9 +181,7 @@ static void release(struct space *space, uint64_t start, uint64_t end, struct or
 		released.changed_by = origin;
 		remember_release(space, released);
 	}
-	regions_erase(&space->mapped, start, end, origin);
-	regions_erase(&space->touched, start, end, NULL);
-	code_map_remove(&space->code, start, end);
+	space_erase(space, start, end, origin);
 }
 
 static void add_overtaken(struct space *space, struct overtaken entry)
@@ -280,9 +278,7 @@ void space_map(struct space *space, uint64_t start, uint64_t end, uint64_t flags
 		overtake(space, start, end, origin->time_ns);
 	if (space->locks_future)
 		region.flags |= VM_LOCKED;
-	regions_erase(&space->mapped, start, end, origin);
-	regions_erase(&space->touched, start, end, NULL);
-	code_map_remove(&space->code, start, end);
+	space_erase(space, start, end, origin);
 
 	struct region *next = region_next(regions_insert(&space->mapped, &region));
 

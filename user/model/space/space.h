@@ -99,8 +99,8 @@ void space_set_tracked(struct space *space, bool tracked);
 void space_list(struct space *space, const struct listed_mapping *mapping, bool before_trace,
 		uint64_t time_ns);
 
-/* Takes a listing's word that nothing is here. */
-void space_list_gap(struct space *space, uint64_t start, uint64_t end);
+/* Forgets whatever is here, and remembers no release. `cut_by` is NULL for a listing's word. */
+void space_erase(struct space *space, uint64_t start, uint64_t end, struct origin *cut_by);
 
 /* A stack grows without a call, so only a signal's record says how far. */
 void space_grow_stack(struct space *space, const struct area *stack);

@@ -19,7 +19,6 @@ struct unwinding {
 	size_t range_count;
 	struct frame frames[STACK_MAX_DEPTH];
 	size_t depth;
-	bool read_past_copy;
 	enum stack_end end;
 };
 
@@ -138,11 +137,12 @@ static void run_libdw(struct unwinding *unwinding)
 
 	if (error && last)
 		elf_file_failed(last->binary, FAILURES_FOR_NOTHING);
-	unwinding->read_past_copy = walk->read_past_copy;
 	for (size_t i = 0; i < count; i++)
 		if (!add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact))
 			return;
-	unwinding->end = error || walk->end ? STACK_NO_UNWIND_INFO : STACK_COMPLETE;
+	unwinding->end = walk->read_past_copy ? STACK_TOO_DEEP
+			 : error || walk->end ? STACK_NO_UNWIND_INFO
+					      : STACK_COMPLETE;
 }
 
 static void unwind(struct unwinding *unwinding)
@@ -162,8 +162,6 @@ static void unwind(struct unwinding *unwinding)
 		unwinding->end = ON_ARM64 && copy->bits == 32 ? STACK_NO_UNWIND_INFO : STACK_TOO_DEEP;
 	if (copy->jumped && unwinding->depth > 1)
 		unwinding->frames[1].interrupted = false;
-	if (unwinding->read_past_copy && unwinding->end != STACK_UNREADABLE_FILE)
-		unwinding->end = STACK_TOO_DEEP;
 	if (!unwinding->frames[unwinding->depth - 1].binary)
 		unwinding->end = STACK_UNKNOWN_CODE;
 }
