@@ -28,7 +28,7 @@ $(BUILD)/static-decoder.o: user/diagnose/crash/instruction.c user/diagnose/crash
 	@scripts/deps static
 	@echo "  CC    $< and Zydis"
 	@zydis=$$(scripts/debian-package bookworm main source zydis) && \
-		zycore=$$(scripts/debian-package bookworm main source zycore-c) && \
+		zycore=$$(scripts/debian-package bookworm main amd64 libzycore-dev)/usr && \
 		$(CC) $(CFLAGS) -I. -I$$zydis/include -I$$zydis/src -I$$zycore/include -DZYDIS_STATIC_BUILD -DZYCORE_STATIC_BUILD \
 			-r -nostdlib $< $$zydis/src/Decoder*.c $(addprefix $$zydis/src/,Register.c SharedData.c Utils.c) -o $@
 

@@ -60,7 +60,7 @@ static void read_bystander(const struct finding *finding, struct words *words)
 
 	if (!crashed || !crashed->module || finding->caused_by->cause == CAUSE_MAP_COUNT)
 		return;
-	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
+	for_each_site(site, sites) {
 		const struct frame_name *holder = backtrace_culprit(site->stack, site->depth);
 
 		if (holder && !site->grew_heap &&

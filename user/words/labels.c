@@ -170,8 +170,7 @@ struct label distinct_site_label(const struct finding *finding, const struct sit
 
 	if (!stack || strcmp(name.text, culprit_label(stack).text) != 0)
 		return label;
-	for (const struct site *other = finding_holders(finding)->site;
-	     other < finding_holders(finding)->site + finding_holders(finding)->count; other++) {
+	for_each_site(other, finding_holders(finding)) {
 		if (other == site || !other->stack || strcmp(site_label(other).text, name.text) != 0)
 			continue;
 		has_namesake = true;

@@ -320,7 +320,7 @@ void sites_finish(struct sites *sites)
 	struct site *kept_end = sites->site;
 
 	/* An unrolled or inlined loop calls from several addresses that are one line of source. */
-	for (struct site *site = sites->site; site < sites->site + sites->count; site++) {
+	for_each_site(site, sites) {
 		const struct frame_name *culprit = backtrace_culprit(site->stack, site->depth);
 		struct site *twin = sites->site;
 		size_t depth = 0;
@@ -347,13 +347,13 @@ bool sites_keep_growth(struct sites *sites)
 {
 	struct sites grown = {.resource = sites->resource, .site = sites->site, .keys = sites->keys};
 
-	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
+	for_each_site(site, sites) {
 		grown.total_bytes += site->stack ? site->bytes : 0;
 		grown.total_mappings += site->stack ? site->mappings : 0;
 	}
 	if (percent(sites_total(&grown), sites_total(sites)) < GROWTH_PERCENT)
 		return false;
-	for (const struct site *site = sites->site; site < sites->site + sites->count; site++)
+	for_each_site(site, sites)
 		if (site->stack)
 			grown.site[grown.count++] = *site;
 	*sites = grown;

@@ -34,6 +34,11 @@ struct sites {
 	uint64_t total_mappings;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here */
+#define for_each_site(each, sites)                                                                           \
+	for (struct site *each = (sites)->site; each && each < (sites)->site + (sites)->count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static inline uint64_t site_amount(const struct sites *sites, const struct site *site)
 {
 	return sites->resource == RESOURCE_MAPPINGS ? site->mappings : site->bytes;

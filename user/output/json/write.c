@@ -123,7 +123,7 @@ static void put_stack(json_object *object, const struct stack *stack, size_t dep
 
 static void put_sites(json_object *object, const struct sites *sites)
 {
-	for (const struct site *site = sites->site; site < sites->site + sites->count; site++) {
+	for_each_site(site, sites) {
 		json_object *entry = add_entry(object, "sites");
 
 		put_number(entry, "bytes", site->bytes);
