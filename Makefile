@@ -25,7 +25,7 @@ HARDENING := -fstack-protector-strong -fPIE
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),arm64,x86)
 # v3 instructions would do on 5.10, but its verifier loses track of their 32-bit bounds.
 BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-protector $(DIALECT) -I. $(WARNINGS)
-OTHER_LIBS := -liberty -lm -pthread
+OTHER_LIBS := -liberty -lm
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis $(OTHER_LIBS)
 
 # libbpf loads these by itself, and by then the rest should be under way: see user/probes/parallel_load.c.

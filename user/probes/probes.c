@@ -1,6 +1,7 @@
 #include "user/probes/probes.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -15,8 +16,6 @@
 #include "user/host/proc.h"
 #include "user/probes/decode.h"
 #include "user/probes/hooks.h"
-#include "user/probes/kernel_types.h"
-#include "user/probes/parallel_load.h"
 #include "user/probes/preflight.h"
 
 /* The analyser cannot see that libbpf frees a half-built skeleton. */
@@ -103,26 +102,9 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 	 * Since 6.1 a probe may allocate. That can fail when the machine is out of memory, so it is only for
 	 * scopes where a process that was turned away joins at its next call.
 	 */
-	if (wanted->scope != SCOPE_PIDS && kernel_has_struct(kernel, "bpf_mem_alloc"))
+	if (wanted->scope != SCOPE_PIDS &&
+	    btf__find_by_name_kind(kernel, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0)
 		(void)bpf_map__set_map_flags(probes->skeleton->maps.processes, BPF_F_NO_PREALLOC);
-}
-
-static int open_skeleton(struct probes *probes, const struct btf *kernel, int types_fd)
-{
-	char types_path[40];
-
-	set_text(types_path, "/proc/self/fd/%d", types_fd);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
-	probes->skeleton = probes_bpf__open_opts(&options);
-	if (!probes->skeleton)
-		return -errno;
-	/* A limit on the size of files holds for a memfd too, and then libbpf has to search them all. */
-	if (kernel_types_write_needed(kernel, bpf_object__btf(probes->skeleton->obj), types_fd) == 0)
-		return 0;
-
-	auto_close int all_types = open(BTF_FILE, O_RDONLY | O_CLOEXEC);
-
-	return dup3(all_types, types_fd, O_CLOEXEC) < 0 ? -errno : 0;
 }
 
 static int load(struct probes *probes, const struct probes_config *config, const char *against_fexit)
@@ -134,20 +116,22 @@ static int load(struct probes *probes, const struct probes_config *config, const
 	if (config->cgroup && cgroup_fd < 0)
 		return -errno;
 
-	auto_close int types_fd = memfd_create("types", MFD_CLOEXEC);
-	auto_btf struct btf *kernel = types_fd < 0 ? NULL : btf__parse_raw(BTF_FILE);
-	int error = kernel ? open_skeleton(probes, kernel, types_fd) : -errno;
+	/* Given a path, libbpf does not search every module's types, which would take CAP_SYS_ADMIN. */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_FILE);
+	struct btf *kernel = btf__parse_raw(BTF_FILE);
 
-	if (error || !probes->skeleton)
-		return error ?: -EINVAL;
+	probes->skeleton = kernel ? probes_bpf__open_opts(&options) : NULL;
+	if (!probes->skeleton) {
+		btf__free(kernel);
+		return -errno ?: -EINVAL;
+	}
 	configure(probes, config, kernel, cgroup_fd);
 	hooks_select(&probes->hooks, probes->skeleton->obj, kernel, config->detail != DETAIL_LIGHT,
 		     against_fexit);
-	error = probes_bpf__load(probes->skeleton);
+	btf__free(kernel);
 
-	int refusal = parallel_load_finish();
+	int error = probes_bpf__load(probes->skeleton);
 
-	error = error ?: refusal;
 	if (!error && cgroup_fd >= 0)
 		error = bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.target_cgroup), &first,
 					    &cgroup_fd, BPF_ANY);
@@ -202,7 +186,6 @@ int probes_open(struct probes **out, const struct probes_config *config, event_h
 	if (*why)
 		return -EPERM;
 	libbpf_set_print(print_if_debugging);
-	parallel_load_begin();
 	raise_limit(RLIMIT_MEMLOCK);
 	raise_limit(RLIMIT_NOFILE);
 	*out = probes_new(handle, context);

@@ -15,7 +15,6 @@
 #include "user/base/machine.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
-#include "user/probes/kernel_types.h"
 #include "user/probes/preflight.h"
 
 #define SLOTS 2
@@ -161,7 +160,7 @@ static const char *obstacle(const struct btf *kernel)
 	if (ON_ARM64)
 		return "it is not used on arm64";
 	/* Before 5.10.28 a trampoline was freed while a sleeping call could still return into it. */
-	if (!kernel_has_struct(kernel, "bpf_tramp_image"))
+	if (btf__find_by_name_kind(kernel, "bpf_tramp_image", BTF_KIND_STRUCT) < 0)
 		return "it is not safe on this kernel";
 	if (ftrace_is_hazardous(kernel))
 		return FTRACE_HAZARD;
