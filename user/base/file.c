@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,15 +38,15 @@ int read_small_file(const char *path, char *buffer, size_t size)
 
 int write_all(int fd, const char *text)
 {
-	for (size_t left = strlen(text); left;) {
-		ssize_t length = write(fd, text, left);
+	return dprintf(fd, "%s", text) < 0 ? -errno : 0;
+}
 
-		if (length < 0 && errno != EINTR)
-			return -errno;
-		text += length < 0 ? 0 : length;
-		left -= length < 0 ? 0 : length;
-	}
-	return 0;
+short poll_one(int fd, short events, int timeout_ms)
+{
+	struct pollfd watched = {.fd = fd, .events = events};
+
+	(void)poll(&watched, 1, timeout_ms);
+	return watched.revents;
 }
 
 int replace_file(const char *path, mode_t mode, const char *text)

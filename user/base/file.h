@@ -12,6 +12,9 @@ int read_small_descriptor(int opened, char *buffer, size_t size);
 
 int write_all(int fd, const char *text);
 
+/* What poll(2) says of one descriptor, and 0 if that fails. */
+short poll_one(int fd, short events, int timeout_ms);
+
 /* Writes a draft beside `path` and renames it, so that neither a reader nor a failure leaves half a file. */
 int replace_file(const char *path, mode_t mode, const char *text);
 

@@ -5,26 +5,20 @@
 #include <stdio.h>
 #include <string.h>
 
-printf_like(4, 0) static void format_at(char *buffer, size_t size, size_t at, const char *format,
-					va_list args)
+void text_format_list(char *buffer, size_t size, const char *format, va_list args)
 {
-	int length = vsnprintf(buffer + at, size - at, format, args);
+	int length = vsnprintf(buffer, size, format, args);
 
-	if (length < 0 || (size_t)length < size - at)
+	if (length < 0 || (size_t)length < size)
 		return;
 
 	/* The cut may have split the last character, so one of several bytes goes altogether. */
 	size_t end = size - 1;
 
-	while (end > at && (buffer[end - 1] & 0xc0) == 0x80)
+	while (end && (buffer[end - 1] & 0xc0) == 0x80)
 		end--;
-	if (end > at && buffer[end - 1] & 0x80)
+	if (end && buffer[end - 1] & 0x80)
 		buffer[end - 1] = '\0';
-}
-
-void text_format_list(char *buffer, size_t size, const char *format, va_list args)
-{
-	format_at(buffer, size, 0, format, args);
 }
 
 void text_format(char *buffer, size_t size, const char *format, ...)
@@ -32,16 +26,17 @@ void text_format(char *buffer, size_t size, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	format_at(buffer, size, 0, format, args);
+	text_format_list(buffer, size, format, args);
 	va_end(args);
 }
 
 void text_append(char *buffer, size_t size, const char *format, ...)
 {
+	size_t used = strlen(buffer);
 	va_list args;
 
 	va_start(args, format);
-	format_at(buffer, size, strlen(buffer), format, args);
+	text_format_list(buffer + used, size - used, format, args);
 	va_end(args);
 }
 

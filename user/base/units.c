@@ -1,7 +1,5 @@
 #include "user/base/units.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,16 +8,21 @@
 #include "user/base/scan.h"
 #include "user/base/text.h"
 
+struct figure figure_format(const char *format, ...)
+{
+	struct figure figure;
+	va_list args;
+
+	va_start(args, format);
+	text_format_list(figure.text, sizeof(figure.text), format, args);
+	va_end(args);
+	return figure;
+}
+
 /* Three significant digits, without trailing zeroes. */
 static struct figure rounded(double value, const char *unit)
 {
-	struct figure figure;
-
-	if (value < 100)
-		set_text(figure.text, "%.3g %s", value, unit);
-	else
-		set_text(figure.text, "%.0f %s", value, unit);
-	return figure;
+	return figure_format(value < 100 ? "%.3g %s" : "%.0f %s", value, unit);
 }
 
 struct figure bytes_figure(uint64_t bytes)
@@ -35,17 +38,8 @@ struct figure bytes_figure(uint64_t bytes)
 
 struct figure count_figure(uint64_t count)
 {
-	struct figure figure;
-	uint64_t group = 1;
-
-	while (count / group >= 1000)
-		group *= 1000;
-	set_text(figure.text, "%" PRIu64, count / group);
-	while (group > 1) {
-		group /= 1000;
-		add_text(figure.text, ",%03" PRIu64, count / group % 1000);
-	}
-	return figure;
+	return count < 1000 ? figure_format("%" PRIu64, count)
+			    : figure_format("%s,%03" PRIu64, COUNT(count / 1000), count % 1000);
 }
 
 struct figure duration_figure(uint64_t nanoseconds)
@@ -64,10 +58,7 @@ struct figure duration_figure(uint64_t nanoseconds)
 
 struct figure address_figure(uint64_t address)
 {
-	struct figure figure;
-
-	set_text(figure.text, "0x%" PRIx64, address);
-	return figure;
+	return figure_format("0x%" PRIx64, address);
 }
 
 bool parse_duration(const char *text, uint64_t *nanoseconds)
@@ -94,13 +85,9 @@ bool parse_duration(const char *text, uint64_t *nanoseconds)
 
 bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
-	char *end;
+	uint64_t value;
 
-	errno = 0;
-
-	uint64_t value = strtoull(text, &end, 10);
-
-	if (!isdigit((unsigned char)*text) || *end || errno || value < least || value > most)
+	if (!scan_decimal(&text, &value) || *text || value < least || value > most)
 		return false;
 	*number = value;
 	return true;

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "user/base/text.h"
+
 #define KIB 1024ULL
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
@@ -15,6 +17,7 @@ struct figure {
 	char text[40];
 };
 
+printf_like(1, 2) struct figure figure_format(const char *format, ...);
 struct figure bytes_figure(uint64_t bytes);
 struct figure count_figure(uint64_t count);
 struct figure duration_figure(uint64_t nanoseconds);

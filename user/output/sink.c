@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/file.h"
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
@@ -125,18 +126,10 @@ static size_t next_piece(const struct sink *sink)
 	return line_end ? (size_t)(line_end + 1 - text) : PIPE_BUF;
 }
 
-static short poll_reader(const struct sink *sink, int timeout_ms)
-{
-	struct pollfd watched = {.fd = sink->fd, .events = POLLOUT};
-
-	(void)poll(&watched, 1, timeout_ms);
-	return watched.revents;
-}
-
 static void write_backlog(struct sink *sink, bool wait)
 {
 	while (sink_backlog(sink) && !sink->error) {
-		if (sink->may_block && !poll_reader(sink, wait ? PATIENCE_MS : 0)) {
+		if (sink->may_block && !poll_one(sink->fd, POLLOUT, wait ? PATIENCE_MS : 0)) {
 			if (!wait)
 				return;
 			sink->error = sink->should_give_up && sink->should_give_up() ? EPIPE : 0;
@@ -175,7 +168,7 @@ static void flush(struct sink *sink, bool wait)
 void sink_flush(struct sink *sink)
 {
 	/* Or a quiet trace would go on until it had something to say. */
-	if (sink->queues && sink->is_pipe && !sink->error && poll_reader(sink, 0) & POLLERR)
+	if (sink->queues && sink->is_pipe && !sink->error && poll_one(sink->fd, POLLOUT, 0) & POLLERR)
 		sink->error = EPIPE;
 	flush(sink, !sink->queues);
 }

@@ -13,10 +13,7 @@
 
 struct figure holder_class(int site)
 {
-	struct figure class;
-
-	set_text(class.text, "h%c", site == NO_SITE ? 'n' : site < COLOURS ? (char)('0' + site) : 'x');
-	return class;
+	return figure_format("h%c", site == NO_SITE ? 'n' : site < COLOURS ? '0' + site : 'x');
 }
 
 char holder_letter(int site)

@@ -95,14 +95,12 @@ static struct label moment_label(const struct moment *moment)
 
 static struct figure offset_figure(double at)
 {
-	struct figure figure = {"0"};
+	const char *sign = at < 0 ? "−" : "+";
 
-	if (at != 0 && fabs(at) < 0.1)
-		set_text(figure.text, "%s%.0f µs", at < 0 ? "−" : "+", fabs(at) * 1000);
-	else if (at != 0)
-		set_text(figure.text, "%s%s", at < 0 ? "−" : "+",
-			 DURATION((uint64_t)(fabs(at) * MILLISECOND)));
-	return figure;
+	if (at == 0)
+		return (struct figure){"0"};
+	return fabs(at) < 0.1 ? figure_format("%s%.0f µs", sign, fabs(at) * 1000)
+			      : figure_format("%s%s", sign, DURATION((uint64_t)(fabs(at) * MILLISECOND)));
 }
 
 static void put_story(FILE *out, const struct story *story)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "user/base/error.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/output/top/screen_parts.h"
 #include "user/output/top/terminal.h"
@@ -106,19 +107,11 @@ struct display *screen_open(struct table *table, const struct recent *recent, bo
 	return screen;
 }
 
-static short poll_now(int fd, short events)
-{
-	struct pollfd watched = {.fd = fd, .events = events};
-
-	(void)poll(&watched, 1, 0);
-	return watched.revents;
-}
-
 enum wish screen_read_keys(struct display *screen)
 {
 	enum wish wish = WISH_NONE;
 
-	if ((poll_now(STDIN_FILENO, 0) | poll_now(STDOUT_FILENO, 0)) & (POLLHUP | POLLERR))
+	if ((poll_one(STDIN_FILENO, 0, 0) | poll_one(STDOUT_FILENO, 0, 0)) & (POLLHUP | POLLERR))
 		return WISH_QUIT;
 	if (isendwin() || is_in_background())
 		return WISH_NONE;
@@ -138,7 +131,7 @@ void screen_draw(struct display *screen)
 	screen->stale |= resized || isendwin() || screen->drawn_changes != screen->recent->changes ||
 			 screen->drawn_standings_ns != screen->table->standings.taken_ns;
 	/* A write to a terminal that takes nothing, as after Ctrl-S, would hold up the trace. */
-	if (!screen->stale || is_in_background() || !(poll_now(STDOUT_FILENO, POLLOUT) & POLLOUT))
+	if (!screen->stale || is_in_background() || !(poll_one(STDOUT_FILENO, POLLOUT, 0) & POLLOUT))
 		return;
 	if (resized) {
 		(void)resize_term((int)size.height, (int)size.width);

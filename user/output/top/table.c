@@ -147,36 +147,29 @@ static struct figure amount_figure(const struct standing *row, uint64_t amount)
 static struct figure growth_figure(const struct standing *row)
 {
 	double rate = row->growth.per_second;
-	struct figure figure = {""};
 
-	if (row->growth.known && fabs(rate) < 0.005)
-		set_text(figure.text, "0");
-	else if (row->growth.known && row->nearest.cause == CAUSE_MAP_COUNT && fabs(rate) < 10)
-		set_text(figure.text, "%+.2f", rate);
-	else if (row->growth.known)
-		set_text(figure.text, "%c%s", rate < 0 ? '-' : '+',
-			 amount_figure(row, llround(fabs(rate))).text);
-	return figure;
+	if (fabs(rate) < 0.005)
+		return (struct figure){"0"};
+	if (row->nearest.cause == CAUSE_MAP_COUNT && fabs(rate) < 10)
+		return figure_format("%+.2f", rate);
+	return figure_format("%c%s", rate < 0 ? '-' : '+', amount_figure(row, llround(fabs(rate))).text);
 }
 
 /* Rounded down, so that 100.0 means full. */
 static struct figure share_figure(uint32_t level)
 {
 	unsigned tenths = smaller(level / (WHOLE_LEVEL / 1000), 9999);
-	struct figure figure;
 
-	set_text(figure.text, "%u.%u", tenths / 10, tenths % 10);
-	return figure;
+	return figure_format("%u.%u", tenths / 10, tenths % 10);
 }
 
 static struct figure figure_cell(const struct standing *row, enum column column)
 {
-	struct figure figure = {""};
+	const struct figure blank = {""};
 
 	switch (column) {
 	case COLUMN_PID:
-		set_text(figure.text, "%u", row->pid);
-		return figure;
+		return figure_format("%u", row->pid);
 	case COLUMN_SHARE:
 		return share_figure(row->nearest.level);
 	case COLUMN_USED:
@@ -184,19 +177,19 @@ static struct figure figure_cell(const struct standing *row, enum column column)
 	case COLUMN_MAX:
 		return amount_figure(row, row->nearest.limit);
 	case COLUMN_GROWTH:
-		return growth_figure(row);
+		return row->growth.known ? growth_figure(row) : blank;
 	case COLUMN_TIME_LEFT:
 		if (row->time_left_ns != NO_TIME_LEFT_KNOWN)
 			return brief_duration(row->time_left_ns);
-		return row->growth.known ? (struct figure){NONE} : figure;
+		return row->growth.known ? (struct figure){NONE} : blank;
 	case COLUMN_RESIDENT:
 		return brief_bytes(row->seen.usage.resident);
 	case COLUMN_MINOR_FAULTS:
-		return row->has_fault_rates ? brief_count(row->fault_rates.minor) : figure;
+		return row->has_fault_rates ? brief_count(row->fault_rates.minor) : blank;
 	case COLUMN_MAJOR_FAULTS:
-		return row->has_fault_rates ? brief_count(row->fault_rates.major) : figure;
+		return row->has_fault_rates ? brief_count(row->fault_rates.major) : blank;
 	default:
-		return figure;
+		return blank;
 	}
 }
 
