@@ -11,9 +11,6 @@ enum gpu_part {
 	GPU_PART_LAST,
 };
 
-/* Any driver's line. */
-enum gpu_part gpu_line_parse(const struct log_line *line, struct gpu_event *part);
-
 /* These take the message from the driver's prefix on, and a zeroed part. */
 enum gpu_part nvidia_line_parse(const char *message, struct gpu_event *part);
 enum gpu_part nvswitch_line_parse(const char *message, struct gpu_event *part);

@@ -2,6 +2,7 @@
 
 #include "user/base/containers.h"
 #include "user/base/text.h"
+#include "user/klog/parse/log_marker.h"
 
 /* Lines that never pause must not keep their error waiting for ever. */
 #define MOST_PATIENCES 2
@@ -13,6 +14,22 @@ struct gpu_report {
 	bool handed_over; /* it stays open for the lines that only repeat it */
 	struct gpu_report *next;
 };
+
+enum gpu_part gpu_line_parse(const struct log_line *line, struct gpu_event *part)
+{
+	struct log_marker marker = log_marker_of(line);
+	enum gpu_part (*parse)(const char *, struct gpu_event *) =
+		marker.subject == LOG_NVIDIA	 ? nvidia_line_parse
+		: marker.subject == LOG_NVSWITCH ? nvswitch_line_parse
+		: marker.subject == LOG_AMDGPU	 ? amdgpu_line_parse
+						 : NULL;
+
+	if (!parse)
+		return GPU_PART_NONE;
+	*part = (struct gpu_event){.place = line->place, .reports = 1};
+	text_clean(part->raw, sizeof(part->raw), marker.at, sizeof(part->raw));
+	return parse(marker.at, part);
+}
 
 static void hand_over(struct gpu_log *log, struct gpu_report *report)
 {

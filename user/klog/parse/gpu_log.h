@@ -18,6 +18,9 @@ struct gpu_log {
 	struct gpu_report *open;
 };
 
+/* Any driver's line. */
+enum gpu_part gpu_line_parse(const struct log_line *line, struct gpu_event *part);
+
 void gpu_log_add(struct gpu_log *log, enum gpu_part kind, const struct gpu_event *part);
 
 /* Hands over the errors that have had no line for too long by `time_ns`. */
