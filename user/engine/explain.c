@@ -262,25 +262,22 @@ struct explainer *explainer_new(const struct outputs *outputs, explain_progress 
 
 bool explainer_read(struct explainer *explainer, int fd, const char *name)
 {
+	const struct byte_stream *stream = &explainer->log.file.stream;
 	size_t index = explainer->tally.files++;
 
 	explainer->names = must_grow(explainer->names, index, sizeof(char *));
 	name = explainer->names[index] = text_clean_copy(name);
-
-	cleanup(text_file_close) struct text_file *file = text_file_open(fd, name);
-
-	saved_log_begin_file(&explainer->log, name);
+	saved_log_begin_file(&explainer->log, fd, name);
 	for (enum text_state state = TEXT_LINES; state != TEXT_END && !has_broken_output(explainer);) {
-		state = saved_log_read(&explainer->log, file);
+		state = saved_log_read(&explainer->log);
 		/* As under dmesg -w, where the next line may be hours away. */
 		if (state == TEXT_IDLE)
 			tell_all(explainer);
 		else if (explainer->progress)
-			explainer->progress(state == TEXT_END ? 0 : text_file_bytes_read(file),
-					    explainer->context);
+			explainer->progress(state == TEXT_END ? 0 : stream->bytes_read, explainer->context);
 	}
 	flush_hosts(explainer);
-	return !text_file_failed(file);
+	return !stream->failed;
 }
 
 void explainer_finish(struct explainer *explainer)

@@ -34,11 +34,14 @@ void saved_log_release(struct saved_log *log)
 {
 	log_order_release(&log->order);
 	log_json_release(&log->json);
+	byte_stream_close(&log->file.stream);
 }
 
-void saved_log_begin_file(struct saved_log *log, const char *name)
+void saved_log_begin_file(struct saved_log *log, int fd, const char *name)
 {
-	log->name = name;
+	byte_stream_close(&log->file.stream);
+	memset(&log->file, 0, sizeof(log->file));
+	byte_stream_open(&log->file.stream, fd, name);
 	log->line = log->open_reports = 0;
 	log->look_until_line = LINES_AT_START;
 }
@@ -171,7 +174,7 @@ static void on_message(struct saved_log *log, struct prefixed_line *line)
 		return;
 	}
 	follow_reports(log, message, marker.subject);
-	line->line.place.file = log->name;
+	line->line.place.file = log->file.stream.name;
 	line->line.place.line = log->waiting_line = log->line;
 	log->waiting = *line;
 	log->has_waiting = true;
@@ -250,10 +253,10 @@ static void read_block(struct saved_log *log, struct text_block block)
 	}
 }
 
-enum text_state saved_log_read(struct saved_log *log, struct text_file *file)
+enum text_state saved_log_read(struct saved_log *log)
 {
 	struct text_block block;
-	enum text_state state = text_file_next(file, &block);
+	enum text_state state = text_file_next(&log->file, &block);
 
 	if (state == TEXT_LINES) {
 		read_block(log, block);
@@ -266,7 +269,7 @@ enum text_state saved_log_read(struct saved_log *log, struct text_file *file)
 			complain("%s: line %s is longer than %s and is left out; if it holds many records, "
 				 "put each on "
 				 "a line of its own",
-				 log->name, COUNT(log->line), BYTES(TEXT_LINE_LIMIT));
+				 log->file.stream.name, COUNT(log->line), BYTES(TEXT_LINE_LIMIT));
 		return state;
 	}
 	on_line(log, NULL);

@@ -17,7 +17,7 @@ struct saved_log {
 	uint64_t quoted_events; /* in lines that a program wrote */
 
 	/* Of the file that is being read. */
-	const char *name;
+	struct text_file file;
 	uint64_t line;
 	uint64_t look_until_line; /* up to here every line is looked at, with a keyword or without */
 	unsigned open_reports;
@@ -30,8 +30,8 @@ struct saved_log {
 void saved_log_init(struct saved_log *log, log_line_handler *handle, void *context);
 void saved_log_release(struct saved_log *log);
 
-/* `name` is clean, and must outlast the findings. */
-void saved_log_begin_file(struct saved_log *log, const char *name);
+/* `name` is clean, and must outlast the findings. The descriptor stays the caller's. */
+void saved_log_begin_file(struct saved_log *log, int fd, const char *name);
 
 /* Reads the file's next block. With TEXT_IDLE and TEXT_END, every line so far has been handed on. */
-enum text_state saved_log_read(struct saved_log *log, struct text_file *file);
+enum text_state saved_log_read(struct saved_log *log);

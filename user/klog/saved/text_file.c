@@ -1,51 +1,13 @@
 #include "user/klog/saved/text_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "user/base/byte_stream.h"
-#include "user/base/memory.h"
 #include "user/base/units.h"
 
 #define ESCAPE '\033'
 
 #define SAMPLE_BYTES 4096
 #define BINARY_PERCENT 5
-
-struct text_file {
-	struct byte_stream stream;
-	bool sampled;
-	bool in_long_line;
-	size_t handed_out; /* of `used`, what the last block took */
-	size_t used;
-	char text[TEXT_LINE_LIMIT + BYTE_STREAM_LEAST_ROOM + 1];
-};
-
-struct text_file *text_file_open(int fd, const char *name)
-{
-	struct text_file *file = must_calloc(1, sizeof(*file));
-
-	byte_stream_open(&file->stream, fd, name);
-	return file;
-}
-
-void text_file_close(struct text_file **file)
-{
-	if (*file)
-		byte_stream_close(&(*file)->stream);
-	free(*file);
-	*file = NULL;
-}
-
-uint64_t text_file_bytes_read(const struct text_file *file)
-{
-	return file->stream.bytes_read;
-}
-
-bool text_file_failed(const struct text_file *file)
-{
-	return file->stream.failed;
-}
 
 /* A log that was cut off by a power loss, or truncated under its writer, has runs of them. */
 static size_t drop_nuls(char *text, size_t length)

@@ -1,9 +1,7 @@
 /* A file or a pipe as blocks of whole lines, whatever it was saved as: gzip, UTF-16, with colours or NULs. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "user/base/byte_stream.h"
 
 /* A line up to this long is always read. */
 #define TEXT_LINE_LIMIT 65536
@@ -20,16 +18,14 @@ struct text_block {
 	char *end; /* just past a newline */
 };
 
-struct text_file;
-
-/* `name` is for complaints. The descriptor stays the caller's. */
-struct text_file *text_file_open(int fd, const char *name);
-void text_file_close(struct text_file **file);
+/* Zeroed, and with its stream opened. That has `failed` set also if the file is not text. */
+struct text_file {
+	struct byte_stream stream;
+	bool sampled;
+	bool in_long_line;
+	size_t handed_out; /* of `used`, what the last block took */
+	size_t used;
+	char text[TEXT_LINE_LIMIT + BYTE_STREAM_LEAST_ROOM + 1];
+};
 
 enum text_state text_file_next(struct text_file *file, struct text_block *block);
-
-/* Of the descriptor, before any decompression. */
-uint64_t text_file_bytes_read(const struct text_file *file);
-
-/* Whether it has complained: the file is not text, or could not be read to its end. */
-bool text_file_failed(const struct text_file *file);
