@@ -13,6 +13,15 @@ const char *text_after(const char *text, const char *marker)
 	return found ? found + strlen(marker) : NULL;
 }
 
+const char *text_last(const char *text, const char *marker)
+{
+	const char *last = NULL;
+
+	for (; text && (text = strstr(text, marker)); text++)
+		last = text;
+	return last;
+}
+
 bool scan_literal(const char **cursor, const char *literal)
 {
 	if (!*cursor || !starts_with(*cursor, literal))

@@ -11,6 +11,9 @@
 /* What follows the first `marker`, or NULL. */
 const char *text_after(const char *text, const char *marker);
 
+/* Where the last `marker` begins, or NULL. */
+const char *text_last(const char *text, const char *marker);
+
 /* These step over what they are given, or a number, if it comes next. A number too large is none. */
 bool scan_literal(const char **cursor, const char *literal);
 bool scan_decimal(const char **cursor, uint64_t *number);

@@ -20,16 +20,15 @@ static bool parse_process(const char *text, struct gpu_event *part)
 
 	name = name ?: starts_with(text, "Process ") ? text + strlen("Process ") : NULL;
 	for (const char *end = name; end && (end = strstr(end, " pid ")); end++) {
-		const char *cursor = end + strlen(" pid "), *thread_end = NULL;
+		const char *cursor = end + strlen(" pid "), *thread_end;
 
 		if (!scan_decimal(&cursor, &pid) || pid > INT32_MAX || !scan_literal(&cursor, " thread "))
 			continue;
 		part->host_pid = pid;
 		part->names_channel = true;
 		text_clean(part->name, sizeof(part->name), name, end - name);
-		for (const char *found = cursor; (found = strstr(found, " pid ")); found++)
-			thread_end = found;
-		if (thread_end && decimal_after(thread_end, " pid ", &tid) && tid <= INT32_MAX) {
+		thread_end = text_last(cursor, " pid ");
+		if (decimal_after(thread_end, " pid ", &tid) && tid <= INT32_MAX) {
 			part->host_tid = tid;
 			text_clean(part->thread, sizeof(part->thread), cursor, thread_end - cursor);
 		}

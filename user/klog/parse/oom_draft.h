@@ -44,8 +44,8 @@ struct oom_draft {
 	struct counter_reading counters[CGROUP_COUNTERS];
 	char nodemask[32]; /* of the request, before Linux 5.0 */
 	bool bound_by_policy;
-	struct oom_task tasks[OOM_BIGGEST_TASKS]; /* in pages, biggest first */
-	uint64_t task_virtual[OOM_BIGGEST_TASKS];
+	struct oom_task tasks[OOM_BIGGEST_TASKS + 1]; /* in pages, biggest first; the last is a spare */
+	uint64_t task_virtual[OOM_BIGGEST_TASKS + 1];
 	struct cgroup_usage old_usage; /* before Linux 5.3, summed over the sub-groups */
 	char statistics[4096];
 };

@@ -77,18 +77,14 @@ bool oom_log_is_detail(const char *message)
 static void add_task(struct oom_draft *draft, const struct task_row *row)
 {
 	struct identity *trigger = &draft->report.trigger;
-	size_t count = smaller(draft->report.extras.task_count++, OOM_BIGGEST_TASKS), at = count;
+	size_t at = smaller(draft->report.extras.task_count++, OOM_BIGGEST_TASKS);
 
 	if (row->pid == trigger->tid)
 		trigger->host_pid = trigger->pid = trigger->tid;
 	for (; at && draft->tasks[at - 1].resident < row->columns[COLUMN_RESIDENT]; at--) {
-		if (at == OOM_BIGGEST_TASKS)
-			continue;
 		draft->tasks[at] = draft->tasks[at - 1];
 		draft->task_virtual[at] = draft->task_virtual[at - 1];
 	}
-	if (at == OOM_BIGGEST_TASKS)
-		return;
 	draft->tasks[at] = (struct oom_task){.pid = row->pid, .resident = row->columns[COLUMN_RESIDENT]};
 	draft->task_virtual[at] = row->columns[COLUMN_VIRTUAL];
 	text_clean(draft->tasks[at].comm, NAME_SIZE, row->name, NAME_SIZE);
@@ -201,12 +197,6 @@ static bool read_cgroup_counter(struct oom_draft *draft, const char *message)
 	return false;
 }
 
-/* With no memory policy the request's mask is "(null)" or the cpuset's own, depending on the kernel. */
-static void read_cpuset(struct oom_draft *draft, const char *allowed)
-{
-	draft->bound_by_policy = draft->nodemask[0] && strcmp(draft->nodemask, allowed) != 0;
-}
-
 bool oom_read_figures(struct oom_draft *draft, const char *message)
 {
 	struct task_row row;
@@ -220,7 +210,9 @@ bool oom_read_figures(struct oom_draft *draft, const char *message)
 	} else if (is_statistic(message)) {
 		add_text(draft->statistics, "\n%s", message);
 	} else if (strstr(message, " mems_allowed=")) {
-		read_cpuset(draft, text_after(message, " mems_allowed="));
+		/* With no memory policy the request's mask is "(null)" or the cpuset's own, by kernel. */
+		draft->bound_by_policy = draft->nodemask[0] &&
+					 strcmp(draft->nodemask, text_after(message, " mems_allowed=")) != 0;
 	} else {
 		return read_cgroup_counter(draft, message) || read_machine_totals(draft, message) ||
 		       read_machine_counters(draft, message);

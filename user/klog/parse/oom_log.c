@@ -61,19 +61,10 @@ static struct oom_report *reach(struct oom_log *log, enum oom_stage stage, const
 	return &log->draft->report;
 }
 
-static void set_victim(struct oom_report *report, uint64_t pid, const char *name, size_t length)
+static void set_victim(struct identity *victim, uint64_t pid, const char *name, size_t length)
 {
-	report->victim = (struct identity){.pid = pid, .host_pid = pid};
-	text_clean(report->victim.comm, NAME_SIZE, name, length);
-}
-
-static const char *last_of(const char *text, const char *marker)
-{
-	const char *last = NULL;
-
-	for (; (text = strstr(text, marker)); text++)
-		last = text;
-	return last;
+	*victim = (struct identity){.pid = pid, .host_pid = pid};
+	text_clean(victim->comm, NAME_SIZE, name, length);
 }
 
 static void copy_between(char out[PATH_SIZE], const char *start, const char *end)
@@ -99,7 +90,7 @@ static void read_summary(struct oom_report *report, const char *text)
 					    [OOM_MEMPOLICY] = "MEMORY_POLICY,",
 					    [OOM_CGROUP] = "MEMCG,"};
 	const char *own = strstr(text, ",task_memcg="), *task = strstr(own ?: text, ",task="),
-		   *pid_at = last_of(text, ",pid=");
+		   *pid_at = text_last(text, ",pid=");
 	uint64_t pid;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -109,11 +100,11 @@ static void read_summary(struct oom_report *report, const char *text)
 	copy_between(report->extras.cgroup, text_after(own, "="), task);
 	if (task && pid_at > task && strstr(pid_at, ",uid") && decimal_after(pid_at, "=", &pid) &&
 	    pid <= INT32_MAX)
-		set_victim(report, pid, text_after(task, "="), pid_at - text_after(task, "="));
+		set_victim(&report->victim, pid, text_after(task, "="), pid_at - text_after(task, "="));
 }
 
 /* "1312 (java) ...", or Red Hat's "1312, UID 498, (java) ...". A name can hold parentheses. */
-static bool parse_victim(const char *cursor, struct oom_report *into)
+static bool parse_victim(const char *cursor, struct identity *victim)
 {
 	uint64_t pid;
 
@@ -122,9 +113,9 @@ static bool parse_victim(const char *cursor, struct oom_report *into)
 		return false;
 
 	const char *name = text_after(cursor, "(");
-	const char *end = name ? last_of(name, ") total-vm") ?: last_of(name, ") score") ?: last_of(name, ")") : NULL;
+	const char *end = text_last(name, ") total-vm") ?: text_last(name, ") score") ?: text_last(name, ")");
 
-	set_victim(into, pid, name ?: "", end ? end - name : 0);
+	set_victim(victim, pid, name ?: "", end ? end - name : 0);
 	return true;
 }
 
@@ -191,20 +182,21 @@ static struct oom_report *next_of_group(struct oom_log *log, const struct log_li
 
 static void read_kill(struct oom_log *log, const struct log_line *line, const char *message)
 {
-	const char *text = text_after(message, "Killed process "), *sizes = last_of(message, "total-vm:");
-	struct oom_report parsed, *report;
+	const char *text = text_after(message, "Killed process "), *sizes = text_last(message, "total-vm:");
+	struct identity victim;
+	struct oom_report *report;
 
-	if (!parse_victim(text, &parsed))
+	if (!parse_victim(text, &victim))
 		return;
 	end_if_of_other_kind(log, message);
 
 	struct oom_draft *draft = log->draft;
-	uint32_t pid = parsed.victim.pid;
+	uint32_t pid = victim.pid;
 	bool after_kill = draft && draft->stage == OOM_KILLED;
 
 	if (after_kill && (pid == draft->first_victim || pid == draft->report.victim.pid))
 		return;
-	if (draft && summary_names_another(draft, &parsed.victim, line->place.time_ns))
+	if (draft && summary_names_another(draft, &victim, line->place.time_ns))
 		oom_log_flush(log);
 	report = after_kill && draft->report.whole_group ? next_of_group(log, line)
 							 : reach(log, OOM_KILLED, line);
@@ -215,7 +207,7 @@ static void read_kill(struct oom_log *log, const struct log_line *line, const ch
 				line->place.time_ns - log->last_kill_ns < SAME_VICTIM;
 	log->last_victim = pid;
 	log->last_kill_ns = line->place.time_ns;
-	report->victim = parsed.victim;
+	report->victim = victim;
 	report->killed = true;
 	report->anon = report->file = report->shmem = report->extras.virtual = 0;
 	read_wording(report, message);
@@ -256,7 +248,7 @@ static void read_invocation(struct oom_log *log, const struct log_line *line, co
 /* "System OOM encountered, victim process: java, pid: 1234". An old kubelet names no victim. */
 static void read_kubelet(struct oom_log *log, const struct log_line *line, const char *text)
 {
-	const char *end = last_of(text, ", pid: ");
+	const char *end = text_last(text, ", pid: ");
 	uint64_t pid = 0;
 
 	if (*text && (!scan_literal(&text, ", victim process: ") || end < text ||
@@ -270,7 +262,7 @@ static void read_kubelet(struct oom_log *log, const struct log_line *line, const
 	struct oom_report *report = reach(log, OOM_KILLED, line);
 
 	if (pid)
-		set_victim(report, pid, text, end - text);
+		set_victim(&report->victim, pid, text, end - text);
 	set_constraint(report, OOM_GLOBAL, false);
 	report->killed = true;
 	log->last_victim = pid;
@@ -280,16 +272,17 @@ static void read_kubelet(struct oom_log *log, const struct log_line *line, const
 static void read_choice(struct oom_log *log, const struct log_line *line, const char *text)
 {
 	const char *exiting = text_after(text, ": OOM victim ");
-	struct oom_report parsed, *report;
+	struct identity victim;
+	struct oom_report *report;
 
-	if (!parse_victim(exiting ?: text_after(text, ": Kill process "), &parsed))
+	if (!parse_victim(exiting ?: text_after(text, ": Kill process "), &victim))
 		return;
 	end_if_of_other_kind(log, text);
 	/* A member of a group that has died meanwhile is no new victim. */
 	if (exiting && log->draft && log->draft->report.whole_group)
 		return;
 	report = reach(log, exiting ? OOM_KILLED : OOM_CHOSEN, line);
-	report->victim = parsed.victim;
+	report->victim = victim;
 	report->extras.already_exiting = exiting;
 	read_wording(report, text);
 }

@@ -55,23 +55,22 @@ static void set_stamp(struct prefixed_line *out, const char *start, const char *
 	text_clean(out->line.place.stamp, sizeof(out->line.place.stamp), start, end - start);
 }
 
-static void set_clock(struct prefixed_line *out, const struct log_stamp *stamp)
+static void set_clock(struct prefixed_line *out, struct log_stamp stamp)
 {
 	/* Of two clocks, the later one is nearer to the kernel; but one with a zone is worth more. */
-	if (out->line.place.wall_ns && !stamp->wall_ns)
+	if (out->line.place.wall_ns && !stamp.wall_ns)
 		return;
-	out->clock_ns = stamp->order_ns;
-	out->line.place.wall_ns = stamp->wall_ns;
-	set_stamp(out, stamp->start, stamp->end);
+	out->clock_ns = stamp.order_ns;
+	out->line.place.wall_ns = stamp.wall_ns;
+	set_stamp(out, stamp.start, stamp.end);
 }
 
 void log_prefix_set_date(const char *date, struct prefixed_line *out)
 {
 	const char *clock = log_find_clock(date, date + strlen(date));
-	struct log_stamp stamp = clock ? log_stamp_around(date, clock) : (struct log_stamp){0};
 
 	if (clock)
-		set_clock(out, &stamp);
+		set_clock(out, log_stamp_around(date, clock));
 }
 
 static void set_host(struct prefixed_line *out, const char *name)
@@ -138,22 +137,20 @@ static bool take_bracket(struct splitter *split)
 		return false;
 	scan_spaces(&inside);
 
-	const char *clock = log_find_clock(inside, close);
+	const char *clock = log_find_clock(inside, close), *digits = open + 1 + strspn(open + 1, " ");
 
 	if (clock) {
 		struct log_stamp stamp = log_stamp_around(inside, clock);
 
 		stamp.start = inside;
 		stamp.end = close;
-		set_clock(out, &stamp);
+		set_clock(out, stamp);
 	} else if (scan_seconds(&inside, &uptime_ns)) {
 		if (inside != close && *inside != ' ')
 			return false;
 		out->uptime_ns = uptime_ns + 1;
 		if (!out->clock_ns)
-			set_text(out->line.place.stamp, "[%.*s]",
-				 (int)strspn(open + 1 + strspn(open + 1, " "), DIGITS ".,"),
-				 open + 1 + strspn(open + 1, " "));
+			set_text(out->line.place.stamp, "[%.*s]", (int)strspn(digits, DIGITS ".,"), digits);
 	} else if (*inside == '+' || *inside == '<' ||
 		   (close - inside > 5 && close[-3] == ':' && isdigit((unsigned char)close[-1]))) {
 		if (!out->line.place.stamp[0])
@@ -322,7 +319,7 @@ static bool take_unix_time(struct splitter *split)
 
 	if (!scan_seconds(&at, &unix_ns) || unix_ns < EARLIEST_UNIX_NS || *at != ' ')
 		return false;
-	set_clock(split->out, &(struct log_stamp){split->at, at, unix_ns, unix_ns});
+	set_clock(split->out, (struct log_stamp){split->at, at, unix_ns, unix_ns});
 	return advance(split, at, false);
 }
 
@@ -347,7 +344,7 @@ static bool take_date(struct splitter *split)
 
 	struct log_stamp stamp = log_stamp_around(split->at, clock);
 
-	set_clock(out, &stamp);
+	set_clock(out, stamp);
 	/* journalctl -o short-full names a zone that cannot be trusted to be one. */
 	at = stamp.end + (*stamp.end == ' ');
 

@@ -92,6 +92,13 @@ static void unescape_html(char *text)
 	replace_all(text, "&amp;", '&');
 }
 
+static void copy_clock(struct prefixed_line *line, const struct prefixed_line *from)
+{
+	line->clock_ns = from->clock_ns;
+	line->line.place.wall_ns = from->line.place.wall_ns;
+	set_text(line->line.place.stamp, "%s", from->line.place.stamp);
+}
+
 /* Gives `line` what it lacks of the prefix of `from`. */
 static void inherit_prefix(struct prefixed_line *line, const struct prefixed_line *from)
 {
@@ -104,11 +111,8 @@ static void inherit_prefix(struct prefixed_line *line, const struct prefixed_lin
 	line->uptime_ns = own.uptime_ns ?: from->uptime_ns;
 	if (own.line.place.host[0])
 		set_text(line->line.place.host, "%s", own.line.place.host);
-	if (own.clock_ns || (own.uptime_ns && !from->clock_ns)) {
-		line->clock_ns = own.clock_ns;
-		line->line.place.wall_ns = own.line.place.wall_ns;
-		set_text(line->line.place.stamp, "%s", own.line.place.stamp);
-	}
+	if (own.clock_ns || (own.uptime_ns && !from->clock_ns))
+		copy_clock(line, &own);
 }
 
 static void hand_on_waiting(struct saved_log *log)
@@ -201,11 +205,8 @@ static void on_field(struct saved_log *log, const struct prefixed_line *field)
 		line.has_prefix = true;
 		if (!line.line.place.host[0])
 			set_text(line.line.place.host, "%s", field->line.place.host);
-		if (!line.line.place.wall_ns && field->clock_ns) {
-			line.clock_ns = field->clock_ns;
-			line.line.place.wall_ns = field->line.place.wall_ns;
-			set_text(line.line.place.stamp, "%s", field->line.place.stamp);
-		}
+		if (!line.line.place.wall_ns && field->clock_ns)
+			copy_clock(&line, field);
 		on_message(log, &line);
 	}
 }
