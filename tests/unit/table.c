@@ -3,10 +3,9 @@
 
 #include <locale.h>
 
-#include "user/output/top/brief.h"
+#include "user/output/top/fit.h"
 #include "user/output/top/status_line.h"
 #include "user/output/top/table.h"
-#include "user/output/top/width.h"
 
 static struct standing viewer = {
 	.pid = 4194303,

@@ -11,14 +11,12 @@ int failure_status = 1;
 
 static struct {
 	complaint_listener *hear;
-	void *context;
 	pid_t pid; /* a child has no business with its parent's terminal */
 } listening;
 
-void complaints_listen(complaint_listener *listener, void *context)
+void complaints_listen(complaint_listener *listener)
 {
 	listening.hear = listener;
-	listening.context = context;
 	listening.pid = getpid();
 }
 
@@ -31,7 +29,7 @@ void complain(const char *format, ...)
 	(void)vsnprintf(raw, sizeof(raw), format, args);
 	va_end(args);
 	text_clean(clean, sizeof(clean), raw, sizeof(raw));
-	if (listening.hear && listening.pid == getpid() && listening.hear(clean, listening.context))
+	if (listening.hear && listening.pid == getpid() && listening.hear(clean))
 		return;
 	(void)fprintf(stderr, "memtrace: %s\n", clean);
 }

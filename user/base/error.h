@@ -17,8 +17,8 @@ extern int failure_status;
 printf_like(1, 2) void complain(const char *format, ...);
 
 /* Whoever draws on the terminal hears each complaint first, and returns whether it has dealt with it. */
-typedef bool complaint_listener(const char *complaint, void *context);
-void complaints_listen(complaint_listener *listener, void *context);
+typedef bool complaint_listener(const char *complaint);
+void complaints_listen(complaint_listener *listener);
 
 /* Complains, and has the value -error. */
 #define refuse(error, ...)                                                                                   \

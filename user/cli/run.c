@@ -34,7 +34,7 @@ struct run {
 	struct launch launch;
 	struct sink sink;
 	struct outputs outputs;
-	struct view *view; /* may be NULL */
+	const struct view *view; /* may be NULL */
 	sigset_t callers_mask;
 	int signals;
 	bool hangup_stops;
@@ -110,12 +110,12 @@ static bool is_asked_to_stop(void)
 }
 
 /* Ctrl-Z, once the terminal has been given back. Returns when the job is continued. */
-static void suspend(struct view *view)
+static void suspend(const struct view *view)
 {
 	void (*disposition)(int) = signal(SIGTSTP, SIG_DFL);
 	sigset_t set;
 
-	view->hide(view);
+	view->hide();
 	sigemptyset(&set);
 	sigaddset(&set, SIGTSTP);
 	(void)raise(SIGTSTP);
@@ -143,7 +143,7 @@ static void read_signals(struct run *run, struct engine *engine)
 			suspend(run->view);
 		} else if (signal.ssi_signo == SIGCONT) {
 			/* After a SIGSTOP the shell has had the terminal, so the view starts afresh. */
-			run->view->hide(run->view);
+			run->view->hide();
 		} else if (signal.ssi_signo != SIGCHLD && signal.ssi_signo != SIGWINCH && !for_command) {
 			stop_signal = (int)signal.ssi_signo;
 		}
@@ -164,7 +164,7 @@ static void trace(struct run *run, struct engine *engine)
 		engine_step(engine, run->signals, deadline);
 		read_signals(run, engine);
 		service_keep_alive(&service);
-		if (run->view && !stop_signal && !run->view->step(run->view, engine))
+		if (run->view && !stop_signal && !run->view->step(engine))
 			break;
 
 		bool command_ended = options->command && launch_reap(&run->launch, false);
@@ -214,7 +214,7 @@ static int open_and_trace(struct run *run)
 		launch_release(&run->launch);
 	trace(run, engine);
 	if (run->view)
-		run->view->stop(run->view, engine);
+		run->view->stop(engine);
 	if (options->command && !engine_live_processes(engine))
 		(void)launch_reap(&run->launch, true);
 	engine_finish(engine);
@@ -241,7 +241,7 @@ static int trace_to_output(struct run *run)
 	sink_never_wait(&run->sink);
 	run->sink.should_give_up = is_asked_to_stop;
 	run->hangup_stops = hangup_stops(run);
-	if (run->view && !run->view->start(run->view, run->outputs.each))
+	if (run->view && !run->view->start(run->options, run->outputs.each))
 		run->view = NULL;
 	run->signals = watch_signals(run);
 	/* Records must be read faster than several busy threads make them, and files opened before they go.
@@ -288,7 +288,7 @@ static int trace_child(struct run *run)
 	return error ? failure_status : status;
 }
 
-int trace_with_view(const struct options *options, struct view *view)
+int trace_with_view(const struct options *options, const struct view *view)
 {
 	auto_free struct run *run = must_calloc(1, sizeof(*run));
 

@@ -6,14 +6,17 @@
 
 struct view {
 	/* Before the probes are loaded. It may replace the output. False leaves the trace without a view. */
-	bool (*start)(struct view *view, struct output *output);
+	bool (*start)(const struct options *options, struct output *output);
 	/* Many times a second. False ends the trace. */
-	bool (*step)(struct view *view, struct engine *engine);
+	bool (*step)(struct engine *engine);
 	/* Gives the terminal back until the next step. */
-	void (*hide)(struct view *view);
+	void (*hide)(void);
 	/* Before the last records are read, and the closing lines written. */
-	void (*stop)(struct view *view, struct engine *engine);
+	void (*stop)(struct engine *engine);
 };
 
+/* The status line of -p. */
+extern const struct view status_view;
+
 /* Returns the exit status. `view` may be NULL. */
-int trace_with_view(const struct options *options, struct view *view);
+int trace_with_view(const struct options *options, const struct view *view);

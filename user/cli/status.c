@@ -1,5 +1,4 @@
-#include "user/cli/status.h"
-
+/* When and where the status line of -p is shown. */
 #include <errno.h>
 #include <locale.h>
 #include <sys/stat.h>
@@ -7,6 +6,7 @@
 
 #include "user/base/clock.h"
 #include "user/base/units.h"
+#include "user/cli/run.h"
 #include "user/output/top/status_line.h"
 #include "user/output/top/terminal.h"
 
@@ -14,6 +14,14 @@
 
 /* Or it would flicker between the lines of --events. */
 #define REDRAW_INTERVAL (200 * MILLISECOND)
+
+static struct {
+	struct sink *terminal; /* the output itself, or `own` */
+	struct sink own;
+	struct standings standings;
+	unsigned drawn_width;
+	uint64_t drawn_ns;
+} shown;
 
 /* A pipe's or a socket's reader may write to the same terminal, and cannot erase the line first. */
 static bool has_reader(const struct sink *sink)
@@ -23,25 +31,23 @@ static bool has_reader(const struct sink *sink)
 	return fstat(sink->fd, &status) || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
 }
 
-static bool start(struct view *view, struct output *output)
+static bool start(const struct options *options, struct output *output)
 {
-	struct status_view *status = (struct status_view *)view;
-
 	if (!terminal_can_erase() || has_reader(output->sink))
 		return false;
 	if (isatty(output->sink->fd))
-		status->terminal = status->json ? NULL : output->sink;
+		shown.terminal = options->json ? NULL : output->sink;
 	else if (isatty(STDERR_FILENO))
-		status->terminal = &status->own;
-	if (!status->terminal)
+		shown.terminal = &shown.own;
+	if (!shown.terminal)
 		return false;
 	(void)setlocale(LC_CTYPE, "");
 	return true;
 }
 
-static void hide(struct view *view)
+static void hide(void)
 {
-	struct sink *terminal = ((struct status_view *)view)->terminal;
+	struct sink *terminal = shown.terminal;
 
 	/* In the background, the line that the cursor is on is the shell's. */
 	terminal->shows_status &= terminal_is_ours(terminal->fd);
@@ -49,20 +55,19 @@ static void hide(struct view *view)
 	sink_flush(terminal);
 }
 
-static bool make_way(const char *complaint, void *view)
+static bool make_way(const char *complaint)
 {
-	hide(view);
+	hide();
 	return false;
 }
 
-static bool step(struct view *view, struct engine *engine)
+static bool step(struct engine *engine)
 {
-	struct status_view *status = (struct status_view *)view;
-	struct sink *terminal = status->terminal;
+	struct sink *terminal = shown.terminal;
 	uint64_t now = monotonic_ns();
 	char line[STATUS_LINE_SIZE];
 
-	if (terminal == &status->own && !terminal->name) {
+	if (terminal == &shown.own && !terminal->name) {
 		sink_use(terminal, STDERR_FILENO, "standard error");
 		sink_never_wait(terminal);
 	}
@@ -70,36 +75,31 @@ static bool step(struct view *view, struct engine *engine)
 		terminal->shows_status = false;
 		return true;
 	}
-	if (now < status->drawn_ns + REDRAW_INTERVAL)
+	if (now < shown.drawn_ns + REDRAW_INTERVAL)
 		return true;
 
 	unsigned width = terminal_size(terminal->fd).width;
 
-	if (now >= status->standings.taken_ns + REFRESH_INTERVAL)
-		status->standings = engine_take_standings(engine);
-	else if (terminal->shows_status && width == status->drawn_width)
+	if (now >= shown.standings.taken_ns + REFRESH_INTERVAL)
+		shown.standings = engine_take_standings(engine);
+	else if (terminal->shows_status && width == shown.drawn_width)
 		return true;
-	complaints_listen(make_way, view);
+	complaints_listen(make_way);
 	/* Some terminals wrap as soon as the last column is written. */
-	status_line(line, &status->standings, width - 1);
+	status_line(line, &shown.standings, width - 1);
 	sink_show_status(terminal, line);
-	status->drawn_width = width;
-	status->drawn_ns = now;
+	shown.drawn_width = width;
+	shown.drawn_ns = now;
 	return true;
 }
 
-static void stop(struct view *view, struct engine *engine)
+static void stop(struct engine *engine)
 {
-	struct status_view *status = (struct status_view *)view;
-
-	complaints_listen(NULL, NULL);
-	hide(view);
+	complaints_listen(NULL);
+	hide();
 	/* A terminal that has been stopped with Ctrl-S must not keep memtrace from ending. */
-	status->own.error = EPIPE;
-	sink_close(&status->own);
+	shown.own.error = EPIPE;
+	sink_close(&shown.own);
 }
 
-struct status_view status_view(const struct options *options)
-{
-	return (struct status_view){.view = {start, step, hide, stop}, .json = options->json};
-}
+const struct view status_view = {start, step, hide, stop};

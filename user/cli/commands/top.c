@@ -22,7 +22,7 @@ static struct top {
 	bool colour;
 	bool wants_screen;
 	bool had_screen;
-	struct display *screen;
+	bool has_screen;
 	bool refresh_wished;
 	bool all_have_exited;
 } top;
@@ -75,9 +75,11 @@ static void write_end(const struct output *output, const struct trace_end *end)
 	}
 }
 
-static bool start(struct view *view, struct output *output)
+static bool start(const struct options *options, struct output *output)
 {
 	(void)setlocale(LC_CTYPE, "");
+	top.options = options;
+	top.table = (struct table){.warn_percent = options->warn_percent, .sorted_by = COLUMN_SHARE};
 	top.colour = output->colour;
 	top.wants_screen = screen_is_possible();
 	*output = recent_output(output->sink, &top.recent);
@@ -85,7 +87,7 @@ static bool start(struct view *view, struct output *output)
 	return true;
 }
 
-static bool list_complaint(const char *complaint, void *context)
+static bool list_complaint(const char *complaint)
 {
 	static bool busy; /* keeping it can run out of memory, which is a complaint too */
 
@@ -99,13 +101,14 @@ static bool list_complaint(const char *complaint, void *context)
 
 static void close_screen(void)
 {
-	complaints_listen(NULL, NULL);
-	screen_close(&top.screen);
+	complaints_listen(NULL);
+	screen_close();
+	top.has_screen = false;
 }
 
 static void close_screen_at_exit(void)
 {
-	bool was_open = top.screen;
+	bool was_open = top.has_screen;
 
 	close_screen();
 	if (was_open && top.recent.count && !top.recent.items[0].id[0])
@@ -115,11 +118,10 @@ static void close_screen_at_exit(void)
 static void open_screen(void)
 {
 	top.wants_screen = false;
-	top.screen = screen_open(&top.table, &top.recent, top.colour);
-	top.had_screen = top.screen;
-	if (!top.screen)
+	top.had_screen = top.has_screen = screen_open(&top.table, &top.recent, top.colour);
+	if (!top.has_screen)
 		return;
-	complaints_listen(list_complaint, NULL);
+	complaints_listen(list_complaint);
 	(void)atexit(close_screen_at_exit);
 }
 
@@ -130,7 +132,7 @@ static bool is_older_than(uint64_t age_ns)
 
 static bool step_on_screen(struct engine *engine)
 {
-	enum wish wish = screen_read_keys(top.screen);
+	enum wish wish = screen_read_keys();
 
 	if (wish == WISH_QUIT)
 		return false;
@@ -139,7 +141,7 @@ static bool step_on_screen(struct engine *engine)
 		top.table.standings = engine_take_standings(engine);
 		top.refresh_wished = false;
 	}
-	screen_draw(top.screen);
+	screen_draw();
 	return true;
 }
 
@@ -154,20 +156,14 @@ static bool step_without_screen(struct engine *engine)
 	return true;
 }
 
-static bool step(struct view *view, struct engine *engine)
+static bool step(struct engine *engine)
 {
 	if (top.wants_screen)
 		open_screen();
-	return top.screen ? step_on_screen(engine) : step_without_screen(engine);
+	return top.has_screen ? step_on_screen(engine) : step_without_screen(engine);
 }
 
-static void hide(struct view *view)
-{
-	if (top.screen)
-		screen_hide(top.screen);
-}
-
-static void stop(struct view *view, struct engine *engine)
+static void stop(struct engine *engine)
 {
 	top.all_have_exited = top.options->pid_count && !engine_live_processes(engine);
 	close_screen();
@@ -177,10 +173,7 @@ static void stop(struct view *view, struct engine *engine)
 
 static int run(const struct options *options)
 {
-	top.options = options;
-	top.table = (struct table){.warn_percent = options->warn_percent, .sorted_by = COLUMN_SHARE};
-
-	int status = trace_with_view(options, &(struct view){start, step, hide, stop});
+	int status = trace_with_view(options, &(struct view){start, step, screen_hide, stop});
 
 	recent_release(&top.recent);
 	return status;

@@ -1,7 +1,7 @@
 /* memtrace with no command: a trace of processes, a command, a cgroup or the machine. */
 #include "user/base/units.h"
 #include "user/cli/commands/commands.h"
-#include "user/cli/status.h"
+#include "user/cli/run.h"
 
 #define DEFAULT_INTERVAL (15 * SECOND)
 
@@ -94,9 +94,7 @@ static int complete(struct options *options)
 
 static int run(const struct options *options)
 {
-	struct status_view status = status_view(options);
-
-	return trace_with_view(options, options->pid_count ? &status.view : NULL);
+	return trace_with_view(options, options->pid_count ? &status_view : NULL);
 }
 
 const struct command trace_command = {

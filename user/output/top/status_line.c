@@ -1,8 +1,7 @@
 #include "user/output/top/status_line.h"
 
 #include "user/base/text.h"
-#include "user/output/top/brief.h"
-#include "user/output/top/width.h"
+#include "user/output/top/fit.h"
 
 struct wording {
 	const char *among, *addresses, *mappings, *resident, *of;

@@ -5,8 +5,7 @@
 #include "user/base/clock.h"
 #include "user/base/date.h"
 #include "user/base/text.h"
-#include "user/output/top/brief.h"
-#include "user/output/top/width.h"
+#include "user/output/top/fit.h"
 
 #define NONE "-"
 #define LONGEST_PLAIN_COMM 15
@@ -43,28 +42,19 @@ const char *column_title(enum column column)
 /* The higher, the nearer to the top. */
 static double rank(const struct standing *row, enum column column)
 {
-	switch (column) {
-	case COLUMN_PID:
-		return row->pid;
-	case COLUMN_USED:
-		return (double)row->nearest.used;
-	case COLUMN_MAX:
-		return (double)row->nearest.limit;
-	case COLUMN_GROWTH:
-		return row->growth.per_second;
-	case COLUMN_TIME_LEFT:
-		return -(double)row->time_left_ns;
-	case COLUMN_RESIDENT:
-		return (double)row->seen.usage.resident;
-	case COLUMN_MINOR_FAULTS:
-		return (double)row->fault_rates.minor;
-	case COLUMN_MAJOR_FAULTS:
-		return (double)row->fault_rates.major;
-	case COLUMN_CONTAINER:
-		return row->workload != NULL;
-	default:
-		return 0;
-	}
+	const double ranks[COLUMN_COUNT] = {
+		[COLUMN_PID] = row->pid,
+		[COLUMN_USED] = (double)row->nearest.used,
+		[COLUMN_MAX] = (double)row->nearest.limit,
+		[COLUMN_GROWTH] = row->growth.per_second,
+		[COLUMN_TIME_LEFT] = -(double)row->time_left_ns,
+		[COLUMN_RESIDENT] = (double)row->seen.usage.resident,
+		[COLUMN_MINOR_FAULTS] = (double)row->fault_rates.minor,
+		[COLUMN_MAJOR_FAULTS] = (double)row->fault_rates.major,
+		[COLUMN_CONTAINER] = row->workload != NULL,
+	};
+
+	return ranks[column];
 }
 
 static const char *text_cell(const struct standing *row, enum column column)

@@ -48,10 +48,3 @@ bool table_row_is_near(const struct table *table, const struct standing *row);
 
 /* "12:04:31 memtrace top: 3 processes, 1 past 85%" */
 void table_headline(const struct table *table, char line[TABLE_LINE_SIZE]);
-
-/* What a key asks of whoever fills the table. */
-enum wish {
-	WISH_NONE,
-	WISH_REFRESH,
-	WISH_QUIT,
-};
