@@ -12,13 +12,18 @@
 static output_opener *const openers[] = {text_open, json_open, textfile_open};
 _Static_assert(ARRAY_SIZE(openers) <= MOST_OUTPUTS, "they can all be on at once");
 
+const char *destination_file(const struct options *options)
+{
+	return options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+}
+
 int destination_open(const struct options *options, struct sink *sink, struct outputs *outputs)
 {
 	struct output_wishes wishes = {sink, options->json, options->verbose, options->all || options->cgroup,
 				       options->textfile};
 	int error = 0;
 
-	if (options->output && strcmp(options->output, "-") != 0)
+	if (destination_file(options))
 		error = sink_open(sink, options->output, options->append);
 	else if (options->command && !options->output)
 		sink_use(sink, STDERR_FILENO, "standard error");

@@ -148,8 +148,3 @@ bool launch_reap(struct launch *launch, bool wait)
 		launch->ended = waitpid(launch->pid, &launch->status, wait ? 0 : WNOHANG) != 0;
 	return launch->ended;
 }
-
-int launch_exit_status(const struct launch *launch)
-{
-	return WIFSIGNALED(launch->status) ? 128 + WTERMSIG(launch->status) : WEXITSTATUS(launch->status);
-}

@@ -24,6 +24,3 @@ void launch_call_off(struct launch *launch);
 
 /* Whether it has ended; with `wait`, it has. */
 bool launch_reap(struct launch *launch, bool wait);
-
-/* As a shell would give it. */
-int launch_exit_status(const struct launch *launch);

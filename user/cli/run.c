@@ -9,14 +9,16 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "user/base/capabilities.h"
 #include "user/base/clock.h"
+#include "user/base/file.h"
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/cli/destination.h"
 #include "user/cli/launch.h"
-#include "user/cli/privileges.h"
 #include "user/cli/service.h"
 #include "user/cli/targets.h"
+#include "user/worker/confine.h"
 
 /* How long a command's descendants are followed after it, and how long it has to obey a SIGTERM. */
 #define GRACE (2 * SECOND)
@@ -25,6 +27,8 @@
 
 /* Short of -1000, so that a memtrace that did fill the machine could still be killed. */
 #define OOM_SCORE_ADJUSTMENT (-900)
+
+#define TO_USE_PROBES (CAPABILITY(BPF) | CAPABILITY(PERFMON))
 
 struct run {
 	const struct options *options;
@@ -42,9 +46,16 @@ struct run {
 
 static int stop_signal;
 
-static bool writes_to_file(const struct options *options)
+#define SIGNALS(...) signal_set((const int[]){__VA_ARGS__, 0})
+
+static sigset_t signal_set(const int *numbers)
 {
-	return options->output && strcmp(options->output, "-") != 0;
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (; *numbers; numbers++)
+		sigaddset(&set, *numbers);
+	return set;
 }
 
 static bool is_ignored(int number)
@@ -58,28 +69,14 @@ static bool is_ignored(int number)
  * under nohup. */
 static bool hangup_stops(const struct run *run)
 {
-	return (run->options->command || (!writes_to_file(run->options) && !sink_is_journal(&run->sink))) &&
+	return (run->options->command || (!destination_file(run->options) && !sink_is_journal(&run->sink))) &&
 	       !is_ignored(SIGHUP);
-}
-
-/* Blocked before anything else is done, and for good, since by default it would kill. */
-static void hold_back_sigusr1(sigset_t *callers_mask)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGUSR1);
-	(void)sigprocmask(SIG_BLOCK, &set, callers_mask);
 }
 
 static int watch_signals(const struct run *run)
 {
-	static const int watched[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR1};
-	sigset_t set;
+	sigset_t set = SIGNALS(SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGCHLD, SIGUSR1);
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
-		sigaddset(&set, watched[i]);
 	if (run->view) {
 		sigaddset(&set, SIGWINCH);
 		sigaddset(&set, SIGCONT);
@@ -95,13 +92,7 @@ static int watch_signals(const struct run *run)
 /* For a write that waits on its reader, while the signals are blocked and nobody reads them. */
 static bool is_asked_to_stop(void)
 {
-	sigset_t stopping;
-
-	sigemptyset(&stopping);
-	sigaddset(&stopping, SIGINT);
-	sigaddset(&stopping, SIGQUIT);
-	sigaddset(&stopping, SIGTERM);
-
+	sigset_t stopping = SIGNALS(SIGINT, SIGQUIT, SIGTERM);
 	int pending = sigtimedwait(&stopping, NULL, &(struct timespec){0});
 
 	if (pending > 0)
@@ -113,11 +104,9 @@ static bool is_asked_to_stop(void)
 static void suspend(const struct view *view)
 {
 	void (*disposition)(int) = signal(SIGTSTP, SIG_DFL);
-	sigset_t set;
+	sigset_t set = SIGNALS(SIGTSTP);
 
 	view->hide();
-	sigemptyset(&set);
-	sigaddset(&set, SIGTSTP);
 	(void)raise(SIGTSTP);
 	(void)sigprocmask(SIG_UNBLOCK, &set, NULL);
 	(void)sigprocmask(SIG_BLOCK, &set, NULL);
@@ -135,7 +124,7 @@ static void read_signals(struct run *run, struct engine *engine)
 			run->options->command && !run->launch.ended && signal.ssi_code == SI_KERNEL;
 
 		if (signal.ssi_signo == SIGHUP && !run->hangup_stops) {
-			if (writes_to_file(run->options) && sink_reopen(&run->sink))
+			if (destination_file(run->options) && sink_reopen(&run->sink))
 				engine_write_start(engine);
 		} else if (signal.ssi_signo == SIGUSR1) {
 			engine_tell_holders(engine);
@@ -154,16 +143,15 @@ static void trace(struct run *run, struct engine *engine)
 {
 	const struct options *options = run->options;
 	uint64_t deadline = options->duration_ns ? monotonic_ns() + options->duration_ns : UINT64_MAX;
-	/* A command that is a service speaks for itself. */
-	cleanup(service_close) struct service service =
-		options->command ? (struct service){.socket = -1} : service_connect();
 
-	service_tell(&service, "READY=1");
+	/* A command that is a service speaks for itself. */
+	if (!options->command)
+		service_start();
 	while (monotonic_ns() < deadline && !run->sink.error &&
 	       !(run->pid_count && !engine_live_processes(engine))) {
 		engine_step(engine, run->signals, deadline);
 		read_signals(run, engine);
-		service_keep_alive(&service);
+		service_keep_alive();
 		if (run->view && !stop_signal && !run->view->step(engine))
 			break;
 
@@ -176,7 +164,34 @@ static void trace(struct run *run, struct engine *engine)
 		if (stop_signal || (command_ended && !options->duration_ns))
 			deadline = smaller(deadline, monotonic_ns() + GRACE);
 	}
-	service_tell(&service, "STOPPING=1");
+	service_stop();
+}
+
+/* They are opened later too: for kprobes on NVIDIA's modules, and to read the log's clock. Above 2 is
+ * Debian's and Ubuntu's own level, which ignores CAP_PERFMON. */
+static bool perf_events_need_admin(void)
+{
+	char level[16];
+
+	(void)read_small_file("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
+	return strtol(level, NULL, 10) > 2;
+}
+
+/* Once the probes are attached: gives up every capability that the rest of the trace does not use. */
+static void drop_privileges(void)
+{
+	/* The worker's too, as it is started again after a failure. They also serve to write the outputs. */
+	uint64_t needed = TO_USE_PROBES | confine_capabilities();
+
+	if ((capabilities_held() & TO_USE_PROBES) != TO_USE_PROBES || perf_events_need_admin())
+		needed |= CAPABILITY(SYS_ADMIN);
+
+	int error = capabilities_keep(needed);
+
+	if (error)
+		complain("cannot drop privileges: %s; it runs on with them, until capset and prctl are "
+			 "allowed",
+			 strerror(-error));
 }
 
 static int open_and_trace(struct run *run)
@@ -209,7 +224,7 @@ static int open_and_trace(struct run *run)
 		return error;
 	/* When the machine runs short, memtrace must not add to the thrashing by rereading its own code. */
 	(void)mlockall(MCL_CURRENT | MCL_ONFAULT);
-	privileges_drop();
+	drop_privileges();
 	if (options->command)
 		launch_release(&run->launch);
 	trace(run, engine);
@@ -255,18 +270,17 @@ static int trace_to_output(struct run *run)
 /* The trace can end first: at --duration, or when its output breaks. */
 static int await_command(struct run *run)
 {
-	sigset_t stopping;
+	sigset_t stopping = SIGNALS(SIGTERM);
 
 	if (stop_signal && !launch_reap(&run->launch, false)) {
 		complain("stopped by %s; the command runs on as pid %d", signal_name(stop_signal).text,
 			 run->launch.pid);
 		return 128 + stop_signal;
 	}
-	sigemptyset(&stopping);
-	sigaddset(&stopping, SIGTERM);
 	(void)sigprocmask(SIG_UNBLOCK, &stopping, NULL);
 	(void)launch_reap(&run->launch, true);
-	return launch_exit_status(&run->launch);
+	return WIFSIGNALED(run->launch.status) ? 128 + WTERMSIG(run->launch.status)
+					       : WEXITSTATUS(run->launch.status);
 }
 
 static int trace_child(struct run *run)
@@ -291,8 +305,10 @@ static int trace_child(struct run *run)
 int trace_with_view(const struct options *options, const struct view *view)
 {
 	auto_free struct run *run = must_calloc(1, sizeof(*run));
+	sigset_t held_back = SIGNALS(SIGUSR1);
 
-	hold_back_sigusr1(&run->callers_mask);
+	/* Blocked before anything else is done, and for good, since by default it would kill. */
+	(void)sigprocmask(SIG_BLOCK, &held_back, &run->callers_mask);
 	run->options = options;
 	run->view = view;
 	if (options->command)

@@ -67,7 +67,7 @@ static int run(const struct options *options)
 		printf("\nmemtrace cannot trace here until what it needs is mended.\n");
 	else if (missing)
 		printf("\nmemtrace can trace here, with %zu hook%s fewer than it could use.\n", missing,
-		       missing == 1 ? "" : "s");
+		       plural(missing));
 	else
 		printf("\nmemtrace can trace here, with every hook that it needs.\n");
 	return fit ? 0 : failure_status;
@@ -80,15 +80,11 @@ static int complete(struct options *options)
 		       : 0;
 }
 
-static const struct option_row rows[] = {
-	{0},
-};
-
 const struct command doctor_command = {
 	.name = "doctor",
 	.usage = "  memtrace doctor                         what this kernel allows, and how to mend what it "
 		 "does not\n",
-	.options = rows,
+	.options = (const struct option_row[]){{0}},
 	.closing = "",
 	.complete = complete,
 	.run = run,

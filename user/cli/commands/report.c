@@ -11,6 +11,7 @@
 #include "user/base/memory.h"
 #include "user/base/text.h"
 #include "user/cli/commands/commands.h"
+#include "user/cli/destination.h"
 #include "user/incident/saved_file.h"
 #include "user/report/folded.h"
 #include "user/report/html.h"
@@ -70,7 +71,7 @@ static int deliver(const char *output, const char *text)
 
 static int run(const struct options *options)
 {
-	const char *output = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+	const char *output = destination_file(options);
 	const char *name = strcmp(options->operands[0], "-") == 0 ? "standard input" : options->operands[0];
 
 	if (!options->output && !options->folded && isatty(STDOUT_FILENO)) {
