@@ -13,7 +13,7 @@
 #include "user/output/json/json.h"
 #include "user/output/json/read.h"
 #include "user/output/json/write.h"
-#include "user/output/metrics/textfile.h"
+#include "user/output/metrics/metrics.h"
 #include "user/output/text/page.h"
 #include "user/output/text/text.h"
 #include "user/words/words.h"

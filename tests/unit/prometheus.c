@@ -3,8 +3,7 @@
 #include <errno.h>
 
 #include "user/diagnose/gpu/gpu.h"
-#include "user/output/metrics/prometheus.h"
-#include "user/output/metrics/textfile.h"
+#include "user/output/metrics/metrics.h"
 
 static void count_xid(struct metrics *metrics, unsigned xid)
 {

@@ -2,7 +2,7 @@
 
 #include "user/base/memory.h"
 #include "user/base/text.h"
-#include "user/output/metrics/prometheus.h"
+#include "user/output/metrics/metrics.h"
 
 static void die(struct deaths *deaths, const char *container, uint64_t wall)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "user/output/json/json.h"
-#include "user/output/metrics/textfile.h"
+#include "user/output/metrics/metrics.h"
 #include "user/output/text/text.h"
 
 /* Every output. Each is on if the options wish for it. */

@@ -1,4 +1,4 @@
-#include "user/output/metrics/prometheus.h"
+#include "user/output/metrics/metrics.h"
 
 #include <inttypes.h>
 
@@ -7,46 +7,6 @@
 #include "user/base/units.h"
 #include "user/base/version.h"
 #include "user/model/space/calls.h"
-
-/* NULL if it is new and there are `room` series already. */
-static struct xid_series *need_xid_series(struct metrics *metrics, const char *pci, unsigned xid, size_t room)
-{
-	struct xid_series *series = metrics->xids;
-
-	for (; series < metrics->xids + metrics->xid_count; series++)
-		if (series->xid == xid && strcmp(series->pci, pci) == 0)
-			return series;
-	if (metrics->xid_count >= room)
-		return NULL;
-	metrics->xid_count++;
-	set_text(series->pci, "%s", pci);
-	series->xid = xid;
-	return series;
-}
-
-static void count_xid(struct metrics *metrics, const struct finding *finding, uint64_t times,
-		      uint64_t time_ns)
-{
-	const struct gpu_evidence *gpu = &finding->gpu;
-	bool grave =
-		finding->severity > SEVERITY_NOTICE && (finding->cause == CAUSE_HARDWARE || gpu->whole_card);
-	size_t room = XID_SERIES_CAP - 1 + (grave ? XID_SERIES_RESERVE : 0);
-	struct xid_series *series =
-		need_xid_series(metrics, gpu->event.pci, gpu->event.xid, room)
-			?: need_xid_series(metrics, "other", 0, ARRAY_SIZE(metrics->xids));
-
-	series->count += times;
-	series->last_ns = wall_ns(time_ns);
-}
-
-void metrics_count(struct metrics *metrics, const struct finding *finding, uint64_t times, uint64_t time_ns)
-{
-	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
-	if (kind_table[finding->kind].is_death)
-		deaths_add(&metrics->deaths, finding, wall_ns(time_ns));
-	if ((finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR) && finding->gpu.has_xid)
-		count_xid(metrics, finding, times, time_ns);
-}
 
 static void print_header(FILE *file, const char *name, const char *type, const char *help)
 {

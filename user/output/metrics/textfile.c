@@ -1,10 +1,9 @@
-#include "user/output/metrics/textfile.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "user/base/file.h"
-#include "user/output/metrics/prometheus.h"
+#include "user/output/metrics/metrics.h"
 
 struct textfile {
 	const char *path;

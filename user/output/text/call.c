@@ -69,14 +69,12 @@ static void add_flags(struct page *page, uint32_t flags, const struct named_valu
 		add_text(page->text, "%s%#x", separator, flags);
 }
 
-static void add_choice(struct page *page, uint32_t value, const struct named_value *names)
+static struct figure advice_figure(uint32_t value)
 {
-	while (names->name && names->value != value)
-		names++;
-	if (names->name)
-		add_text(page->text, "%s", names->name);
-	else
-		add_text(page->text, "%u", value);
+	for (const struct named_value *known = advice; known->name; known++)
+		if (known->value == value)
+			return figure_format("%s", known->name);
+	return figure_format("%u", value);
 }
 
 static struct figure pointer(uint64_t address)
@@ -87,6 +85,7 @@ static struct figure pointer(uint64_t address)
 static void add_arguments(struct page *page, const struct call_event *call)
 {
 	const struct call_request *request = &call->request;
+	struct figure address = pointer(request->address);
 	char name[2 * NAME_SIZE];
 
 	switch (request->call) {
@@ -100,26 +99,27 @@ static void add_arguments(struct page *page, const struct call_event *call)
 	case CALL_MUNLOCKALL:
 		return;
 	case CALL_SHMAT:
-		add_text(page->text, "%d, %s, %#x", request->fd, pointer(request->address).text,
-			 request->flags);
+		add_text(page->text, "%d, %s, %#x", request->fd, address.text, request->flags);
 		return;
 	case CALL_SHMDT:
-		add_text(page->text, "%s", pointer(request->address).text);
+		add_text(page->text, "%s", address.text);
 		return;
 	case CALL_MREMAP:
-		add_text(page->text, "%s, %llu, %llu, ", pointer(request->address).text, request->old_length,
-			 request->length);
+		add_text(page->text, "%s, %llu, %llu, ", address.text, request->old_length, request->length);
 		add_flags(page, request->flags, remap_flags, "0");
 		return;
-	default:
-		add_text(page->text, "%s, %llu", pointer(request->address).text, request->length);
-	}
-	if (request->call == CALL_MMAP || request->call == CALL_MPROTECT || request->call == CALL_MADVISE)
-		add_text(page->text, ", ");
-	if (request->call == CALL_MADVISE)
-		add_choice(page, request->flags, advice);
-	if (request->call == CALL_MMAP || request->call == CALL_MPROTECT)
+	case CALL_MADVISE:
+		add_text(page->text, "%s, %llu, %s", address.text, request->length,
+			 advice_figure(request->flags).text);
+		return;
+	case CALL_MMAP:
+	case CALL_MPROTECT:
+		add_text(page->text, "%s, %llu, ", address.text, request->length);
 		add_flags(page, request->prot, protections, "PROT_NONE");
+		break;
+	default:
+		add_text(page->text, "%s, %llu", address.text, request->length);
+	}
 	if (request->call != CALL_MMAP)
 		return;
 	add_text(page->text, ", ");

@@ -12,9 +12,8 @@ static void write_row(const struct output *output, bool with_host, const char *c
 {
 	struct page page = {.output = output};
 
-	set_text(page.text, "%8s  %-34s %-16s %-*s%s", cells[0], cells[1], cells[2], with_host ? 13 : 0,
+	set_text(page.text, "%8s  %-34s %-16s %-*s%s\n", cells[0], cells[1], cells[2], with_host ? 13 : 0,
 		 cells[3], with_host ? cells[4] : "");
-	add_text(page.text, "\n");
 	page_write(&page);
 }
 
