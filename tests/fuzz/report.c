@@ -8,8 +8,7 @@
 #include "user/base/scan.h"
 #include "user/base/text.h"
 #include "user/incident/saved_file.h"
-#include "user/report/folded.h"
-#include "user/report/html.h"
+#include "user/report/report.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);

@@ -9,6 +9,7 @@
 
 struct flame {
 	const struct finding *finding;
+	const struct sites *holders;
 	uint64_t total;
 	size_t levels;
 };
@@ -21,13 +22,12 @@ static size_t first_of(site_set sites)
 	return __builtin_ctz(sites);
 }
 
-static uint64_t amount_of(const struct finding *finding, site_set sites)
+static uint64_t amount_of(const struct sites *holders, site_set sites)
 {
 	uint64_t sum = 0;
 
 	for (; sites; sites &= sites - 1)
-		sum += site_amount(finding_holders(finding),
-				   &finding_holders(finding)->site[first_of(sites)]);
+		sum += site_amount(holders, &holders->site[first_of(sites)]);
 	return sum;
 }
 
@@ -45,9 +45,9 @@ static bool is_culprit(const struct site *site, size_t level)
 
 static void put_cell(FILE *out, const struct flame *flame, site_set sites, size_t level, double x)
 {
-	const struct site *site = &finding_holders(flame->finding)->site[first_of(sites)];
+	const struct site *site = &flame->holders->site[first_of(sites)];
 	struct label name = shortened(site_level_label(site, level).text);
-	uint64_t amount = amount_of(flame->finding, sites);
+	uint64_t amount = amount_of(flame->holders, sites);
 	bool alone = !(sites & (sites - 1)), strong = alone && is_culprit(site, level);
 
 	markup(out,
@@ -66,15 +66,15 @@ static void put_cell(FILE *out, const struct flame *flame, site_set sites, size_
 }
 
 /* Takes out of `sites` those whose frame at this level is that of the first. A culprit stands alone. */
-static site_set take_alike(const struct finding *finding, site_set *sites, size_t level)
+static site_set take_alike(const struct sites *holders, site_set *sites, size_t level)
 {
-	const struct site *first = &finding_holders(finding)->site[first_of(*sites)];
+	const struct site *first = &holders->site[first_of(*sites)];
 	struct label name = site_level_label(first, level);
 	site_set alike = 1U << first_of(*sites);
 
-	for (size_t i = 0; i < finding_holders(finding)->count && !is_culprit(first, level); i++)
-		if (*sites & 1U << i && !is_culprit(&finding_holders(finding)->site[i], level) &&
-		    strcmp(site_level_label(&finding_holders(finding)->site[i], level).text, name.text) == 0)
+	for (size_t i = 0; i < holders->count && !is_culprit(first, level); i++)
+		if (*sites & 1U << i && !is_culprit(&holders->site[i], level) &&
+		    strcmp(site_level_label(&holders->site[i], level).text, name.text) == 0)
 			alike |= 1U << i;
 	*sites &= ~alike;
 	return alike;
@@ -85,12 +85,12 @@ static size_t put_level(FILE *out, const struct flame *flame, site_set sites, si
 {
 	size_t height = level;
 
-	for (size_t i = 0; i < finding_holders(flame->finding)->count; i++)
-		if (site_levels(&finding_holders(flame->finding)->site[i]) <= level)
+	for (size_t i = 0; i < flame->holders->count; i++)
+		if (site_levels(&flame->holders->site[i]) <= level)
 			sites &= ~(1U << i);
 	while (sites) {
-		site_set alike = take_alike(flame->finding, &sites, level);
-		double width = share(flame, amount_of(flame->finding, alike));
+		site_set alike = take_alike(flame->holders, &sites, level);
+		double width = share(flame, amount_of(flame->holders, alike));
 
 		if (width >= NARROWEST && out)
 			put_cell(out, flame, alike, level, x);
@@ -103,8 +103,8 @@ static size_t put_level(FILE *out, const struct flame *flame, site_set sites, si
 
 static void put_site(FILE *out, const struct flame *flame, size_t index)
 {
-	const struct site *site = &finding_holders(flame->finding)->site[index];
-	double part = share(flame, site_amount(finding_holders(flame->finding), site));
+	const struct site *site = &flame->holders->site[index];
+	double part = share(flame, site_amount(flame->holders, site));
 
 	markup(out, "<tr><td class='fit'>");
 	html_holder_key(out, index);
@@ -129,19 +129,15 @@ static void put_site(FILE *out, const struct flame *flame, size_t index)
 
 static const char *flame_title(enum resource resource)
 {
-	switch (resource) {
-	case RESOURCE_ADDRESSES:
-		return "Who holds the address space";
-	case RESOURCE_MAPPINGS:
-		return "Who made the mappings";
-	case RESOURCE_RESIDENT:
-		return "Who touched the memory";
-	case RESOURCE_GPU_MEMORY:
-	case RESOURCE_GPU_ADDRESSES:
-		return "Who holds the GPU's memory";
-	default:
-		return "Who holds the memory";
-	}
+	static const char *const titles[] = {
+		[RESOURCE_ADDRESSES] = "Who holds the address space",
+		[RESOURCE_MAPPINGS] = "Who made the mappings",
+		[RESOURCE_RESIDENT] = "Who touched the memory",
+		[RESOURCE_GPU_MEMORY] = "Who holds the GPU's memory",
+		[RESOURCE_GPU_ADDRESSES] = "Who holds the GPU's memory",
+	};
+
+	return resource < ARRAY_SIZE(titles) && titles[resource] ? titles[resource] : "Who holds the memory";
 }
 
 bool html_holders(FILE *out, const struct incident *incident)
@@ -151,28 +147,29 @@ bool html_holders(FILE *out, const struct incident *incident)
 	if (!finding)
 		return false;
 
-	struct flame flame = {.finding = finding, .total = holders_total(finding)};
-	site_set all = (1U << finding_holders(finding)->count) - 1;
+	const struct sites *holders = finding_holders(finding);
+	struct flame flame = {.finding = finding, .holders = holders, .total = holders_total(finding)};
+	site_set all = (1U << holders->count) - 1;
 	bool estimated = false;
 
 	flame.levels = put_level(NULL, &flame, all, 0, 0);
 	markup(out, "<figure class='flame'><h3>%s</h3><svg height='%zu' role='img' aria-label='Flame graph'>",
-	       flame_title(finding_holders(finding)->resource), flame.levels * ROW_HEIGHT);
+	       flame_title(holders->resource), flame.levels * ROW_HEIGHT);
 	(void)put_level(out, &flame, all, 0, 0);
 	markup(out,
 	       "</svg><figcaption>Callers are below, and width stands for %s. The biggest sites, listed "
 	       "here, come to %s.",
-	       unit_name(finding_holders(finding)->resource), amount_figure(finding, flame.total).text);
-	for (size_t i = 0; i < finding_holders(finding)->count; i++)
-		estimated |= finding_holders(finding)->site[i].estimated;
+	       unit_name(holders->resource), amount_figure(finding, flame.total).text);
+	for (size_t i = 0; i < holders->count; i++)
+		estimated |= holders->site[i].estimated;
 	if (estimated)
 		markup(out, " Figures with “about” are estimated from samples.");
 	if (!finding->sites.count)
 		markup(out, " They explain the map's colours, and are not blamed.");
 	html_moment(out, incident, finding);
 	markup(out, "</figcaption></figure><table class='holders'>");
-	for (size_t i = 0; i < finding_holders(finding)->count; i++)
-		if (site_amount(finding_holders(finding), &finding_holders(finding)->site[i]))
+	for (size_t i = 0; i < holders->count; i++)
+		if (site_amount(holders, &holders->site[i]))
 			put_site(out, &flame, i);
 	markup(out, "</table>\n");
 	return true;

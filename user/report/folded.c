@@ -1,5 +1,5 @@
 /* Each process is counted once, at its gravest moment, and all in the unit of the gravest incident. */
-#include "user/report/folded.h"
+#include "user/report/report.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -60,15 +60,16 @@ static void put_frame(FILE *out, const char *text)
 
 static void put_sites(FILE *out, const struct finding *finding)
 {
-	for (const struct site *site = finding_holders(finding)->site;
-	     site < finding_holders(finding)->site + finding_holders(finding)->count; site++) {
-		if (!site_amount(finding_holders(finding), site))
+	const struct sites *holders = finding_holders(finding);
+
+	for (const struct site *site = holders->site; site < holders->site + holders->count; site++) {
+		if (!site_amount(holders, site))
 			continue;
-		(void)fputs(unit_name(finding_holders(finding)->resource), out);
+		(void)fputs(unit_name(holders->resource), out);
 		put_frame(out, process_label(finding).text);
 		for (size_t level = 0; level < site_levels(site); level++)
 			put_frame(out, site_level_label(site, level).text);
-		(void)fprintf(out, " %" PRIu64 "\n", site_amount(finding_holders(finding), site));
+		(void)fprintf(out, " %" PRIu64 "\n", site_amount(holders, site));
 	}
 }
 

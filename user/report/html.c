@@ -1,17 +1,56 @@
 /* The frame of the page: which incidents are drawn, which are only listed, and what the file lacks. */
-#include "user/report/html.h"
+#include "user/report/report.h"
 
-#include "user/base/embed.h"
 #include "user/base/file.h"
 #include "user/base/version.h"
 #include "user/report/parts.h"
 
-EMBED(style_sheet, "user/report/style.css");
+/* The Makefile lists the file as a prerequisite. */
+__asm__(".pushsection .rodata\nstyle_sheet: .incbin \"user/report/style.css\"\n.byte 0\n.popsection");
+extern const char style_sheet[] __attribute__((visibility("hidden")));
 
 #define MOST_DRAWN 20
 #define MOST_HEALTHY_DRAWN 3
 #define MOST_LISTED 200
 #define DRAWING_BUDGET (1 << 20)
+
+static const char *why_absent(const struct incident *incident)
+{
+	const struct finding *lead = incident_lead(incident);
+
+	if (finding_is_from_log(lead))
+		return "A kernel log does not record that; a live trace does.";
+	if (lead->rationed)
+		return "Findings came so fast that memtrace left their pictures out, to keep up.";
+	if (gravity_of(lead) < GRAVITY_WARNING)
+		return "History and layout are recorded when something goes wrong.";
+	if (incident->recording.is_live && strcmp(incident->recording.detail, "full") != 0)
+		return "It was not recorded at full detail; --detail full records more.";
+	return "";
+}
+
+/* Its verdict, the pictures that its data allows, and the evidence. */
+static void put_incident(FILE *out, const struct incident *incident, size_t number)
+{
+	char absent[128] = "";
+
+	markup(out, "<article id='incident-%zu' class='%s'>\n", number, severity_class(incident->gravity));
+	html_verdict(out, incident);
+	if (!html_timeline(out, incident))
+		add_text(absent, ", no history of usage");
+	html_pressure(out, incident);
+	html_near(out, incident);
+	if (!html_map(out, incident))
+		add_text(absent, ", no map of the address space");
+	html_request(out, incident);
+	if (!html_holders(out, incident))
+		add_text(absent, ", no holders of memory");
+	if (absent[0])
+		markup(out, "<p class='note calm absent'><b>Not drawn</b> The trace has%s. %s</p>\n",
+		       absent + 1, why_absent(incident));
+	html_evidence(out, incident);
+	markup(out, "</article>\n");
+}
 
 /* Beside a real incident, healthy processes would only be in the way. */
 static bool is_worth_drawing(const struct saved_trace *trace, size_t index)
@@ -29,7 +68,7 @@ static char *draw_incidents(const struct saved_trace *trace, size_t *drawn)
 	for (*drawn = 0;
 	     *drawn < trace->incident_count && is_worth_drawing(trace, *drawn) && ftell(out) < DRAWING_BUDGET;
 	     ++*drawn)
-		html_incident(out, trace->incidents[*drawn], *drawn + 1);
+		put_incident(out, trace->incidents[*drawn], *drawn + 1);
 	text_stream_close(out);
 	return text;
 }

@@ -157,7 +157,7 @@ static void put_row(FILE *out, const struct map *map, struct strip row)
 	for (size_t i = 0; i < map->count; i++)
 		strip_range(out, row, map->finding, &map->ranges[i]);
 	put_names(out, map, row);
-	strip_close(out);
+	markup(out, "</svg>\n");
 	set_text(wanted, "%s wanted", BYTES(size_of(map->request)));
 	strip_bracket(out, row, map->request, wanted);
 	strip_pointer(out, row, map->finding);

@@ -88,7 +88,7 @@ static void put_strip(FILE *out, const struct finding *finding, const struct nei
 					   range_label(finding, range).text);
 		}
 	}
-	strip_close(out);
+	markup(out, "</svg>\n");
 	strip_pointer(out, strip, finding);
 }
 

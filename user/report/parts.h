@@ -5,10 +5,14 @@
 #include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/incident/incident.h"
-#include "user/report/markup.h"
 #include "user/words/labels.h"
 
-void html_incident(FILE *out, const struct incident *incident, size_t number);
+/*
+ * The only way that anything is written to the page, so that no name can become markup. The format is markup,
+ * and each %s is text. It also knows %c, %d, %zu, %f (three decimals) and %%.
+ */
+printf_like(2, 3) void markup(FILE *out, const char *format, ...);
+
 void html_verdict(FILE *out, const struct incident *incident);
 void html_evidence(FILE *out, const struct incident *incident);
 
@@ -44,11 +48,11 @@ struct strip {
 	uint64_t end;
 };
 
+/* Leaves an <svg> open. */
 void strip_open(FILE *out, struct strip strip);
 void strip_range(FILE *out, struct strip strip, const struct finding *finding, const struct range *range);
 void strip_gap(FILE *out, struct strip strip, struct strip gap, const char *word);
 void strip_name(FILE *out, struct strip strip, struct strip part, const char *text);
-void strip_close(FILE *out);
 
 /* These follow a closed strip: a request, and the layout's address, if they lie within it. */
 void strip_bracket(FILE *out, struct strip strip, struct strip part, const char *text);

@@ -187,8 +187,3 @@ void strip_pointer(FILE *out, struct strip strip, const struct finding *finding)
 	put_remark(out, x, x, text);
 	markup(out, "</svg>\n");
 }
-
-void strip_close(FILE *out)
-{
-	markup(out, "</svg>\n");
-}

@@ -13,8 +13,7 @@
 #include "user/cli/commands/commands.h"
 #include "user/cli/destination.h"
 #include "user/incident/saved_file.h"
-#include "user/report/folded.h"
-#include "user/report/html.h"
+#include "user/report/report.h"
 
 static int open_trace(const char *path)
 {
