@@ -13,7 +13,7 @@
 static const struct {
 	const char *text;
 	enum log_subject subject;
-	bool after_name; /* the line begins with a thread's name */
+	bool after_name;
 } markers[] = {
 	{"NVRM: Xid ", LOG_NVIDIA, false},
 	{"NVRM: GPU ", LOG_NVIDIA, false},
@@ -44,28 +44,17 @@ const char *const log_keywords[] = {
 	NULL,
 };
 
-static size_t find_first(const char *text, const char **at)
+struct log_marker log_marker_first(const char *text)
 {
-	size_t first = ARRAY_SIZE(markers);
+	struct log_marker first = {0};
 
-	*at = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
 		const char *found = strstr(text, markers[i].text);
 
-		if (found && (!*at || found < *at)) {
-			*at = found;
-			first = i;
-		}
+		if (found && (!first.at || found < first.at))
+			first = (struct log_marker){markers[i].subject, markers[i].after_name, found};
 	}
 	return first;
-}
-
-struct log_marker log_marker_first(const char *text)
-{
-	const char *at;
-	size_t first = find_first(text, &at);
-
-	return (struct log_marker){at ? markers[first].subject : LOG_OTHER, at};
 }
 
 /*
@@ -81,25 +70,23 @@ static bool leads_to_name(const char *start, const char *at)
 
 struct log_marker log_marker_of(const struct log_line *line)
 {
-	const char *at, *later;
-	size_t first = find_first(line->message, &at);
+	struct log_marker first = log_marker_first(line->message);
 
-	if (!at)
-		return (struct log_marker){0};
+	if (!first.at)
+		return first;
 
 	/* A thread may be called "NVRM: Xid (0): ", and its segfault is still a segfault. */
-	for (const char *from = at + 1; !markers[first].after_name; from = later + 1) {
-		size_t next = find_first(from, &later);
-
-		if (!later || later - at > (ptrdiff_t)strlen("a thread's name[4194304"))
+	for (struct log_marker later = first; !later.after_name;) {
+		later = log_marker_first(later.at + 1);
+		if (!later.at || later.at - first.at > (ptrdiff_t)strlen("a thread's name[4194304"))
 			break;
-		if (markers[next].after_name)
-			return (struct log_marker){markers[next].subject, later};
+		if (later.after_name)
+			return later;
 	}
-	if (line->exact && (markers[first].after_name ? at - line->message > NAME_MAX_TEXT + 16
-						      : leads_to_name(line->message, at)))
+	if (line->exact && (first.after_name ? first.at - line->message > NAME_MAX_TEXT + 16
+					     : leads_to_name(line->message, first.at)))
 		return (struct log_marker){0};
-	return (struct log_marker){markers[first].subject, at};
+	return first;
 }
 
 void log_name_before(const struct log_line *line, const char *end, char name[NAME_SIZE])

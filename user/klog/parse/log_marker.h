@@ -21,6 +21,7 @@ enum log_subject {
 
 struct log_marker {
 	enum log_subject subject;
+	bool after_name; /* the line begins with a thread's name */
 	const char *at;
 };
 

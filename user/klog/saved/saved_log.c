@@ -5,6 +5,7 @@
  */
 #include "user/klog/saved/saved_log.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "user/base/error.h"
@@ -14,7 +15,6 @@
 #include "user/klog/parse/crash_line.h"
 #include "user/klog/parse/log_marker.h"
 #include "user/klog/parse/oom_log.h"
-#include "user/klog/saved/log_wrap.h"
 
 /* What people paste is short, and can have been mangled in any way. */
 #define LINES_AT_START 2000
@@ -51,6 +51,14 @@ static void look_further(struct saved_log *log, uint64_t lines)
 	log->look_until_line = larger(log->look_until_line, log->line + lines);
 }
 
+/* Whether `text` is a crash's line that could still go on to name a module. */
+static bool awaits_module(const char *text)
+{
+	struct log_marker marker = log_marker_first(text);
+
+	return marker.subject == LOG_CRASH && !strstr(marker.at, " in ");
+}
+
 static void follow_reports(struct saved_log *log, const char *message, enum log_subject subject)
 {
 	if (subject == LOG_OOM && strstr(message, "Killed process ")) {
@@ -60,7 +68,7 @@ static void follow_reports(struct saved_log *log, const char *message, enum log_
 	} else if (subject == LOG_OOM || (!subject && oom_log_is_detail(message))) {
 		log->open_reports += !!strstr(message, " invoked oom-killer");
 		look_further(log, LINES_IN_REPORT);
-	} else if (subject == LOG_CRASH && log_wrap_awaits_module(message)) {
+	} else if (subject == LOG_CRASH && awaits_module(message)) {
 		look_further(log, 1);
 	}
 }
@@ -141,6 +149,81 @@ static void hand_on_waiting(struct saved_log *log)
 		log_order_add(&log->order, &line);
 }
 
+static bool ends_inside_module(const char *crash)
+{
+	const char *module = text_after(crash, " in ");
+
+	return module && !strchr(module, ']');
+}
+
+/* No error code of a segfault is below 4. */
+static bool crash_lacks_its_end(const char *crash)
+{
+	const char *code = text_after(crash, " error");
+
+	if (ends_inside_module(crash) || ends_with(crash, " in"))
+		return true;
+	if (!code)
+		return !starts_with(crash, "]: unhandled");
+	return !code[0] || (code[0] == ' ' && code[1] >= '1' && code[1] < '4' && !code[2]);
+}
+
+static bool lacks_its_end(const char *text, struct log_marker marker)
+{
+	if (marker.subject == LOG_NVIDIA)
+		return strstr(text, "): 31,") && !strstr(text, "ACCESS_TYPE_") && !strstr(text, "engmask");
+	if (marker.subject == LOG_CRASH)
+		return crash_lacks_its_end(marker.at);
+	return marker.subject == LOG_OOM && !text_after(text_after(text, "file-rss:"), "kB") &&
+	       !strstr(text, "sacrifice child");
+}
+
+/* A terminal wraps anywhere, and in none of these lines do two bare numbers follow each other. */
+static bool splits_a_number(const char *text, const char *next)
+{
+	const char *end = text + strlen(text), *start = end, *after = next + strspn(next, HEX_DIGITS);
+
+	while (start > text && isxdigit((unsigned char)start[-1]))
+		start--;
+	if (start == end || start == text || after == next)
+		return false;
+	return (!isalpha((unsigned char)start[-1]) || start[-1] == 'x') &&
+	       (!isalpha((unsigned char)*after) || starts_with(after, "kB"));
+}
+
+/* "journalctl -b -0:" */
+static bool is_heading(const char *text)
+{
+	return ends_with(text, ":") && !strpbrk(text, ",()=");
+}
+
+/* What goes between `text` and `next` if a mail program or a terminal has wrapped them apart, or NULL. */
+static const char *wrap_seam(const char *text, bool has_prefix, const char *next)
+{
+	struct log_marker marker = log_marker_first(text);
+	char seam[128];
+
+	if (!text[0] || !next[0])
+		return NULL;
+	if (!marker.subject) {
+		set_text(seam, "%s %.60s", text + subtract_capped(strlen(text), 60), next);
+		return log_marker_first(seam).at ? " " : NULL;
+	}
+	if (marker.subject == LOG_OOM && !strstr(text, "Kill") && !strstr(text, "ut of memory:"))
+		return NULL;
+	if (marker.subject == LOG_CRASH && ends_inside_module(marker.at))
+		return "";
+	if (lacks_its_end(text, marker))
+		return splits_a_number(text, next) ? "" : " ";
+	if (strchr(",:@", text[strlen(text) - 1]))
+		return " ";
+
+	/* The prose around a quotation begins with a capital. */
+	bool goes_on = islower((unsigned char)*next) || isdigit((unsigned char)*next) || *next == '(';
+
+	return has_prefix && goes_on && !is_heading(next) ? " " : NULL;
+}
+
 /* What joins `line` to the one that waits, if it is the rest of that. */
 static const char *seam_before(const struct saved_log *log, const struct prefixed_line *line, bool has_marker)
 {
@@ -148,12 +231,12 @@ static const char *seam_before(const struct saved_log *log, const struct prefixe
 
 	/* The kernel prints a crash's module apart, and it can become a record of its own. */
 	if (starts_with(message, "in ") && ends_with(message, "]") && !has_marker && !line->from_user &&
-	    strcmp(line->line.place.host, log->waiting.line.place.host) == 0 && log_wrap_awaits_module(text))
+	    strcmp(line->line.place.host, log->waiting.line.place.host) == 0 && awaits_module(text))
 		return " ";
 	/* A kill's line has two markers, and can be wrapped between them. */
 	if (line->has_prefix || (has_marker && !ends_with(text, "of memory:")))
 		return NULL;
-	return log_wrap_seam(text, log->waiting.has_prefix, message);
+	return wrap_seam(text, log->waiting.has_prefix, message);
 }
 
 static void on_message(struct saved_log *log, struct prefixed_line *line)
