@@ -30,33 +30,26 @@ void out_of_memory(void)
 	exit(failure_status);
 }
 
-void *must_calloc(size_t count, size_t size)
+static void *must_have(void *memory)
 {
-	void *memory = calloc(count ?: 1, size);
-
 	if (!memory)
 		out_of_memory();
 	return memory;
 }
 
+void *must_calloc(size_t count, size_t size)
+{
+	return must_have(calloc(count ?: 1, size));
+}
+
 void *must_resize(void *array, size_t count, size_t size)
 {
-	array = reallocarray(array, count ?: 1, size);
-	if (!array)
-		out_of_memory();
-	return array;
+	return must_have(reallocarray(array, count ?: 1, size));
 }
 
 char *must_strdup(const char *text)
 {
-	if (!text)
-		return NULL;
-
-	char *copy = strdup(text);
-
-	if (!copy)
-		out_of_memory();
-	return copy;
+	return text ? must_have(strdup(text)) : NULL;
 }
 
 void *must_grow(void *array, size_t count, size_t size)
