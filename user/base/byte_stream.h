@@ -1,7 +1,6 @@
 /* The bytes of a descriptor, with gzip undone and UTF-16 turned into UTF-8. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <zlib.h>

@@ -1,11 +1,9 @@
 #include "user/base/date.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <time.h>
 
 #include "user/base/scan.h"
-#include "user/base/text.h"
 
 /* As struct tm counts them. Nanoseconds since 1970 fit between these. */
 #define FIRST_YEAR 71

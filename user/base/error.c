@@ -1,11 +1,8 @@
 #include "user/base/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "user/base/text.h"
 
 int failure_status = 1;
 

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "user/base/text.h"
 
 #define EXIT_USAGE 2

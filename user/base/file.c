@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "user/base/memory.h"
-#include "user/base/text.h"
 
 #define DRAFT_MARK ".draft-"
 #define DRAFT_LETTERS "XXXXXX"

@@ -1,7 +1,6 @@
 /* Ownership: cleanup attributes, and allocation that ends the program rather than fail. */
 #pragma once
 
-#include <stddef.h>
 #include <stdio.h>
 
 #include "user/base/error.h"

@@ -1,6 +1,5 @@
 #include "user/base/text.h"
 
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

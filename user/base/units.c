@@ -6,7 +6,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 
 struct figure figure_format(const char *format, ...)
 {

@@ -1,7 +1,6 @@
 /* Sizes, counts and times, as people read and type them. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "user/base/text.h"

@@ -1,7 +1,5 @@
 #include "user/cli/destination.h"
 
-#include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "user/output/json/json.h"

@@ -1,11 +1,9 @@
 #include "user/cli/launch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <nss.h>
 #include <pwd.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -13,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/base/units.h"
 

@@ -1,8 +1,6 @@
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
-#include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/base/version.h"
 #include "user/cli/dispatch.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 #define DEFAULT_WARN_PERCENT 85

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "user/base/error.h"
@@ -47,8 +46,8 @@ enum option_type {
 
 struct option_row {
 	const char *name; /* NULL ends a table */
-	char letter; /* 0 for none */
 	const char *value; /* what the help calls it; NULL for a flag */
+	char letter; /* 0 for none */
 	enum option_type type;
 	size_t at; /* in `struct options` */
 	const char *help; /* NULL to leave it out of the list */
@@ -56,7 +55,7 @@ struct option_row {
 
 #define OPTION(name, letter, value, type, member, help)                                                      \
 	{                                                                                                    \
-		name, letter, value, OPTION_##type, offsetof(struct options, member), help                   \
+		name, value, letter, OPTION_##type, offsetof(struct options, member), help                   \
 	}
 
 /* Those that several commands take. */

@@ -1,9 +1,6 @@
 /* Live tracing: when it starts, when it stops, and with what status. */
 #include "user/cli/run.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -12,8 +9,6 @@
 #include "user/base/capabilities.h"
 #include "user/base/clock.h"
 #include "user/base/file.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/cli/destination.h"
 #include "user/cli/launch.h"
 #include "user/cli/service.h"

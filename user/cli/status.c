@@ -1,11 +1,9 @@
 /* When and where the status line of -p is shown. */
-#include <errno.h>
 #include <locale.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/units.h"
 #include "user/cli/run.h"
 #include "user/output/top/status_line.h"
 #include "user/output/top/terminal.h"

@@ -1,12 +1,10 @@
 #include "user/cli/targets.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "user/base/text.h"
 #include "user/host/proc.h"
 
 int resolve_pids(uint32_t *pids, size_t *count)

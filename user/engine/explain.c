@@ -4,7 +4,6 @@
  */
 #include "user/engine/explain.h"
 
-#include "user/base/text.h"
 #include "user/diagnose/crash/crash.h"
 #include "user/diagnose/gpu/episodes.h"
 #include "user/diagnose/gpu/gpu.h"

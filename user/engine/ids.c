@@ -4,7 +4,6 @@
 #include <sys/random.h>
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
 
 void finding_ids_assign(struct finding_ids *ids, struct finding *finding)
 {

@@ -1,7 +1,6 @@
 #include "user/engine/log_feed.h"
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 #define JOIN_WINDOW (2 * SECOND)

@@ -4,7 +4,6 @@
 #include "user/diagnose/limit/standing.h"
 #include "user/engine/log_feed.h"
 #include "user/engine/publisher.h"
-#include "user/engine/tracker.h"
 
 /* What a watcher works with. Watchers know nothing of each other, and share only the model. */
 struct watch {

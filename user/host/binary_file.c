@@ -8,13 +8,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
-#include "user/base/text.h"
 #include "user/model/kernel/basics.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"

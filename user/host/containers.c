@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 #define LARGEST_FILE (4 * MIB)

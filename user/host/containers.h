@@ -1,8 +1,6 @@
 /* The names of containers and pods, from the files that their runtimes and the kubelet keep on the node. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "user/model/event/workload.h"
 
 /* Fills in `workload->names`, and returns whether it found any. `root` is put before each path. */

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "user/model/event/host.h"
 #include "user/model/process.h"
 
 /* Whether the filesystem of a traced process's file is full now. Unknown from another mount namespace. */

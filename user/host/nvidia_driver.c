@@ -10,7 +10,6 @@
 
 #include "user/base/file.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/host/proc.h"
 
 #define CARDS "/proc/driver/nvidia/gpus/*/information"

@@ -3,15 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "user/base/file.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"

@@ -5,7 +5,6 @@
 
 #include "user/model/event/host.h"
 #include "user/model/space/space.h"
-#include "user/model/stack/binary.h"
 
 struct proc_mapping {
 	struct listed_mapping listed;

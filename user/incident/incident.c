@@ -1,9 +1,7 @@
 #include "user/incident/incident.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "user/base/memory.h"
 #include "user/base/units.h"
 
 /* A cause can be in two incidents: its own process's, and that of one that died of it. */

@@ -2,11 +2,8 @@
 #include "user/incident/saved_file.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "user/base/byte_stream.h"
-#include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/base/version.h"
 #include "user/output/json/json.h"
 #include "user/output/json/read.h"

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 /* An exception takes a while to bring a framework down. */

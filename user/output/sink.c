@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,7 +12,6 @@
 
 #include "user/base/file.h"
 #include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 #define PATIENCE_MS 1000

@@ -1,8 +1,6 @@
 /* Where reports go. Each write ends with a line, so that a reader does not find half of one. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "user/base/error.h"

@@ -1,6 +1,5 @@
 #include "user/probes/decode.h"
 
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/model/stack/stack.h"
 

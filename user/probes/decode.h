@@ -1,10 +1,7 @@
 /* Turns the probes' records into the model's events. Nothing above this folder knows the records. */
 #pragma once
 
-#include <stddef.h>
-
 #include "bpf/wire/records.h"
-#include "user/model/event/event.h"
 #include "user/probes/nvidia_calls.h"
 
 /* A stack's own record follows it at once, but other CPUs' can come between. */

@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/host/nvidia_driver.h"
 #include "user/probes/preflight.h"
 

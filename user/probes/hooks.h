@@ -1,8 +1,6 @@
 /* The kernel hooks: which this kernel has, and attaching them one by one so that one can fail alone. */
 #pragma once
 
-#include <bpf/libbpf.h>
-
 #include "user/base/machine.h"
 #include "user/model/event/host.h"
 #include "user/probes/wrappers.h"

@@ -9,7 +9,6 @@
 
 #include "user/base/capabilities.h"
 #include "user/base/file.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"
 

@@ -1,17 +1,14 @@
 #include "user/probes/probes.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"
 #include "user/probes/decode.h"

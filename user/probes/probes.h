@@ -1,9 +1,6 @@
 /* The BPF side: loading it, hearing its events, and asking its maps. */
 #pragma once
 
-#include <stddef.h>
-
-#include "user/model/event/event.h"
 #include "user/model/event/host.h"
 
 struct probes_config {

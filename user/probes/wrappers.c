@@ -5,7 +5,6 @@
 #include "user/probes/wrappers.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -14,7 +13,6 @@
 
 #include "user/base/machine.h"
 #include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/probes/preflight.h"
 
 #define SLOTS 2

@@ -1,5 +1,4 @@
 /* Everything that was recorded, for whoever must fix it: figures, whole stacks and build ids. */
-#include <string.h>
 
 #include "user/model/space/calls.h"
 #include "user/report/parts.h"

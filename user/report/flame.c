@@ -1,5 +1,4 @@
 /* Who holds the memory: a flame graph of the sites, and a table of them. */
-#include <string.h>
 
 #include "user/report/parts.h"
 

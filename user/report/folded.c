@@ -2,13 +2,8 @@
 #include "user/report/report.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "user/base/file.h"
-#include "user/base/memory.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
-#include "user/incident/incident.h"
 #include "user/words/labels.h"
 
 struct wanted {
@@ -62,7 +57,7 @@ static void put_sites(FILE *out, const struct finding *finding)
 {
 	const struct sites *holders = finding_holders(finding);
 
-	for (const struct site *site = holders->site; site < holders->site + holders->count; site++) {
+	for_each_site(site, holders) {
 		if (!site_amount(holders, site))
 			continue;
 		(void)fputs(unit_name(holders->resource), out);

@@ -1,5 +1,4 @@
 /* The whole address space, coloured by holder. */
-#include <string.h>
 
 #include "user/report/parts.h"
 

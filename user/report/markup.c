@@ -1,7 +1,5 @@
 /* Escaping, and the pieces that several parts of the page use. */
 #include <assert.h>
-#include <stdarg.h>
-#include <string.h>
 
 #include "user/report/parts.h"
 

@@ -1,9 +1,6 @@
 /* The parts of the page. Drawings use percentages across and pixels down, so text keeps its size. */
 #pragma once
 
-#include "user/base/memory.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/incident/incident.h"
 #include "user/words/labels.h"
 

@@ -1,7 +1,6 @@
 /* Usage against the limit, with numbered pins for what happened. Times are milliseconds from the verdict. */
 #include <ctype.h>
 #include <math.h>
-#include <string.h>
 
 #include "user/report/parts.h"
 

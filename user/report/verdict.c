@@ -1,5 +1,4 @@
 /* The top of an incident: the answer, a few figures, the code concerned, and what to do. */
-#include <string.h>
 
 #include "user/report/parts.h"
 

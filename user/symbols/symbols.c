@@ -1,6 +1,5 @@
 #include "user/symbols/symbols.h"
 
-#include "user/symbols/elf/native.h"
 #include "user/symbols/runtime/runtime.h"
 
 static const struct runtime_namer *const runtimes[] = {&perf_map_namer};

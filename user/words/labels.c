@@ -1,10 +1,6 @@
 #include "user/words/labels.h"
 
-#include <string.h>
-
 #include "user/base/date.h"
-#include "user/base/memory.h"
-#include "user/base/text.h"
 
 #define SHORT_BYTES 200
 #define LONGEST_TIME_MS 1e12

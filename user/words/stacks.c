@@ -1,6 +1,5 @@
 #include "user/words/stacks.h"
 
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 #define LINE_FRAMES 5

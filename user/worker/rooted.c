@@ -5,12 +5,10 @@
  */
 #include "user/worker/rooted.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/worker/confine.h"
 
 #define MOST_RESTARTS 40

@@ -1,7 +1,6 @@
 #include "user/worker/worker.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,8 +12,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "user/base/clock.h"
-#include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/base/units.h"
 #include "user/worker/confine.h"

@@ -1,8 +1,6 @@
 /* memtrace doctor: tries every hook for real, on no process, and says what each is for. */
-#include <stdio.h>
 #include <sys/utsname.h>
 
-#include "user/base/error.h"
 #include "user/base/memory.h"
 #include "user/base/version.h"
 #include "user/cli/commands/commands.h"

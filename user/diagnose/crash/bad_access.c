@@ -7,8 +7,6 @@
 #include <signal.h>
 
 #include "user/base/machine.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/diagnose/crash/instruction.h"
 
 /* How far below the stack pointer a probe of the stack may reach. The JVM's goes 80 KiB. */

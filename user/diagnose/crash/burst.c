@@ -6,9 +6,6 @@
 #include "user/diagnose/crash/crash.h"
 
 #include <signal.h>
-#include <sys/wait.h>
-
-#include "user/base/units.h"
 
 #define COPIED_STACK (32 * KIB)
 #define SIGNAL_FRAME KIB /* at least */

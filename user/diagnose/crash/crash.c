@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/wait.h>
 
 #include "user/base/machine.h"
-#include "user/base/text.h"
 
 /* The failed call that a death may have followed from. */
 struct suspect {

@@ -1,9 +1,7 @@
 #include "user/diagnose/crash/crash.h"
 
 #include <signal.h>
-#include <sys/wait.h>
 
-#include "user/base/units.h"
 #include "user/diagnose/limit/limit.h"
 
 #define RECENT_WARNING (60 * SECOND)

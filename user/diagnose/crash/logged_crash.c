@@ -2,9 +2,6 @@
 
 #include <signal.h>
 
-#include "user/base/text.h"
-#include "user/base/units.h"
-
 /* A push or a call faults just below the stack pointer, and a new frame's first store above it. Past its own
  * page, though, may as well lie whatever was mapped above a thread's stack. */
 #define RED_ZONE 256

@@ -1,7 +1,5 @@
 #include "user/diagnose/gpu/episodes.h"
 
-#include "user/base/text.h"
-
 #define SAME_MOMENT (2 * SECOND)
 #define CAUSE_TO_FOLLOW_ON (30 * SECOND)
 

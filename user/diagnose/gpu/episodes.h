@@ -3,7 +3,6 @@
 
 #include "user/base/units.h"
 #include "user/model/finding/fold.h"
-#include "user/model/gpu/cards.h"
 
 /* The same error after this long a pause is a new finding. */
 #define GPU_EPISODE_PAUSE (60 * SECOND)

@@ -1,9 +1,5 @@
 #include "user/diagnose/gpu/gpu.h"
 
-#include "user/base/memory.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
-
 /* Whose fault an Xid or an SXid is, and how grave. user/words/xids.c says what each means. */
 struct gpu_class {
 	enum cause cause;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "user/diagnose/holders/sites.h"
-#include "user/model/finding/pictures.h"
 #include "user/model/space/cgroup_watch.h"
 
 /* What `layout->sites` should count, for a finding that has no sites of its own. */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/model/space/calls.h"
 #include "user/model/stack/backtrace.h"
 

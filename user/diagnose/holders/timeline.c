@@ -1,6 +1,5 @@
 #include "user/diagnose/holders/pictures.h"
 
-#include "user/base/units.h"
 #include "user/model/space/history.h"
 
 /* Only a limit on the measure itself: not the machine's commit limit, or the size of MAP_32BIT's window. */

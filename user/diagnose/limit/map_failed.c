@@ -6,9 +6,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 
-#include "user/base/units.h"
 #include "user/model/space/calls.h"
 
 #define OVERCOMMIT_GUESS 0

@@ -1,7 +1,5 @@
 #include "user/diagnose/pressure/pressure.h"
 
-#include "user/base/text.h"
-
 static const enum cause causes[] = {
 	[OOM_GLOBAL] = CAUSE_GLOBAL,
 	[OOM_CPUSET] = CAUSE_CPUSET,

@@ -3,7 +3,6 @@
  * signature is tied to the finding that its latest diagnosis belongs to.
  */
 #include "user/diagnose/crash/crash.h"
-#include "user/diagnose/limit/limit.h"
 #include "user/engine/complete.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/proc.h"

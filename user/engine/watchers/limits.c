@@ -3,7 +3,6 @@
  * memory.stat says how much of it is page cache: when a probe sees a process grow in it, and at each sweep.
  */
 #include "user/base/clock.h"
-#include "user/diagnose/limit/limit.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/cgroup.h"
 #include "user/host/proc.h"

@@ -13,7 +13,6 @@
 #include "user/base/clock.h"
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 /* The priority's upper bits are the facility, and only the kernel may use facility 0. */

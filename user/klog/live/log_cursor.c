@@ -9,9 +9,7 @@
 #include <unistd.h>
 
 #include "user/base/file.h"
-#include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/host/proc.h"
 
 #define HEADING "memtrace state 1: boot "

@@ -1,5 +1,4 @@
 /* amdgpu's page faults: a header, perhaps the process, the address, and then the status register. */
-#include <string.h>
 
 #include "user/base/scan.h"
 #include "user/base/text.h"

@@ -6,7 +6,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/klog/parse/log_marker.h"
 
 /* A number at the very end of a line that should go on may have been cut. */

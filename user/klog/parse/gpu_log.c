@@ -1,7 +1,6 @@
 #include "user/klog/parse/gpu_log.h"
 
 #include "user/base/containers.h"
-#include "user/base/text.h"
 #include "user/klog/parse/log_marker.h"
 
 /* Lines that never pause must not keep their error waiting for ever. */

@@ -4,7 +4,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 
 /* The longest that a thread's name can be, once a log has escaped each of its 15 bytes. */
 #define NAME_MAX_TEXT 60

@@ -1,5 +1,4 @@
 /* NVIDIA's "NVRM:" and NVSwitch's "SXid" lines, in the wordings of drivers 418 to 595. */
-#include <string.h>
 
 #include "user/base/scan.h"
 #include "user/base/text.h"

@@ -5,7 +5,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/klog/parse/log_marker.h"
 #include "user/klog/parse/oom_draft.h"

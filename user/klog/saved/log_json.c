@@ -5,7 +5,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 
 /* The only fields that are kept, which bounds the object. Of each list, the first that is there counts. */
 static const char *const message_keys[] = {"MESSAGE", "message", "note", "log", "msg", "line", NULL};

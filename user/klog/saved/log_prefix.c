@@ -10,7 +10,6 @@
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/klog/parse/log_marker.h"
 #include "user/klog/saved/log_stamp.h"

@@ -5,7 +5,6 @@
 
 #include "user/base/date.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 
 #define DAY (24 * 3600 * SECOND)
 #define DATE_WORDS 4

@@ -8,9 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "user/base/error.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/klog/parse/crash_line.h"
 #include "user/klog/parse/log_marker.h"

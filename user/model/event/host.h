@@ -1,9 +1,6 @@
 /* What the sources report besides the probes' records, which are in bpf/wire/records.h. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "user/model/event/identity.h"
 
 /* The machine's settings when a call failed. Zero means unknown. */

@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "user/base/date.h"
-#include "user/base/units.h"
 #include "user/model/finding/fields.h"
 
 #define MOST_NAMED_VALUES 256

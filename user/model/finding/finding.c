@@ -1,7 +1,6 @@
 #include "user/model/finding/finding.h"
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 static void settle_deed(struct past_call *deed, const struct origin *origin, uint64_t now_ns)

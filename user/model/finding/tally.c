@@ -1,7 +1,5 @@
 #include "user/model/finding/tally.h"
 
-#include "user/base/text.h"
-
 uint64_t tally_add(struct log_tally *tally, const struct finding *finding)
 {
 	struct tally_key key = {.kind = finding->kind, .cause = finding->cause};

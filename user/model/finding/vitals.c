@@ -1,6 +1,5 @@
 #include "user/model/finding/vitals.h"
 
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 static struct nearest_to_limit *nearest_to(struct nearest *nearest, enum cause limit)

@@ -1,11 +1,9 @@
 #include "user/model/gpu/cards.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 
 #define FAULTER_LIFETIME (24 * 3600 * SECOND)

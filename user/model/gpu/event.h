@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "user/model/event/event.h"
 #include "user/model/event/identity.h"
 #include "user/model/event/log_line.h"
 

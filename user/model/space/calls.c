@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-#include "user/base/units.h"
-
 #define ADVICE(n) (REGION_ADVICE << (n))
 #define REGION_POLICY ADVICE(7)
 #define REGION_SEALED ADVICE(8)

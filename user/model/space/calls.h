@@ -2,7 +2,6 @@
 #pragma once
 
 #include "user/base/units.h"
-#include "user/model/event/event.h"
 #include "user/model/space/space.h"
 
 /* The call must have succeeded. */

@@ -1,7 +1,5 @@
 #include "user/model/stack/backtrace.h"
 
-#include "user/base/text.h"
-
 /* Templates, generics and a static C library are in the program's own file, so they are known by name. */
 static bool is_system_function(const char *function)
 {

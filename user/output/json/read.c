@@ -1,6 +1,5 @@
 #include "user/output/json/read.h"
 
-#include "user/base/units.h"
 #include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
 

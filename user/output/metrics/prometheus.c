@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/base/version.h"
 #include "user/model/space/calls.h"
 

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "user/base/text.h"
-
 struct glyph {
 	char text[MB_LEN_MAX + 1];
 	unsigned width;

@@ -1,12 +1,9 @@
 #include "user/output/top/recent.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "user/base/clock.h"
 #include "user/base/date.h"
-#include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/output/text/page.h"
 #include "user/words/words.h"
 

@@ -4,9 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "user/base/error.h"
 #include "user/base/file.h"
-#include "user/base/text.h"
 #include "user/output/top/fit.h"
 #include "user/output/top/terminal.h"
 

@@ -1,6 +1,5 @@
 #include "user/output/top/status_line.h"
 
-#include "user/base/text.h"
 #include "user/output/top/fit.h"
 
 struct wording {

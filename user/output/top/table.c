@@ -4,7 +4,6 @@
 
 #include "user/base/clock.h"
 #include "user/base/date.h"
-#include "user/base/text.h"
 #include "user/output/top/fit.h"
 
 #define NONE "-"

@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "user/base/memory.h"
-#include "user/base/text.h"
-
 /* Or libiberty declares a basename() of its own. */
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>

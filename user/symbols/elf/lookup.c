@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "user/base/text.h"
 #include "user/symbols/elf/elf_strings.h"
 
 /* How many later symbols may lie inside the one that is sought. */

@@ -1,8 +1,6 @@
-#include "user/symbols/elf/native.h"
 
 #include <errno.h>
 
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/model/stack/backtrace.h"
 #include "user/symbols/elf/elf_file.h"

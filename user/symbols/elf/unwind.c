@@ -2,10 +2,8 @@
  * libdw does the unwinding, in a session made for the one stack. Only the binaries that the stack
  * points into are opened: of a large program's hundreds, a few.
  */
-#include "user/symbols/elf/native.h"
 
 #include "user/base/machine.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/frame_walk.h"

@@ -1,13 +1,9 @@
 #include "user/symbols/runtime/perf_map.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/base/units.h"
 #include "user/host/proc.h"
 #include "user/worker/rooted.h"
