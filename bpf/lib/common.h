@@ -69,31 +69,22 @@ struct thread {
 	__u32 has_faulted;
 };
 
+#define DEFINE_MAP(name, kind, key_type, value_type, entries)                                                \
+	struct {                                                                                             \
+		__uint(type, BPF_MAP_TYPE_##kind);                                                           \
+		__uint(max_entries, entries);                                                                \
+		__type(key, key_type);                                                                       \
+		__type(value, value_type);                                                                   \
+	} name SEC(".maps")
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096); /* the loader sets it */
 } ring SEC(".maps") __weak;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, WIRE_MAX_PROCESSES);
-	__type(key, __u32);
-	__type(value, struct process);
-} processes SEC(".maps") __weak;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 8192);
-	__type(key, __u32);
-	__type(value, struct thread);
-} threads SEC(".maps") __weak;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct probe_counters);
-} counters SEC(".maps") __weak;
+DEFINE_MAP(processes, HASH, __u32, struct process, WIRE_MAX_PROCESSES) __weak;
+DEFINE_MAP(threads, LRU_HASH, __u32, struct thread, 8192) __weak;
+DEFINE_MAP(counters, PERCPU_ARRAY, __u32, struct probe_counters, 1) __weak;
 
 extern const volatile struct wire_config config;
 extern __u64 user_regs_offset;
@@ -120,10 +111,10 @@ extern int consider_full_detail(__u64 task, __u32 level);
 extern int reconsider_full_detail(__u32 host_pid, __u32 level);
 extern int inherit_level(__u64 child, __u32 shares_memory);
 extern int leave_full_detail(__u32 host_pid);
-/* gpu_calls.bpf.c */
+/* gpu/calls.bpf.c */
 extern int on_ioctl(__u64 regs, __u64 returned);
 extern int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end, int fd);
-/* gpu_files.bpf.c */
+/* gpu/files.bpf.c */
 extern __u64 gpu_device_of(__u64 file);
 extern __u64 open_gpu_devices(__u64 task);
 /* limits.bpf.c */

@@ -19,12 +19,7 @@ struct place_at_full {
 };
 
 /* Its size is the cap: Linux 5.10 has no atomic with which to count. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_AT_FULL);
-	__type(key, __u32);
-	__type(value, struct place_at_full);
-} at_full SEC(".maps");
+DEFINE_MAP(at_full, HASH, __u32, struct place_at_full, MAX_AT_FULL);
 
 __u32 places_short; /* set when a process was turned away; the loader clears it */
 

@@ -31,20 +31,10 @@ struct stack_top {
 };
 
 /* Too large for the BPF stack. If a hook is preempted here, one call counts as a site of its own. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct stack_top);
-} stack_tops SEC(".maps");
+DEFINE_MAP(stack_tops, PERCPU_ARRAY, __u32, struct stack_top, 1);
 
 /* Sites that collide share a budget, which only makes their samples sparser. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, SITE_BUDGETS);
-	__type(key, __u32);
-	__type(value, __u64);
-} site_budgets SEC(".maps");
+DEFINE_MAP(site_budgets, ARRAY, __u32, __u64, SITE_BUDGETS);
 
 /* Its place in the code, or 0 for a word that points elsewhere. Branches here would swamp the verifier. */
 static __always_inline __u64 offset_in_code(__u64 word, __u64 start, __u64 half_size)

@@ -25,12 +25,7 @@
 #define MREMAP_MAYMOVE 1
 #define MREMAP_FIXED 2
 
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 8192);
-	__type(key, __u64);
-	__type(value, struct storm_tally);
-} storms SEC(".maps");
+DEFINE_MAP(storms, LRU_HASH, __u64, struct storm_tally, 8192);
 
 static __always_inline bool returns_address(__u32 call)
 {

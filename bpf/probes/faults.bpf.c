@@ -25,12 +25,7 @@ struct fault {
 	__u32 until_sample;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct fault);
-} last_fault SEC(".maps");
+DEFINE_MAP(last_fault, PERCPU_ARRAY, __u32, struct fault, 1);
 
 static __always_inline struct fault *this_cpus_fault(void)
 {

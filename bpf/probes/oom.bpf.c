@@ -16,12 +16,7 @@ struct kill {
 };
 
 /* The killer holds the victim's spinlock from the signal to the mark, so it stays on one CPU. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct kill);
-} last_kill SEC(".maps");
+DEFINE_MAP(last_kill, PERCPU_ARRAY, __u32, struct kill, 1);
 
 /* oom_lock lets one task at a time into out_of_memory(). */
 static __u64 running_control;

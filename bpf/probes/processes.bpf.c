@@ -11,12 +11,7 @@
 #define MAX_ANCESTORS 64
 
 /* The pids given to -p, in memtrace's namespace. Emptied after the census, as pids are reused. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_TARGETS);
-	__type(key, __u32);
-	__type(value, __u32);
-} targets SEC(".maps");
+DEFINE_MAP(targets, HASH, __u32, __u32, MAX_TARGETS);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);

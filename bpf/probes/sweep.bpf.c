@@ -6,12 +6,7 @@
 #include "bpf/probes/limits.h"
 
 /* Each cgroup is listed once a sweep. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, MAX_CGROUPS);
-	__type(key, __u64);
-	__type(value, __u64);
-} swept_cgroups SEC(".maps");
+DEFINE_MAP(swept_cgroups, LRU_HASH, __u64, __u64, MAX_CGROUPS);
 
 /* Too large for the BPF stack; only the loader's own thread sweeps. */
 static struct wire_levels levels;

@@ -84,7 +84,7 @@ load helpers
 @test "each command has a help of its own" {
 	local command
 	for command in explain report top doctor; do
-		"$MEMTRACE" $command --help >$command
+		"$MEMTRACE" $command --help >"./$command"
 		says "  memtrace $command " $command
 		run ! grep -e --textfile -e '-- COMMAND' $command
 	done

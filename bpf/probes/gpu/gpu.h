@@ -15,12 +15,7 @@
 #define UVM_FILE_TAG 7ULL
 
 /* From UVM's address spaces to their processes: its fault handlers run in kernel threads. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, __u64);
-	__type(value, __u32);
-} uvm_owners SEC(".maps") __weak;
+DEFINE_MAP(uvm_owners, LRU_HASH, __u64, __u32, 4096) __weak;
 
 static __always_inline __u64 uvm_space_of(struct file *file)
 {
