@@ -76,8 +76,9 @@ warnings_of() {
 	cd "$BATS_TEST_TMPDIR"
 	there <<-'EOF'
 		"$W/growth" headless &
-		until_true test -e waiting
 		watch -p $!
+		touch go
+		until_true test -e waiting
 		stop_watching
 	EOF
 	expect 'summaries | one | .peak_rss_bytes >= 64 * 1048576'

@@ -188,7 +188,7 @@ static void *outlive(void *main_thread)
 	_exit((int)sleep(100));
 }
 
-/* It has 64 MiB resident, and its main thread has exited. */
+/* It has 64 MiB resident, and its main thread exits once the file "go" is there. */
 static int headless(void)
 {
 	static pthread_t main_thread, other;
@@ -196,6 +196,8 @@ static int headless(void)
 	main_thread = pthread_self();
 	(void)must_map(64 * MIB, RW, ANON | MAP_POPULATE);
 	REQUIRE(pthread_create(&other, NULL, outlive, &main_thread) == 0);
+	while (access("go", F_OK))
+		(void)usleep(10000);
 	pthread_exit(NULL);
 }
 
