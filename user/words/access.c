@@ -233,10 +233,9 @@ static void describe_unknown(const struct crash_evidence *crash, struct words *w
 		add_text(words->reading, "It is no memory fault, and no call had just failed at a limit. ");
 }
 
-void describe_bad_access(struct finding *finding)
+void describe_bad_access(struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
-	struct words *words = &finding->words;
 
 	switch (finding->cause) {
 	case CAUSE_USE_AFTER_UNMAP:

@@ -39,7 +39,7 @@ static void describe_unlinked(struct finding *finding, struct words *words)
 		set_text(words->advice, "Read what the program printed before it aborted.");
 		break;
 	default:
-		describe_bad_access(finding);
+		describe_bad_access(finding, words);
 	}
 	if (finding->cause == CAUSE_ABORT && crash->ignored_hints >= MANY_IGNORED_HINTS) {
 		add_text(words->summary, ", after the kernel ignored %s mmap address hints",
@@ -99,11 +99,10 @@ static void read_link(const struct finding *finding, struct words *words)
 		read_bystander(finding, words);
 }
 
-static void describe_traced_crash(struct finding *finding)
+static void describe_traced_crash(struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
 	const struct finding *cause = finding->caused_by;
-	struct words *words = &finding->words;
 
 	set_text(words->summary, finding->cause == CAUSE_GAVE_UP ? "gave up: " : "crashed: ");
 	if (!cause) {
@@ -117,7 +116,7 @@ static void describe_traced_crash(struct finding *finding)
 	} else {
 		if (finding->cause != CAUSE_GAVE_UP)
 			describe_unlinked(finding, words);
-		describe_gpu_behind_death(finding);
+		describe_gpu_behind_death(finding, words);
 	}
 	if (crash->through_handler && finding->cause == CAUSE_STACK_OVERFLOW &&
 	    !crash->handler_switches_stack && crash->ending.signal == SIGSEGV)
@@ -130,12 +129,12 @@ static void describe_traced_crash(struct finding *finding)
 			 crash->ending.exit_code);
 }
 
-static void describe_crash(struct finding *finding)
+static void describe_crash(struct finding *finding, struct words *words)
 {
 	if (finding_is_from_log(finding))
-		describe_logged_crash(finding);
+		describe_logged_crash(finding, words);
 	else
-		describe_traced_crash(finding);
+		describe_traced_crash(finding, words);
 }
 
 static void add_mapping(struct sheet *sheet, const struct finding *finding)

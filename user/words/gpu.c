@@ -115,10 +115,9 @@ static void describe_access(const struct gpu_event *event, struct words *words)
 		add_text(words->access, ": %s", why ?: event->fault_type);
 }
 
-static void read_unexplained(struct finding *finding)
+static void read_unexplained(struct finding *finding, struct words *words)
 {
 	const struct gpu_evidence *gpu = &finding->gpu;
-	struct words *words = &finding->words;
 
 	if (gpu->refusal == GPU_NOT_THE_PROGRAMS) {
 		add_text(words->reading,
@@ -154,12 +153,11 @@ static void read_unexplained(struct finding *finding)
 	}
 }
 
-static void describe_fault(struct finding *finding)
+static void describe_fault(struct finding *finding, struct words *words)
 {
 	const struct gpu_evidence *gpu = &finding->gpu;
 	const struct gpu_event *event = &gpu->event;
 	const char *noun = gpu_access_noun(event), *by = event->by_cpu ? "CPU" : "GPU";
-	struct words *words = &finding->words;
 
 	describe_access(event, words);
 	switch (finding->cause) {
@@ -209,7 +207,7 @@ static void describe_fault(struct finding *finding)
 			add_text(words->summary, "a bad %s %s at %s", by, noun, ADDRESS(event->address));
 		else
 			add_text(words->summary, "%s", gpu_event_words(event).meaning);
-		read_unexplained(finding);
+		read_unexplained(finding, words);
 	}
 	if (gpu->holder[0])
 		add_text(words->reading, "The channel is this process's, but the ranges are those of %s. ",
@@ -224,10 +222,9 @@ static void describe_fault(struct finding *finding)
 			 "access; if it is a desktop program, update Mesa.");
 }
 
-static void describe_error(struct finding *finding)
+static void describe_error(struct finding *finding, struct words *words)
 {
 	const struct gpu_event *event = &finding->gpu.event;
-	struct words *words = &finding->words;
 
 	if (gpu_asks_for_recovery(event)) {
 		add_text(words->summary, "the driver now asks for: %s", event->detail);
@@ -250,10 +247,9 @@ static void describe_error(struct finding *finding)
 	}
 }
 
-static void read_blame(struct finding *finding)
+static void read_blame(struct finding *finding, struct words *words)
 {
 	const struct gpu_evidence *gpu = &finding->gpu;
-	struct words *words = &finding->words;
 
 	if (gpu->bystander)
 		add_text(words->reading, "The line names %s, which may only have been calling the driver. ",
@@ -277,11 +273,10 @@ static void read_blame(struct finding *finding)
 	}
 }
 
-static void describe_gpu(struct finding *finding)
+static void describe_gpu(struct finding *finding, struct words *words)
 {
 	const struct gpu_evidence *gpu = &finding->gpu;
 	const struct gpu_event *event = &gpu->event;
-	struct words *words = &finding->words;
 
 	if (is_impersonal(finding))
 		set_text(words->summary, "%s reported %s: ",
@@ -293,17 +288,16 @@ static void describe_gpu(struct finding *finding)
 		set_text(words->summary, "got %s on %s: ", gpu_error_name(event).text, gpu_name(event).text);
 	set_text(words->advice, "%s", gpu_event_words(event).action);
 	if (finding->kind == KIND_GPU_FAULT)
-		describe_fault(finding);
+		describe_fault(finding, words);
 	else
-		describe_error(finding);
-	read_blame(finding);
+		describe_error(finding, words);
+	read_blame(finding, words);
 }
 
-void describe_gpu_behind_death(struct finding *finding)
+void describe_gpu_behind_death(struct finding *finding, struct words *words)
 {
 	const struct finding *error = finding->caused_by;
 	const struct gpu_event *event = &error->gpu.event;
-	struct words *words = &finding->words;
 	bool own_fault = finding->cause != CAUSE_GAVE_UP && finding->cause != CAUSE_ABORT &&
 			 finding->cause != CAUSE_UNKNOWN;
 

@@ -275,12 +275,10 @@ void describe_time_left(const struct limit_evidence *evidence, struct words *wor
 			 DURATION(evidence->time_left_ns));
 }
 
-static void describe_limit(struct finding *finding)
+static void describe_limit(struct finding *finding, struct words *words)
 {
-	struct words *words = &finding->words;
-
 	if (finding->cause == CAUSE_CGROUP_MEMORY) {
-		describe_filling_cgroup(finding);
+		describe_filling_cgroup(finding, words);
 		return;
 	}
 	if (finding->kind == KIND_NEAR_LIMIT) {

@@ -142,10 +142,8 @@ static void advise_on_place(const struct finding *finding, struct words *words)
 	}
 }
 
-void describe_logged_crash(struct finding *finding)
+void describe_logged_crash(struct finding *finding, struct words *words)
 {
-	struct words *words = &finding->words;
-
 	set_text(words->summary, "crashed: ");
 	describe_error_code(&finding->crash, words);
 	if (finding->crash.logged.trap[0])
@@ -154,7 +152,7 @@ void describe_logged_crash(struct finding *finding)
 		describe_page_fault(finding, words);
 	advise_on_place(finding, words);
 	if (finding->caused_by)
-		describe_gpu_behind_death(finding);
+		describe_gpu_behind_death(finding, words);
 }
 
 /* A container's or a session's cgroup has another name each time, so the command names what outlives it. */
@@ -172,9 +170,8 @@ static void add_cgroup_target(const char *cgroup, struct words *words)
 }
 
 /* Returns what it would show. */
-static const char *choose_command(struct finding *finding)
+static const char *choose_command(struct finding *finding, struct words *words)
 {
-	struct words *words = &finding->words;
 	const char *module =
 		finding->kind == KIND_CRASH && finding->stack ? finding->stack->names->module : NULL;
 
@@ -201,11 +198,9 @@ static const char *choose_command(struct finding *finding)
 					   : "the code that touched the memory";
 }
 
-void describe_command(struct finding *finding)
+void describe_command(struct finding *finding, struct words *words)
 {
-	struct words *words = &finding->words;
-
-	set_text(words->command_gain, "%s", choose_command(finding));
+	set_text(words->command_gain, "%s", choose_command(finding, words));
 	set_text(words->plain_advice, "%s", words->advice);
 	set_text(words->advice, "%.*s; to catch the rest next time, run `%s`.",
 		 (int)strlen(words->plain_advice) - 1, words->plain_advice, words->command);

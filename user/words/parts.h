@@ -6,9 +6,9 @@
 #include "user/words/stacks.h"
 
 struct kind_words {
-	/* Leaves in `summary` what follows the name of the process, and a space after each sentence of
-	 * `reading`. */
-	void (*describe)(struct finding *finding);
+	/* `words` are the finding's own. Leaves in `summary` what follows the name of the process, and a
+	 * space after each sentence of `reading`. */
+	void (*describe)(struct finding *finding, struct words *words);
 	void (*add_rows)(struct sheet *sheet, const struct finding *finding, bool foretold);
 };
 
@@ -22,12 +22,12 @@ void add_limit_rows(struct sheet *sheet, const struct finding *limit, const stru
 		    bool foretold);
 
 void describe_time_left(const struct limit_evidence *evidence, struct words *words);
-void describe_filling_cgroup(struct finding *finding);
+void describe_filling_cgroup(struct finding *finding, struct words *words);
 void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding);
-void describe_logged_crash(struct finding *finding);
-void describe_command(struct finding *finding);
-void describe_bad_access(struct finding *finding);
-void describe_gpu_behind_death(struct finding *finding);
+void describe_logged_crash(struct finding *finding, struct words *words);
+void describe_command(struct finding *finding, struct words *words);
+void describe_bad_access(struct finding *finding, struct words *words);
+void describe_gpu_behind_death(struct finding *finding, struct words *words);
 void summary_sheet(struct sheet *sheet, const struct finding *finding, bool death_told);
 
 /* "write", "read", "jump" or "access". */

@@ -79,11 +79,10 @@ static void blame_the_machine(const struct oom_evidence *oom, struct words *word
 	}
 }
 
-static void read_logged_kill(struct finding *finding)
+static void read_logged_kill(struct finding *finding, struct words *words)
 {
 	const struct oom_evidence *oom = &finding->oom;
 	const struct oom_task *biggest = oom->extras.biggest;
-	struct words *words = &finding->words;
 
 	if (oom->extras.by_request) {
 		add_text(words->summary, ", on request (SysRq f)");
@@ -112,10 +111,9 @@ static void read_logged_kill(struct finding *finding)
 		blame_the_machine(oom, words);
 }
 
-static void describe_victim(struct finding *finding)
+static void describe_victim(struct finding *finding, struct words *words)
 {
 	const struct oom_evidence *oom = &finding->oom;
-	struct words *words = &finding->words;
 
 	if (is_impersonal(finding)) {
 		set_text(words->summary,
@@ -132,12 +130,11 @@ static void describe_victim(struct finding *finding)
 	}
 }
 
-static void describe_cgroup_limit(struct finding *finding)
+static void describe_cgroup_limit(struct finding *finding, struct words *words)
 {
 	static const char *const counters[CGROUP_COUNTERS] = {"memory", "memory and swap", "kernel memory"};
 	const struct oom_evidence *oom = &finding->oom;
 	const char *own_cgroup = finding->process.cgroup;
-	struct words *words = &finding->words;
 	bool ancestor = own_cgroup && oom->limit_cgroup[0] && strcmp(own_cgroup, oom->limit_cgroup) != 0 &&
 			starts_with(own_cgroup, oom->limit_cgroup);
 
@@ -163,14 +160,13 @@ static void describe_cgroup_limit(struct finding *finding)
 	}
 }
 
-static void describe_oom_kill(struct finding *finding)
+static void describe_oom_kill(struct finding *finding, struct words *words)
 {
 	const struct oom_evidence *oom = &finding->oom;
-	struct words *words = &finding->words;
 
-	describe_victim(finding);
+	describe_victim(finding, words);
 	if (finding->cause == CAUSE_CGROUP) {
-		describe_cgroup_limit(finding);
+		describe_cgroup_limit(finding, words);
 	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
 		add_text(words->summary, ": the NUMA nodes that its %s allows ran out of memory",
 			 finding->cause == CAUSE_CPUSET ? "cpuset" : "memory policy");
@@ -188,7 +184,7 @@ static void describe_oom_kill(struct finding *finding)
 		advise_using_less(finding, ADD_MEMORY);
 	}
 	if (finding_is_from_log(finding))
-		read_logged_kill(finding);
+		read_logged_kill(finding, words);
 	if (oom->bystander)
 		add_text(words->reading,
 			 "Another process was chosen, and memory.oom.group took this one with it. ");
@@ -197,10 +193,9 @@ static void describe_oom_kill(struct finding *finding)
 			 "memory.oom.group is set, so every process of the group is killed. ");
 }
 
-void describe_filling_cgroup(struct finding *finding)
+void describe_filling_cgroup(struct finding *finding, struct words *words)
 {
 	const struct limit_evidence *limit = &finding->limit;
-	struct words *words = &finding->words;
 
 	set_text(words->summary, "is in a cgroup that has used %u%% of its memory limit of %s",
 		 percent(limit->used, limit->limit), BYTES(limit->limit));
@@ -212,10 +207,9 @@ void describe_filling_cgroup(struct finding *finding)
 	describe_time_left(limit, words);
 }
 
-static void describe_killed(struct finding *finding)
+static void describe_killed(struct finding *finding, struct words *words)
 {
 	const struct killed_evidence *killed = &finding->killed;
-	struct words *words = &finding->words;
 
 	set_text(words->summary, "was killed by %s, with %s", LABEL(&killed->sender),
 		 signal_name(killed->signal).text);
@@ -233,10 +227,9 @@ static void describe_killed(struct finding *finding)
 	}
 }
 
-static void describe_thrashing(struct finding *finding)
+static void describe_thrashing(struct finding *finding, struct words *words)
 {
 	const struct thrashing_evidence *thrashing = &finding->thrashing;
-	struct words *words = &finding->words;
 
 	if (thrashing->limit)
 		set_text(words->summary, "is thrashing at its cgroup's memory limit of %s",

@@ -97,7 +97,7 @@ void describe(struct finding *finding)
 	char headline[320];
 
 	*words = (struct words){0};
-	kinds[finding->kind]->describe(finding);
+	kinds[finding->kind]->describe(finding, words);
 	if (has_unnamed_jit_frame(finding->stack) ||
 	    (finding->sites.count && has_unnamed_jit_frame(finding->sites.site->stack))) {
 		if (finding->has_perf_map)
@@ -107,7 +107,7 @@ void describe(struct finding *finding)
 	}
 	describe_gaps(finding);
 	if (finding_is_from_log(finding))
-		describe_command(finding);
+		describe_command(finding, words);
 	/* Each sentence was added with a space after it. */
 	if (ends_with(words->reading, " "))
 		words->reading[strlen(words->reading) - 1] = '\0';
