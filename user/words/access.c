@@ -54,8 +54,9 @@ static void describe_use_after_unmap(const struct finding *finding, struct words
 			 code ? "the library" : "this memory");
 }
 
-static void describe_stack_overflow(const struct crash_evidence *crash, struct words *words)
+static void describe_stack_overflow(const struct finding *finding, struct words *words)
 {
+	const struct crash_evidence *crash = &finding->crash;
 	bool main_stack = crash->around.stack.vm_flags & VM_GROWSDOWN;
 	bool at_own_limit =
 		crash->around.stack.end - crash->address + PAGE_BYTES > crash->around.rlimit_stack;
@@ -116,6 +117,9 @@ static void describe_protection(const struct finding *finding, struct words *wor
 static void describe_out_of_bounds(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
+	const struct origin *mapped = finding->origins[DEED_MAPPED];
+	const struct frame_name *maker =
+		backtrace_culprit(mapped ? origin_stack(mapped) : NULL, STACK_MAX_DEPTH);
 	bool before = crash->address < crash->area.start;
 
 	add_text(words->summary, "a %s just %s of a mapping of %s", access_noun(crash->access),
@@ -123,17 +127,13 @@ static void describe_out_of_bounds(const struct finding *finding, struct words *
 	add_text(words->reading, "The address is %s %s it. ",
 		 BYTES(before ? crash->area.start - crash->address : crash->address - crash->area.end),
 		 before ? "before" : "beyond");
-	const struct frame_name *maker =
-		finding->origins[DEED_MAPPED]
-			? backtrace_culprit(origin_stack(finding->origins[DEED_MAPPED]), STACK_MAX_DEPTH)
-			: NULL;
 
 	if (maker && !(maker->module && is_system_library(maker->module))) {
 		set_text(words->advice, "Check this code's index or length against the size that %s maps.",
-			 caller_of(finding->origins[DEED_MAPPED], "").text);
+			 caller_of(mapped, "").text);
 		return;
 	}
-	if (finding->origins[DEED_MAPPED] && !finding->origins[DEED_MAPPED]->before_trace)
+	if (mapped && !mapped->before_trace)
 		add_text(words->reading, "The program did not make that mapping, so the overrun may have "
 					 "begun in one further down. ");
 	set_text(words->advice, "Check this code's index or length against the size of its buffer.");
@@ -163,8 +163,10 @@ static void describe_wild_pointer(const struct finding *finding, struct words *w
 		 USE_A_SANITIZER);
 }
 
-static void describe_truncation(const struct crash_evidence *crash, struct words *words)
+static void describe_truncation(const struct finding *finding, struct words *words)
 {
+	const struct crash_evidence *crash = &finding->crash;
+
 	/* The kernel keeps shared anonymous memory in a file of this name, whose size is fixed. */
 	if (strcmp(crash->area.name, "dev/zero") == 0) {
 		add_text(words->summary, "it used shared anonymous memory past its first size of %s",
@@ -182,8 +184,10 @@ static void describe_truncation(const struct crash_evidence *crash, struct words
 				"place, and size a file before mapping it.");
 }
 
-static void describe_no_backing(const struct crash_evidence *crash, struct words *words)
+static void describe_no_backing(const struct finding *finding, struct words *words)
 {
+	const struct crash_evidence *crash = &finding->crash;
+
 	if (crash->around.backing == BACKING_HUGE_PAGES) {
 		add_text(words->summary, "no huge page was to be had for memory that it had mapped");
 		add_text(words->reading, "The pool is empty or a hugetlb cgroup limit was reached; /dev/shm "
@@ -204,8 +208,10 @@ static void describe_no_backing(const struct crash_evidence *crash, struct words
 		 "A mapping gets its pages when they are first touched, so mmap itself succeeded. ");
 }
 
-static void describe_unknown(const struct crash_evidence *crash, struct words *words)
+static void describe_unknown(const struct finding *finding, struct words *words)
 {
+	const struct crash_evidence *crash = &finding->crash;
+
 	set_text(words->advice, "Open a core dump in gdb, or %s.", USE_A_SANITIZER);
 	if (crash->misaligned) {
 		add_text(words->summary, "an instruction needed an aligned address, and %s is not",
@@ -235,34 +241,18 @@ static void describe_unknown(const struct crash_evidence *crash, struct words *w
 
 void describe_bad_access(struct finding *finding, struct words *words)
 {
-	const struct crash_evidence *crash = &finding->crash;
+	static void (*const by_cause[CAUSE_COUNT])(const struct finding *, struct words *) = {
+		[CAUSE_USE_AFTER_UNMAP] = describe_use_after_unmap,
+		[CAUSE_STACK_OVERFLOW] = describe_stack_overflow,
+		[CAUSE_PROTECTION] = describe_protection,
+		[CAUSE_OUT_OF_BOUNDS] = describe_out_of_bounds,
+		[CAUSE_WILD_POINTER] = describe_wild_pointer,
+		[CAUSE_FILE_TRUNCATED] = describe_truncation,
+		[CAUSE_NO_BACKING] = describe_no_backing,
+	};
 
-	switch (finding->cause) {
-	case CAUSE_USE_AFTER_UNMAP:
-		describe_use_after_unmap(finding, words);
-		break;
-	case CAUSE_STACK_OVERFLOW:
-		describe_stack_overflow(crash, words);
-		break;
-	case CAUSE_PROTECTION:
-		describe_protection(finding, words);
-		break;
-	case CAUSE_OUT_OF_BOUNDS:
-		describe_out_of_bounds(finding, words);
-		break;
-	case CAUSE_WILD_POINTER:
-		describe_wild_pointer(finding, words);
-		break;
-	case CAUSE_FILE_TRUNCATED:
-		describe_truncation(crash, words);
-		break;
-	case CAUSE_NO_BACKING:
-		describe_no_backing(crash, words);
-		break;
-	default:
-		describe_unknown(crash, words);
-	}
-	if (crash->at_edge)
+	(by_cause[finding->cause] ?: describe_unknown)(finding, words);
+	if (finding->crash.at_edge)
 		add_text(
 			words->reading,
 			"The address is right beside other memory, so an overrun of that is also possible. ");

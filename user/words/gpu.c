@@ -5,31 +5,18 @@
 
 #define SANITIZER "compute-sanitizer"
 
-struct gpu_name {
-	char text[32];
-};
-
-static struct gpu_name gpu_name(const struct gpu_event *event)
+static struct figure gpu_name(const struct gpu_event *event)
 {
-	struct gpu_name name;
-
-	set_text(name.text, "%s%s%s",
-		 event->source == GPU_SXID ? "NVSwitch"
-		 : event->pci[0]	   ? "GPU"
-					   : "a GPU",
-		 event->pci[0] ? " " : "", event->pci);
-	return name;
+	if (!event->pci[0])
+		return figure_format(event->source == GPU_SXID ? "NVSwitch" : "a GPU");
+	return figure_format("%s %s", event->source == GPU_SXID ? "NVSwitch" : "GPU", event->pci);
 }
 
-static struct gpu_name gpu_error_name(const struct gpu_event *event)
+static struct figure gpu_error_name(const struct gpu_event *event)
 {
-	struct gpu_name name;
-
 	if (gpu_event_has_number(event))
-		set_text(name.text, "%s %u", event->source == GPU_SXID ? "SXid" : "Xid", event->xid);
-	else
-		set_text(name.text, event->source == GPU_OFF_THE_BUS ? "a lost connection" : "a page fault");
-	return name;
+		return figure_format("%s %u", event->source == GPU_SXID ? "SXid" : "Xid", event->xid);
+	return figure_format(event->source == GPU_OFF_THE_BUS ? "a lost connection" : "a page fault");
 }
 
 static const char *gpu_access_noun(const struct gpu_event *event)
@@ -117,6 +104,18 @@ static void describe_access(const struct gpu_event *event, struct words *words)
 
 static void read_unexplained(struct finding *finding, struct words *words)
 {
+	static const char *const readings[GPU_SPOTS] = {
+		[GPU_IN_LIVE] = "The range there is live, which rules out an overrun, and a use after free "
+				"unless the range was made again before the fault was reported. ",
+		[GPU_IN_RESERVATION] =
+			"The address is in a live range, but no memory was seen to be mapped at it. ",
+		[GPU_IN_FREED_LATER] =
+			"The range there was freed only after the fault, so that is not the cause. ",
+		[GPU_NEAR_FREED] = "The address is in no range, but near one that was freed: perhaps an "
+				   "overrun from a stale pointer. ",
+		[GPU_IN_EARLIER_SPACE] = "The process has opened UVM again since it made the range there. If "
+					 "it closed the first descriptor, the range went with it. ",
+	};
 	const struct gpu_evidence *gpu = &finding->gpu;
 
 	if (gpu->refusal == GPU_NOT_THE_PROGRAMS) {
@@ -127,22 +126,8 @@ static void read_unexplained(struct finding *finding, struct words *words)
 		add_text(words->reading, "The address was good, but memory ran out. ");
 		set_text(words->advice,
 			 "Use less managed memory, or leave more of the GPU's and the host's free.");
-	} else if (gpu->spot == GPU_IN_LIVE) {
-		add_text(words->reading,
-			 "The range there is live, which rules out an overrun, and a use after free "
-			 "unless the range was made again before the fault was reported. ");
-	} else if (gpu->spot == GPU_IN_RESERVATION) {
-		add_text(words->reading,
-			 "The address is in a live range, but no memory was seen to be mapped at it. ");
-	} else if (gpu->spot == GPU_IN_FREED_LATER) {
-		add_text(words->reading,
-			 "The range there was freed only after the fault, so that is not the cause. ");
-	} else if (gpu->spot == GPU_NEAR_FREED) {
-		add_text(words->reading, "The address is in no range, but near one that was freed: perhaps "
-					 "an overrun from a stale pointer. ");
-	} else if (gpu->spot == GPU_IN_EARLIER_SPACE) {
-		add_text(words->reading, "The process has opened UVM again since it made the range there. If "
-					 "it closed the first descriptor, the range went with it. ");
+	} else if (readings[gpu->spot]) {
+		add_text(words->reading, "%s", readings[gpu->spot]);
 	} else if (gpu->spot == GPU_PAST_RANGE || gpu->spot == GPU_BEFORE_RANGE) {
 		add_text(words->reading, "It may be an overrun of the range beside it. ");
 		finding->gaps |= GAP_OLDER_GPU_RANGES;
@@ -300,26 +285,21 @@ void describe_gpu_behind_death(struct finding *finding, struct words *words)
 	const struct gpu_event *event = &error->gpu.event;
 	bool own_fault = finding->cause != CAUSE_GAVE_UP && finding->cause != CAUSE_ABORT &&
 			 finding->cause != CAUSE_UNKNOWN;
+	bool of_child = error->gpu.owner_parent_host_pid == finding->process.host_pid;
 
-	if (own_fault) {
-		add_text(words->summary, ", likely because of ");
-	} else {
-		set_text(words->summary, "%s, likely because of ",
-			 finding->cause == CAUSE_GAVE_UP ? "gave up" : "crashed");
+	if (!own_fault) {
+		set_text(words->summary, finding->cause == CAUSE_GAVE_UP ? "gave up" : "crashed");
+		words->reading[0] = '\0';
 		set_text(words->advice, "%s",
 			 error->words.command[0] ? error->words.plain_advice : error->words.advice);
 	}
-	add_text(words->summary, "%s on %s", gpu_error_name(event).text, gpu_name(event).text);
-	if (!own_fault)
-		words->reading[0] = '\0';
+	add_text(words->summary, ", likely because of %s on %s", gpu_error_name(event).text,
+		 gpu_name(event).text);
 	if (event->host_pid && event->host_pid != finding->process.host_pid && !error->gpu.whole_card &&
 	    !error->gpu.bystander)
 		add_text(words->reading,
 			 "The error was on a channel of its %s, and it had the GPU open too%s. ",
-			 error->gpu.owner_parent_host_pid == finding->process.host_pid ? "child" : "parent",
-			 error->gpu.owner_parent_host_pid == finding->process.host_pid
-				 ? ""
-				 : ", as under a profiler");
+			 of_child ? "child" : "parent", of_child ? "" : ", as under a profiler");
 	else if (event->host_pid != finding->process.host_pid || error->gpu.bystander)
 		add_text(words->reading, "It had the GPU open. ");
 	add_text(words->reading,

@@ -173,46 +173,38 @@ static void advise_on_holder(const struct site *holder, const char *otherwise, s
 
 static const char *fixed_advice(const struct finding *limit)
 {
-	const struct limit_evidence *evidence = &limit->limit;
+	static const char *const by_cause[CAUSE_COUNT] = {
+		[CAUSE_FRAGMENTATION] = "Reserve the large range at start-up, map it in smaller pieces, or "
+					"use a 64-bit address space.",
+		[CAUSE_OVERSIZE] = "Unless the program is probing, check how it computes this size: a "
+				   "negative or overflowed number is the usual reason.",
+		[CAUSE_RLIMIT_MEMLOCK] = "Raise ulimit -l (LimitMEMLOCK= in systemd, --ulimit memlock in "
+					 "Docker), or grant CAP_IPC_LOCK.",
+		[CAUSE_OVERCOMMIT] = "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
+				     "vm.overcommit_memory=1.",
+		[CAUSE_GPU_MEMORY] = "See with nvidia-smi who else holds memory on that GPU, and use smaller "
+				     "batches or free buffers sooner.",
+		[CAUSE_HUGETLB] = "Raise vm.nr_hugepages, or fall back to ordinary pages.",
+		[CAUSE_UNMAPPED_RANGE] = "Unless the program is probing, stop it from using this range after "
+					 "part of it is unmapped.",
+		[CAUSE_HEAP_BLOCKED] = "Place that mapping elsewhere, or fall back to mmap when brk fails, "
+				       "as glibc's malloc does.",
+	};
+	const struct call_request *request = &limit->limit.request;
 
-	switch (limit->cause) {
-	case CAUSE_FRAGMENTATION:
-		return "Reserve the large range at start-up, map it in smaller pieces, or use a 64-bit "
-		       "address space.";
-	case CAUSE_OVERSIZE:
-		return "Unless the program is probing, check how it computes this size: a negative or "
-		       "overflowed "
-		       "number is the usual reason.";
-	case CAUSE_RLIMIT_MEMLOCK:
-		return "Raise ulimit -l (LimitMEMLOCK= in systemd, --ulimit memlock in Docker), or grant "
-		       "CAP_IPC_LOCK.";
-	case CAUSE_OVERCOMMIT:
-		if (evidence->overcommit_mode == OVERCOMMIT_STRICT)
-			return "Raise vm.overcommit_ratio, add swap, or set vm.overcommit_memory=0.";
-		if (evidence->request.call == CALL_MMAP && !(evidence->request.flags & MAP_ANONYMOUS))
-			return "Map the file read-only, with MAP_SHARED or with MAP_NORESERVE, or set "
-			       "vm.overcommit_memory=1.";
-		return "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
+	if (limit->cause == CAUSE_OVERCOMMIT && limit->limit.overcommit_mode == OVERCOMMIT_STRICT)
+		return "Raise vm.overcommit_ratio, add swap, or set vm.overcommit_memory=0.";
+	if (limit->cause == CAUSE_OVERCOMMIT && request->call == CALL_MMAP &&
+	    !(request->flags & MAP_ANONYMOUS))
+		return "Map the file read-only, with MAP_SHARED or with MAP_NORESERVE, or set "
 		       "vm.overcommit_memory=1.";
-	case CAUSE_GPU_MEMORY:
-		return "See with nvidia-smi who else holds memory on that GPU, and use smaller batches or "
-		       "free buffers sooner.";
-	case CAUSE_HUGETLB:
-		return "Raise vm.nr_hugepages, or fall back to ordinary pages.";
-	case CAUSE_UNMAPPED_RANGE:
-		return "Unless the program is probing, stop it from using this range after part of it is "
-		       "unmapped.";
-	case CAUSE_HEAP_BLOCKED:
-		return "Place that mapping elsewhere, or fall back to mmap when brk fails, as glibc's malloc "
-		       "does.";
-	default:
-		if (cannot_grow_in_place(&evidence->request))
-			return "Pass MREMAP_MAYMOVE, unless the program has a fallback.";
-		if (evidence->request.error == ENOMEM)
-			return "Look for a refusal by the file's driver, a seccomp filter or a security "
-			       "module.";
-		return "Correct the call, and compare its result with MAP_FAILED before using it.";
-	}
+	if (by_cause[limit->cause])
+		return by_cause[limit->cause];
+	if (cannot_grow_in_place(request))
+		return "Pass MREMAP_MAYMOVE, unless the program has a fallback.";
+	if (request->error == ENOMEM)
+		return "Look for a refusal by the file's driver, a seccomp filter or a security module.";
+	return "Correct the call, and compare its result with MAP_FAILED before using it.";
 }
 
 void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words)

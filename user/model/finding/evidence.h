@@ -164,6 +164,7 @@ enum gpu_spot {
 	GPU_IN_LIVE,
 	GPU_PAST_RANGE,
 	GPU_BEFORE_RANGE,
+	GPU_SPOTS,
 };
 
 enum gpu_memory {
