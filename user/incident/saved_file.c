@@ -98,14 +98,13 @@ static size_t take_object(struct reader *reader, const char *text, size_t length
 		return 0;
 	json_tokener_reset(reader->tokener);
 
-	json_object *line = json_tokener_parse_ex(reader->tokener, text, (int)length), *schema = NULL;
+	json_object *line = json_tokener_parse_ex(reader->tokener, text, (int)length);
 	size_t taken = json_tokener_get_parse_end(reader->tokener);
-	bool ours = json_object_object_get_ex(line, "schema", &schema) &&
-		    json_object_get_int64(schema) >= JSON_SCHEMA &&
-		    json_object_object_get_ex(line, "type", NULL);
+	int64_t schema = json_object_get_int64(json_object_object_get(line, "schema"));
+	bool ours = schema >= JSON_SCHEMA && json_object_object_get_ex(line, "type", NULL);
 
-	if (ours && json_object_get_int64(schema) > JSON_SCHEMA) {
-		reader->newer_schema = json_object_get_int64(schema);
+	if (ours && schema > JSON_SCHEMA) {
+		reader->newer_schema = schema;
 		reader->trace->newer_lines++;
 	} else if (ours) {
 		take_ours(reader->trace, line, taken + containers * BYTES_A_CONTAINER);
@@ -206,8 +205,7 @@ static void explain_refusal(const struct reader *reader, const char *name)
 {
 	if (reader->newer_schema)
 		complain("%s has schema %lld, and memtrace " MEMTRACE_VERSION
-			 " reads only %d; use the memtrace "
-			 "that wrote it, or a later one",
+			 " reads only %d; use the memtrace that wrote it, or a later one",
 			 name, (long long)reader->newer_schema, JSON_SCHEMA);
 	else if (!reader->first_foreign && !reader->trace->long_lines)
 		complain("%s is empty; record a trace with: memtrace --json -o FILE -- COMMAND", name);
@@ -218,14 +216,11 @@ static void explain_refusal(const struct reader *reader, const char *name)
 	else if (reader->first_foreign == '{')
 		complain("%s has no whole line of memtrace's JSON; give what --json wrote, one object a line "
 			 "(jq -c undoes indenting, and jq -c '.[]' an array), or for a journal run: memtrace "
-			 "explain --json FILE | "
-			 "memtrace "
-			 "report - -o PAGE.html",
+			 "explain --json FILE | memtrace report - -o PAGE.html",
 			 name);
 	else
 		complain("%s is not what memtrace --json writes; for a kernel log, run: memtrace explain "
-			 "--json "
-			 "FILE | memtrace report - -o PAGE.html",
+			 "--json FILE | memtrace report - -o PAGE.html",
 			 name);
 }
 

@@ -7,7 +7,7 @@
 #include "user/output/json/write.h"
 
 /* `wall` is 0 where the time is unknown. */
-static json_object *begin_line_at(const char *type, uint64_t wall)
+static json_object *begin_line(const char *type, uint64_t wall)
 {
 	json_object *line = json_object_new_object();
 
@@ -16,11 +16,6 @@ static json_object *begin_line_at(const char *type, uint64_t wall)
 	if (wall)
 		put_text(line, "time", date_figure(wall).text);
 	return line;
-}
-
-static json_object *begin_line(const char *type, uint64_t time_ns)
-{
-	return begin_line_at(type, wall_ns(time_ns));
 }
 
 static void end_line(const struct output *output, json_object *line)
@@ -41,7 +36,7 @@ static void end_line(const struct output *output, json_object *line)
 
 static void write_start(const struct output *output, const struct trace_start *start)
 {
-	json_object *line = begin_line("ready", monotonic_ns());
+	json_object *line = begin_line("ready", wall_ns(monotonic_ns()));
 	json_object *probes = json_object_new_array(), *degraded = json_object_new_array();
 
 	for (const struct hook_state *hook = start->hooks; hook < start->hooks + start->hook_count; hook++) {
@@ -66,7 +61,7 @@ static void write_start(const struct output *output, const struct trace_start *s
 static void write_finding(const struct output *output, const struct finding *finding,
 			  const struct delivery *delivery)
 {
-	json_object *line = begin_line_at(finding->kind == KIND_SUMMARY ? "process" : "finding", 0);
+	json_object *line = begin_line(finding->kind == KIND_SUMMARY ? "process" : "finding", 0);
 
 	put_finding(line, finding);
 	end_line(output, line);
@@ -74,7 +69,7 @@ static void write_finding(const struct output *output, const struct finding *fin
 
 static void write_repeat(const struct output *output, const struct finding *finding, bool in_report)
 {
-	json_object *line = begin_line("repeat", monotonic_ns());
+	json_object *line = begin_line("repeat", wall_ns(monotonic_ns()));
 
 	put_text(line, "id", finding->id);
 	put_number(line, "count", finding->count);
@@ -85,7 +80,7 @@ static void write_call(const struct output *output, const struct identity *proce
 		       const struct call_event *call)
 {
 	const struct call_request *request = &call->request;
-	json_object *line = begin_line("event", call->header.time_ns);
+	json_object *line = begin_line("event", wall_ns(call->header.time_ns));
 
 	put_nonzero(line, "pid", process->pid);
 	put_nonzero(line, "tid", call->header.tid);
@@ -101,7 +96,7 @@ static void write_call(const struct output *output, const struct identity *proce
 
 static void write_end(const struct output *output, const struct trace_end *end)
 {
-	json_object *line = begin_line("end", monotonic_ns());
+	json_object *line = begin_line("end", wall_ns(monotonic_ns()));
 
 	put_number(line, "events", end->events);
 	put_number(line, "lost", end->lost);
@@ -110,7 +105,7 @@ static void write_end(const struct output *output, const struct trace_end *end)
 
 static void write_tally(const struct output *output, const struct log_tally *tally)
 {
-	json_object *line = begin_line_at("end", 0);
+	json_object *line = begin_line("end", 0);
 
 	put_number(line, "events", tally->findings);
 	put_number(line, "lost", tally->long_lines);

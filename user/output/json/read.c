@@ -10,9 +10,8 @@
 
 json_object *json_member(json_object *object, const char *key, json_type type)
 {
-	json_object *value = NULL;
+	json_object *value = json_object_object_get(object, key);
 
-	(void)json_object_object_get_ex(object, key, &value);
 	return json_object_is_type(value, type) ? value : NULL;
 }
 
@@ -31,9 +30,7 @@ static bool as_number(json_object *value, double *number)
 
 static bool real_at(json_object *object, const char *key, double *number)
 {
-	json_object *value = NULL;
-
-	return json_object_object_get_ex(object, key, &value) && as_number(value, number);
+	return as_number(json_object_object_get(object, key), number);
 }
 
 uint64_t json_number(json_object *object, const char *key, uint64_t otherwise)
@@ -94,28 +91,6 @@ static bool is_nested(json_object *value)
 	return json_object_is_type(value, json_type_object) || json_object_is_type(value, json_type_array);
 }
 
-static void read_fields(struct finding *finding, const char *path, json_object *value, unsigned depth);
-
-/* Plain values first, so that no large unknown object can push out a summary. */
-static void read_members(struct finding *finding, const char *path, json_object *object, unsigned depth)
-{
-	struct json_object_iterator end = json_object_iter_end(object);
-	char key[KEY_SIZE];
-
-	for (int nested = 0; nested < 2; nested++) {
-		for (struct json_object_iterator at = json_object_iter_begin(object);
-		     !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
-			const char *name = json_object_iter_peek_name(&at);
-			json_object *value = json_object_iter_peek_value(&at);
-
-			if (is_nested(value) != nested || is_read_apart(name))
-				continue;
-			set_text(key, "%s%s%s", path, depth ? "." : "", name);
-			read_fields(finding, key, value, depth + 1);
-		}
-	}
-}
-
 static void read_fields(struct finding *finding, const char *path, json_object *value, unsigned depth)
 {
 	char key[KEY_SIZE];
@@ -123,7 +98,15 @@ static void read_fields(struct finding *finding, const char *path, json_object *
 	if (!is_nested(value)) {
 		add_field(finding, path, value);
 	} else if (depth < DEEPEST_FIELD && json_object_is_type(value, json_type_object)) {
-		read_members(finding, path, value, depth);
+		/* Plain values first, so that no large unknown object can push out a summary. */
+		for (int nested = 0; nested < 2; nested++) {
+			json_object_object_foreach(value, name, member) {
+				if (is_nested(member) != nested || is_read_apart(name))
+					continue;
+				set_text(key, "%s%s%s", path, depth ? "." : "", name);
+				read_fields(finding, key, member, depth + 1);
+			}
+		}
 	} else if (depth < DEEPEST_FIELD) {
 		for (size_t i = 0; i < length_of(value, SAVED_MAX_SITES); i++) {
 			set_text(key, "%s.%zu", path, i + 1);

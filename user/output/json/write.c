@@ -2,6 +2,7 @@
 
 #include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
+#include "user/output/json/read.h"
 
 void put(json_object *object, const char *key, json_object *value)
 {
@@ -42,7 +43,7 @@ static json_object *add_entry(json_object *object, const char *key)
 {
 	json_object *entry = json_object_new_object();
 
-	if (!json_object_is_type(json_object_object_get(object, key), json_type_array))
+	if (!json_member(object, key, json_type_array))
 		put(object, key, json_object_new_array());
 	(void)json_object_array_add(json_object_object_get(object, key), entry);
 	return entry;
@@ -178,25 +179,23 @@ static void put_layout(json_object *object, const struct layout *layout)
 	put_sites(object, &layout->sites);
 }
 
-static json_object *part_of(json_object *object, const char *key)
-{
-	json_object *part = json_object_object_get(object, key);
-
-	return json_object_is_type(part, json_type_object) ? part : NULL;
-}
-
 void put_finding(json_object *line, const struct finding *finding)
 {
 	put_facts(line, finding);
-	if (finding->kind != KIND_SUMMARY && !part_of(line, "evidence"))
+
+	json_object *evidence = json_member(line, "evidence", json_type_object);
+	json_object *history = json_member(line, "history", json_type_object);
+	json_object *layout = json_member(line, "layout", json_type_object);
+
+	if (finding->kind != KIND_SUMMARY && !evidence)
 		put(line, "evidence", json_object_new_object());
 	for (enum deed deed = 0; deed < DEEDS; deed++)
-		put_stack(part_of(part_of(line, "evidence"), deed_key(deed)), finding->deeds[deed].stack,
+		put_stack(json_member(evidence, deed_key(deed), json_type_object), finding->deeds[deed].stack,
 			  SIZE_MAX);
 	put_stack(line, finding->stack, SIZE_MAX);
 	put_sites(line, &finding->sites);
-	if (part_of(line, "history"))
-		put_samples(part_of(line, "history"), finding);
-	if (part_of(line, "layout"))
-		put_layout(part_of(line, "layout"), &finding->layout);
+	if (history)
+		put_samples(history, finding);
+	if (layout)
+		put_layout(layout, &finding->layout);
 }
