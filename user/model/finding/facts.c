@@ -40,67 +40,55 @@ static uint64_t range_start(const struct finding *finding, struct member end)
 	return load(finding, (struct member){end.at - end.size, end.size});
 }
 
-static void set_number(struct fact *fact, uint64_t number)
+/* Returns whether there is anything to state. */
+static bool state(struct fact *fact, const char *key, enum fact_form form, const char *text)
 {
-	fact->form = FACT_NUMBER;
-	fact->number = (double)smaller(number, LARGEST_EXACT_NUMBER);
-	set_text(fact->text, "%" PRIu64, (uint64_t)fact->number);
+	fact->key = key;
+	fact->form = form;
+	fact->number = form == FACT_NUMBER ? strtod(text, NULL) : 0;
+	set_text(fact->text, "%s", text);
+	return fact->text[0];
 }
 
 static bool state_field(const struct finding *finding, const struct field *field, struct fact *fact)
 {
 	uint64_t value = load(finding, field->member);
+	const char *key = field->key;
 
 	if ((field->when && !field->when(finding)) ||
 	    !(field->known.size ? load(finding, field->known) : field->always || value))
 		return false;
-	fact->key = field->key;
-	fact->form = FACT_TEXT;
-	fact->number = 0;
 	switch (field->type) {
 	case FIELD_TEXT:
-		set_text(fact->text, "%s", (const char *)finding + field->member.at);
-		break;
+		return state(fact, key, FACT_TEXT, (const char *)finding + field->member.at);
 	case FIELD_STRING:
-		set_text(fact->text, "%s", (const char *)(uintptr_t)value);
-		break;
+		return state(fact, key, FACT_TEXT, (const char *)(uintptr_t)value);
 	case FIELD_NAME:
-		set_text(fact->text, "%s", field->name((unsigned)value) ?: "");
-		break;
+		return state(fact, key, FACT_TEXT, field->name((unsigned)value) ?: "");
 	case FIELD_ADDRESS:
-		set_text(fact->text, "%s", ADDRESS(value));
-		break;
+		return state(fact, key, FACT_TEXT, ADDRESS(value));
 	case FIELD_DATE:
-		set_text(fact->text, "%s", date_figure(value).text);
-		break;
+		return state(fact, key, FACT_TEXT, date_figure(value).text);
 	case FIELD_FLAG:
-		fact->form = FACT_FLAG;
-		set_text(fact->text, "true");
-		break;
-	case FIELD_NUMBER:
-		set_number(fact, value);
-		break;
+		return state(fact, key, FACT_FLAG, "true");
+	case FIELD_SECONDS:
+		return state(fact, key, FACT_NUMBER, figure_format("%.6f", (double)value / SECOND).text);
 	case FIELD_LENGTH:
-		set_number(fact, value - range_start(finding, field->member));
+		value -= range_start(finding, field->member);
 		break;
 	case FIELD_MILLISECONDS:
-		set_number(fact, value / MILLISECOND);
+		value /= MILLISECOND;
 		break;
-	case FIELD_SECONDS:
-		fact->form = FACT_NUMBER;
-		fact->number = (double)value / SECOND;
-		set_text(fact->text, "%.6f", fact->number);
+	case FIELD_NUMBER:
 		break;
 	}
-	return fact->text[0];
+	return state(fact, key, FACT_NUMBER,
+		     figure_format("%" PRIu64, smaller(value, LARGEST_EXACT_NUMBER)).text);
 }
 
 static void state_saved(const struct saved_fact *saved, struct fact *fact)
 {
-	fact->key = saved->key;
-	fact->form = saved->form;
-	fact->number = saved->form == FACT_NUMBER ? strtod(saved->text, NULL) : 0;
-	set_text(fact->text, "%s", saved->text);
+	state(fact, saved->key, saved->form, saved->text);
 }
 
 static const struct field *next_field(enum kind kind, struct fact_cursor *cursor)
