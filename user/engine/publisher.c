@@ -205,6 +205,13 @@ void publish_repeats(struct publisher *publisher, struct fold *fold, const struc
 	delivery->told_ns = now;
 }
 
+void publish_all_repeats(struct publisher *publisher, struct fold *list, const struct finding *death,
+			 bool final)
+{
+	for (; list; list = list->next)
+		publish_repeats(publisher, list, death, final);
+}
+
 void publish_death(struct publisher *publisher, struct process *process, struct finding *death)
 {
 	struct fold *fold;
@@ -218,8 +225,7 @@ void publish_death(struct publisher *publisher, struct process *process, struct 
 		publish_repeats(publisher, fold, death, true);
 		tell_fold(publisher, process, fold);
 	}
-	LL_FOREACH(process->folds, fold)
-		publish_repeats(publisher, fold, death, true);
+	publish_all_repeats(publisher, process->folds, death, true);
 	publish(publisher, process, death);
 	process->death_told = true;
 }

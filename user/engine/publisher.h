@@ -35,6 +35,8 @@ void publish_count(struct publisher *publisher, const struct fold *fold, uint64_
 
 /* `death` is the finding that comes next, or NULL. Without `final`, repeats are told ever more rarely. */
 void publish_repeats(struct publisher *publisher, struct fold *fold, const struct finding *death, bool final);
+void publish_all_repeats(struct publisher *publisher, struct fold *list, const struct finding *death,
+			 bool final);
 
 /* After the failure behind it, and the last repeats of its process. */
 void publish_death(struct publisher *publisher, struct process *process, struct finding *death);

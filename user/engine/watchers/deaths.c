@@ -63,7 +63,6 @@ static bool find_death(const struct watch *watch, struct process *process, const
 static void on_process_exit(const struct watch *watch, struct process *process, const void *data)
 {
 	const struct exit_event *exit = data;
-	struct fold *fold;
 
 	if (exit->status && !process->death_told) {
 		struct finding finding = finding_about(process, exit->header.time_ns);
@@ -72,8 +71,7 @@ static void on_process_exit(const struct watch *watch, struct process *process, 
 			publish_death(watch->publisher, process, &finding);
 		finding_release(&finding);
 	}
-	LL_FOREACH(process->folds, fold)
-		publish_repeats(watch->publisher, fold, NULL, true);
+	publish_all_repeats(watch->publisher, process->folds, NULL, true);
 }
 
 const struct watcher deaths_watcher = {.on = {[EVENT_ARRIVAL] = on_arrival,

@@ -163,11 +163,8 @@ static void on_failure(const struct watch *watch, struct process *process, const
 
 static void tell_repeats(const struct watch *watch, struct process *process, bool final)
 {
-	struct fold *fold;
-
 	count_storms(watch, process, NULL);
-	LL_FOREACH(process->folds, fold)
-		publish_repeats(watch->publisher, fold, NULL, final);
+	publish_all_repeats(watch->publisher, process->folds, NULL, final);
 }
 
 static void on_program_end(const struct watch *watch, struct process *process, const void *data)

@@ -24,15 +24,6 @@ static const struct process *find_holder(const struct watch *watch, const struct
 	return child ?: owner;
 }
 
-static void tell_repeats(const struct watch *watch, struct fold *episode, bool final)
-{
-	struct fold *follower;
-
-	publish_repeats(watch->publisher, episode, NULL, final);
-	LL_FOREACH(episode->followers, follower)
-		publish_repeats(watch->publisher, follower, NULL, final);
-}
-
 /* Tells their repeats, and forgets those that are over. */
 static void tend_episodes(const struct watch *watch, uint64_t now, bool final)
 {
@@ -42,7 +33,8 @@ static void tend_episodes(const struct watch *watch, uint64_t now, bool final)
 		struct fold *episode = *link;
 		bool over = count >= GPU_EPISODES_CAP || now > episode->latest_ns + GPU_EPISODE_PAUSE;
 
-		tell_repeats(watch, episode, final || over);
+		publish_repeats(watch->publisher, episode, NULL, final || over);
+		publish_all_repeats(watch->publisher, episode->followers, NULL, final || over);
 		if (over) {
 			*link = episode->next;
 			fold_free(episode);
