@@ -8,7 +8,6 @@
 #include "user/diagnose/gpu/episodes.h"
 #include "user/diagnose/gpu/gpu.h"
 #include "user/diagnose/pressure/pressure.h"
-#include "user/engine/ids.h"
 #include "user/klog/parse/crash_line.h"
 #include "user/klog/parse/gpu_log.h"
 #include "user/klog/parse/log_marker.h"
@@ -48,7 +47,6 @@ struct explainer {
 	const struct outputs *outputs;
 	explain_progress *progress;
 	void *context;
-	struct finding_ids ids;
 	struct saved_log log;
 	struct host *hosts; /* the least recently heard of first */
 	struct queued *queue;
@@ -59,7 +57,7 @@ struct explainer {
 
 static void tell(struct explainer *explainer, struct finding *finding)
 {
-	finding_ids_assign(&explainer->ids, finding);
+	finding_assign_id(finding);
 	if (finding->kind == KIND_OOM_KILL && finding->oom.extras.cgroup[0])
 		finding->process.cgroup = finding->oom.extras.cgroup;
 	finding->workload = workload_of(finding->process.cgroup);

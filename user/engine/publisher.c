@@ -131,7 +131,7 @@ static void tell_first(struct publisher *publisher, struct process *process, str
 	bool quiet = finding_is_quiet(finding);
 
 	delivery->foretold = note_warning(process, finding);
-	finding_ids_assign(&publisher->ids, finding);
+	finding_assign_id(finding);
 	publisher->totals.findings[quiet ? SEVERITY_NOTICE : larger(finding->severity, SEVERITY_WARNING)]++;
 	publisher->totals.notice_cause = quiet ? finding->cause : publisher->totals.notice_cause;
 	show(publisher, process, finding, delivery, EVERY_OUTPUT, grave ? RANK_DEATH : RANK_REPORT);

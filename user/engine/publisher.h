@@ -1,7 +1,6 @@
 /* The way out: completes a finding, and hands it to each output that wants it and has room. */
 #pragma once
 
-#include "user/engine/ids.h"
 #include "user/engine/tracker.h"
 #include "user/engine/workloads.h"
 #include "user/model/finding/ration.h"
@@ -10,7 +9,6 @@ struct publisher {
 	const struct outputs *outputs;
 	const struct tracker *tracker;
 	struct known_container *containers;
-	struct finding_ids ids;
 	struct ration ration; /* for pictures */
 	struct trace_end totals;
 	/* Whether any output does. */

@@ -1,7 +1,19 @@
 #include "user/model/finding/finding.h"
 
+#include <inttypes.h>
+#include <sys/random.h>
+
 #include "user/base/clock.h"
 #include "user/base/units.h"
+
+void finding_assign_id(struct finding *finding)
+{
+	static uint64_t run, count;
+
+	if (!count && getrandom(&run, sizeof(run), GRND_NONBLOCK) < 0)
+		run = wall_ns(monotonic_ns());
+	set_text(finding->id, "%016" PRIx64 "-%" PRIu64, run, ++count);
+}
 
 static void settle_deed(struct past_call *deed, const struct origin *origin, uint64_t now_ns)
 {

@@ -121,6 +121,9 @@ struct finding {
 	size_t saved_count;
 };
 
+/* Ids are unique across runs. */
+void finding_assign_id(struct finding *finding);
+
 /* Turns what the rules left into facts, once its stacks have their names. */
 void finding_settle(struct finding *finding);
 
