@@ -100,42 +100,38 @@ static void on_event(const struct event *event, void *context)
 
 static struct process *find_target(const struct engine *engine, uint32_t pid)
 {
-	struct process *process, *next;
-
-	HASH_ITER(hh, engine->tracker.processes, process, next)
+	for (struct process *process = engine->tracker.processes; process; process = process->hh.next)
 		if (process->identity.pid == pid)
 			return process;
 	return NULL;
 }
 
-static int name_subject(const struct engine *engine, char *subject, size_t size)
+static int name_subject(struct engine *engine)
 {
 	const struct trace_settings *settings = &engine->settings;
+	size_t descendants = subtract_capped(engine->tracker.live_processes, settings->pid_count);
 	char name[256];
 
 	text_clean(name, sizeof(name), settings->command ?: settings->probes.cgroup ?: "", sizeof(name));
 	if (settings->command)
-		text_format(subject, size, "%s[%u]", name, settings->pids[0]);
+		set_text(engine->subject, "%s[%u]", name, settings->pids[0]);
 	else if (settings->probes.cgroup)
-		text_format(subject, size, "cgroup %s", name);
+		set_text(engine->subject, "cgroup %s", name);
 	else if (!settings->pid_count)
-		text_format(subject, size, "every process");
+		set_text(engine->subject, "every process");
 	for (size_t i = 0; i < settings->pid_count; i++) {
 		const struct process *target = find_target(engine, settings->pids[i]);
 
 		if (!target)
-			return refuse(
-				ESRCH,
-				"pid %u has exited, or is a kernel thread or memtrace itself; give -p a "
-				"running program",
-				settings->pids[i]);
+			return refuse(ESRCH,
+				      "pid %u has exited, or is a kernel thread or memtrace itself; give -p "
+				      "a running program",
+				      settings->pids[i]);
 		if (!settings->command)
-			text_append(subject, size, "%s%s", i ? ", " : "", LABEL(&target->identity));
+			add_text(engine->subject, "%s%s", i ? ", " : "", LABEL(&target->identity));
 	}
-	if (settings->pid_count && engine->tracker.live_processes > settings->pid_count)
-		text_append(subject, size, " and %zu descendant%s",
-			    engine->tracker.live_processes - settings->pid_count,
-			    plural(engine->tracker.live_processes - settings->pid_count));
+	if (settings->pid_count && descendants)
+		add_text(engine->subject, " and %zu descendant%s", descendants, plural(descendants));
 	return 0;
 }
 
@@ -168,7 +164,7 @@ static int start(struct engine *engine)
 	if (error)
 		return refuse(-error, "cannot list the running processes: %s; see 'memtrace doctor'",
 			      strerror(-error));
-	error = name_subject(engine, engine->subject, sizeof(engine->subject));
+	error = name_subject(engine);
 	if (error)
 		return error;
 	tell_vitals(engine);

@@ -142,6 +142,7 @@ static void tell_first(struct publisher *publisher, struct process *process, str
 void publish(struct publisher *publisher, struct process *process, struct finding *finding)
 {
 	tell_first(publisher, process, finding, &(struct delivery){0}, finding->time_ns);
+	finding_release(finding);
 }
 
 /* A second time, it goes only to the outputs that had no room for it, and now has a death's rank. */

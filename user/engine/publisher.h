@@ -21,7 +21,7 @@ struct publisher {
 void publisher_init(struct publisher *publisher, const struct outputs *outputs,
 		    const struct tracker *tracker);
 
-/* For a finding that does not repeat. The caller releases it afterwards. */
+/* For a finding that does not repeat. Releases it, as publish_death() does. */
 void publish(struct publisher *publisher, struct process *process, struct finding *finding);
 
 /* The first of a fold is told at once, and the rest as a count. This does nothing if it has been told. */

@@ -26,9 +26,9 @@ static void forget_gpu_user(struct tracker *tracker, struct process *process)
 	process->gpu = (struct gpu_use){0};
 }
 
-static struct space *fresh_space(const struct tracker *tracker)
+static bool is_at_full_detail(const struct tracker *tracker)
 {
-	return space_new(tracker->settings->probes.detail == DETAIL_FULL);
+	return tracker->settings->probes.detail == DETAIL_FULL;
 }
 
 static void remove_process(struct tracker *tracker, struct process *process)
@@ -63,8 +63,7 @@ static void trim_exited(struct tracker *tracker)
 
 static struct process *add(struct tracker *tracker, uint32_t host_pid)
 {
-	struct process *process =
-		process_add(&tracker->processes, host_pid, tracker->settings->probes.detail == DETAIL_FULL);
+	struct process *process = process_add(&tracker->processes, host_pid, is_at_full_detail(tracker));
 
 	tracker->live_processes++;
 	tracker->seen_processes++;
@@ -89,10 +88,9 @@ static void inherit(struct tracker *tracker, struct process *child, const struct
 		child->needs_listing = tracker->some_need_listing = true;
 		return;
 	}
-	process_set_space(
-		child, event->arrival == ARRIVAL_SHARED
-			       ? space_ref(parent->space)
-			       : space_fork(parent->space, tracker->settings->probes.detail == DETAIL_FULL));
+	process_set_space(child, event->arrival == ARRIVAL_SHARED
+					 ? space_ref(parent->space)
+					 : space_fork(parent->space, is_at_full_detail(tracker)));
 	process_set_exe(child, parent->exe);
 }
 
@@ -118,7 +116,7 @@ static void begin_program(struct tracker *tracker, struct process *process)
 	forget_gpu_user(tracker, process);
 	close_descriptor(&process->perf_map);
 	process_set_exe(process, NULL);
-	process_set_space(process, fresh_space(tracker));
+	process_set_space(process, space_new(is_at_full_detail(tracker)));
 	process->found_running = process->needs_listing = false;
 }
 

@@ -69,7 +69,8 @@ static void on_process_exit(const struct watch *watch, struct process *process, 
 
 		if (find_death(watch, process, exit, &finding))
 			publish_death(watch->publisher, process, &finding);
-		finding_release(&finding);
+		else
+			finding_release(&finding);
 	}
 	publish_all_repeats(watch->publisher, process->folds, NULL, true);
 }

@@ -68,7 +68,6 @@ static void judge(const struct watch *watch, struct cgroup_watch *cgroup, struct
 	diagnose_cgroup_near_limit(cgroup, &pressure, own, &finding);
 	process->warned_cgroup = cgroup->id;
 	publish(watch->publisher, process, &finding);
-	finding_release(&finding);
 }
 
 static void on_cgroup(const struct watch *watch, struct process *process, const void *data)
@@ -94,7 +93,6 @@ static void on_near_limit(const struct watch *watch, struct process *process, co
 	}
 	diagnose_near_limit(event, &finding);
 	publish(watch->publisher, process, &finding);
-	finding_release(&finding);
 }
 
 static void begin_sweep(const struct watch *watch, struct process *process, const void *data)

@@ -45,7 +45,6 @@ static void on_oom_kill(const struct watch *watch, struct process *process, cons
 	diagnose_oom_kill(event, &machine, &report, &finding);
 	finding.stack = stack_ref(event->header.stack);
 	publish_death(watch->publisher, process, &finding);
-	finding_release(&finding);
 }
 
 const struct watcher oom_kills_watcher = {.on = {[EVENT_OOM_KILL] = on_oom_kill}};

@@ -69,7 +69,6 @@ static void decide(const struct watch *watch, struct process *process, const str
 	identity_set_thread(&finding.process, &event->header);
 	finding.stack = stack_ref(event->header.stack);
 	publish(watch->publisher, process, &finding);
-	finding_release(&finding);
 	process->thrashing_told_ns = now;
 }
 
