@@ -99,11 +99,15 @@ static void read_link(const struct finding *finding, struct words *words)
 		read_bystander(finding, words);
 }
 
-static void describe_traced_crash(struct finding *finding, struct words *words)
+static void describe_crash(struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
 	const struct finding *cause = finding->caused_by;
 
+	if (finding_is_from_log(finding)) {
+		describe_logged_crash(finding, words);
+		return;
+	}
 	set_text(words->summary, finding->cause == CAUSE_GAVE_UP ? "gave up: " : "crashed: ");
 	if (!cause) {
 		describe_unlinked(finding, words);
@@ -127,14 +131,6 @@ static void describe_traced_crash(struct finding *finding, struct words *words)
 	else if (crash->through_handler)
 		add_text(words->reading, "Its own handler caught the fault, and then exited with status %d. ",
 			 crash->ending.exit_code);
-}
-
-static void describe_crash(struct finding *finding, struct words *words)
-{
-	if (finding_is_from_log(finding))
-		describe_logged_crash(finding, words);
-	else
-		describe_traced_crash(finding, words);
 }
 
 static void add_mapping(struct sheet *sheet, const struct finding *finding)

@@ -123,11 +123,10 @@ static void read_overcommit(const struct limit_evidence *evidence, struct words 
 		add_text(words->reading, "One request may not exceed RAM plus swap. ");
 }
 
-static void read_limit(const struct finding *limit, const struct sites *sites, struct words *words)
+static void read_limit(const struct finding *limit, const struct site *holder, struct words *words)
 {
 	const struct limit_evidence *evidence = &limit->limit;
 	const struct call_request *request = &evidence->request;
-	const struct site *holder = dominant_site(sites);
 
 	if (limit->cause == CAUSE_RLIMIT_AS && request->call == CALL_MMAP && !request->prot)
 		add_text(words->reading,
@@ -158,17 +157,19 @@ static void read_limit(const struct finding *limit, const struct sites *sites, s
 			 "need not be the code that keeps the memory. ");
 }
 
-/* What to do about the code, if it can be named, and otherwise about the limit. */
-static void advise_on_holder(const struct site *holder, const char *otherwise, struct words *words)
+/* What to do about the limit, for the causes where something can be done about the code instead. */
+static const char *way_around(const struct finding *limit)
 {
-	if (holder && holder->grew_heap)
-		set_text(words->advice,
-			 "Find what keeps the heap's blocks with a heap profiler such as heaptrack, or %s.",
-			 otherwise);
-	else if (holder)
-		set_text(words->advice, "Release what %s maps, or %s.", SITE_NAME(holder), otherwise);
-	else
-		set_text(words->advice, "Map less, or %s.", otherwise);
+	if (limit->cause == CAUSE_RLIMIT_AS)
+		return "raise ulimit -v (LimitAS= in systemd); to cap RAM, use a cgroup's memory.max";
+	if (limit->cause == CAUSE_RLIMIT_DATA)
+		return "raise ulimit -d (LimitDATA= in systemd)";
+	if (limit->cause != CAUSE_ADDRESS_SPACE)
+		return NULL;
+	if (is_map_32bit(&limit->limit))
+		return "do without MAP_32BIT; more RAM will not help";
+	return limit->limit.window_end <= 4 * GIB ? "run a 64-bit build; more RAM will not help"
+						  : "reserve smaller ranges; more RAM will not help";
 }
 
 static const char *fixed_advice(const struct finding *limit)
@@ -211,38 +212,27 @@ void describe_limit_advice(const struct finding *limit, const struct sites *site
 {
 	const struct limit_evidence *evidence = &limit->limit;
 	const struct site *holder = dominant_site(sites);
+	const char *otherwise = way_around(limit);
 
-	read_limit(limit, sites, words);
+	read_limit(limit, holder, words);
 	/* When one request dwarfs what is held, the holders are not the problem. */
 	if (evidence->requested > evidence->used && limit->cause != CAUSE_MAP_COUNT)
 		holder = NULL;
-	switch (limit->cause) {
-	case CAUSE_ADDRESS_SPACE:
-		advise_on_holder(holder,
-				 is_map_32bit(evidence) ? "do without MAP_32BIT; more RAM will not help"
-				 : evidence->window_end <= 4 * GIB
-					 ? "run a 64-bit build; more RAM will not help"
-					 : "reserve smaller ranges; more RAM will not help",
-				 words);
-		break;
-	case CAUSE_RLIMIT_AS:
-		advise_on_holder(
-			holder,
-			"raise ulimit -v (LimitAS= in systemd); to cap RAM, use a cgroup's memory.max",
-			words);
-		break;
-	case CAUSE_RLIMIT_DATA:
-		advise_on_holder(holder, "raise ulimit -d (LimitDATA= in systemd)", words);
-		break;
-	case CAUSE_MAP_COUNT:
+	if (limit->cause == CAUSE_MAP_COUNT)
 		set_text(words->advice,
 			 "Raise the limit (sysctl vm.max_map_count=%llu), or have %s make fewer mappings.",
 			 (unsigned long long)larger(1048576, smaller(4 * evidence->limit, INT32_MAX)),
 			 holder ? SITE_NAME(holder) : "the program");
-		break;
-	default:
+	else if (!otherwise)
 		set_text(words->advice, "%s", fixed_advice(limit));
-	}
+	else if (holder && holder->grew_heap)
+		set_text(words->advice,
+			 "Find what keeps the heap's blocks with a heap profiler such as heaptrack, or %s.",
+			 otherwise);
+	else if (holder)
+		set_text(words->advice, "Release what %s maps, or %s.", SITE_NAME(holder), otherwise);
+	else
+		set_text(words->advice, "Map less, or %s.", otherwise);
 }
 
 static void describe_nearness(const struct finding *finding, struct words *words)

@@ -46,8 +46,7 @@ static void describe_trap(const char *trap, struct words *words)
 	static const char *const readings[][3] = {
 		{"general protection", "a general protection fault",
 		 "That is a pointer too large to be an address, as when text has overwritten it; or a "
-		 "misaligned "
-		 "vector access; or the end of an abort that could not raise its signal. "},
+		 "misaligned vector access; or the end of an abort that could not raise its signal. "},
 		{"stack segment", "a stack segment fault",
 		 "The frame pointer or the stack pointer was no address at all. "},
 		{"invalid opcode", "an invalid instruction",

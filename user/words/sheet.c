@@ -63,27 +63,22 @@ const char *holders_label(const struct sites *sites)
 						      : "Held by";
 }
 
-static void add_amount(char *row, size_t size, const struct site *site, bool by_mappings)
-{
-	text_append(row, size, "%s", site->estimated ? "about " : "");
-	if (by_mappings)
-		text_append(row, size, "%s mapping%s", COUNT(site->mappings), plural(site->mappings));
-	else if (site->grew_heap)
-		text_append(row, size, "%s of malloc heap", BYTES(site->bytes));
-	else if (site->mappings)
-		text_append(row, size, "%s in %s mapping%s", BYTES(site->bytes), COUNT(site->mappings),
-			    plural(site->mappings));
-	else
-		text_append(row, size, "%s", BYTES(site->bytes));
-	if (site->name[0] && !site->grew_heap)
-		text_append(row, size, " of %s", site->name);
-}
-
 void sheet_site(struct sheet *sheet, const char *label, const struct sites *sites, const struct site *site)
 {
-	char amount[256] = "";
+	char amount[256];
 
-	add_amount(amount, sizeof(amount), site, sites->resource == RESOURCE_MAPPINGS);
+	set_text(amount, "%s", site->estimated ? "about " : "");
+	if (sites->resource == RESOURCE_MAPPINGS)
+		add_text(amount, "%s mapping%s", COUNT(site->mappings), plural(site->mappings));
+	else if (site->grew_heap)
+		add_text(amount, "%s of malloc heap", BYTES(site->bytes));
+	else if (site->mappings)
+		add_text(amount, "%s in %s mapping%s", BYTES(site->bytes), COUNT(site->mappings),
+			 plural(site->mappings));
+	else
+		add_text(amount, "%s", BYTES(site->bytes));
+	if (site->name[0] && !site->grew_heap)
+		add_text(amount, " of %s", site->name);
 	if (site->stack)
 		sheet_row(sheet, label, "%s   %s%s", amount, site->grew_heap ? "grew the heap: " : "",
 			  backtrace_line(site->stack, site->depth, false).text);

@@ -58,14 +58,13 @@ void tally_sheet(struct sheet *sheet, const struct log_tally *tally)
 	if (tally->quoted_events)
 		add_text(sheet->headline, "; left out %s that a program wrote, and not the kernel",
 			 COUNT(tally->quoted_events));
-	if (!tally->findings)
+	if (!tally->findings && tally->lines)
 		sheet_prose(sheet, "Next",
-			    tally->lines
-				    ? "The kernel logs no abort, no failed allocation and no fault that a "
-				      "handler caught, "
-				      "and its log may have wrapped. To see those: sudo memtrace -- PROGRAM"
-				    : "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace "
-				      "explain");
+			    "The kernel logs no abort, no failed allocation and no fault that a handler "
+			    "caught, and its log may have wrapped. To see those: sudo memtrace -- PROGRAM");
+	else if (!tally->findings)
+		sheet_prose(sheet, "Next",
+			    "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace explain");
 }
 
 struct remark holders_left_out(size_t count)

@@ -53,7 +53,7 @@ static void advise_on_jit_names(struct finding *finding)
 	}
 }
 
-static void describe_gaps(struct finding *finding)
+static void describe_gaps(unsigned gaps, struct words *words)
 {
 	static const struct {
 		enum gap gap;
@@ -83,12 +83,10 @@ static void describe_gaps(struct finding *finding)
 		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
 					"range, so the code that made or freed it need not own the buffer."},
 	};
-	char *missing = finding->words.missing;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sentences); i++)
-		if (finding->gaps & sentences[i].gap)
-			text_append(missing, sizeof(finding->words.missing), "%s%s", missing[0] ? " " : "",
-				    sentences[i].text);
+		if (gaps & sentences[i].gap)
+			add_text(words->missing, "%s%s", words->missing[0] ? " " : "", sentences[i].text);
 }
 
 void describe(struct finding *finding)
@@ -105,7 +103,7 @@ void describe(struct finding *finding)
 		else
 			advise_on_jit_names(finding);
 	}
-	describe_gaps(finding);
+	describe_gaps(finding->gaps, words);
 	if (finding_is_from_log(finding))
 		describe_command(finding, words);
 	/* Each sentence was added with a space after it. */
