@@ -25,9 +25,9 @@ int main(int argc, char **argv)
 
 	if (!command)
 		return EXIT_USAGE;
-	if (options.help)
-		command_print_help(command);
-	else if (options.version)
+	if (options.version)
 		(void)puts("memtrace " MEMTRACE_VERSION);
+	else if (options.help)
+		command_print_help(command);
 	return options.help || options.version ? 0 : command->run(&options);
 }

@@ -5,7 +5,7 @@
 
 #define SAVED_MAX_INCIDENTS 1000
 #define SAVED_MAX_CHAIN 12
-#define SAVED_MAX_KEPT_BYTES (32 << 20)
+#define SAVED_MAX_KEPT_BYTES (128 << 20)
 
 enum gravity {
 	GRAVITY_NONE, /* of a summary */
@@ -21,7 +21,7 @@ struct recording {
 	char version[32];
 	char kernel[80];
 	char detail[16];
-	char limitations[1024]; /* why each missing hook is, one a line */
+	char limitations[4096]; /* why each missing hook is, one a line */
 };
 
 /* What one process went through: a death, its cause and the warnings before it. A healthy one has none. */
