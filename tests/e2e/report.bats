@@ -240,8 +240,8 @@ verdicts() {
 @test "30 MiB of the first release's findings are all kept" {
 	jq -c 'select(.kind == "crash") | . as $crash | range(30 * 1048576 / (tojson | length) | floor) as $pid
 		| $crash | .process.pid = $pid + 1 | .id = "\($pid)"' "$E2E/../fixtures/schema-1.jsonl" >many.jsonl
-	"$MEMTRACE" report --folded many.jsonl >folded 2>complaints
-	[ "$(cut -d';' -f1 folded | sort -u | wc -l)" -eq "$(wc -l <many.jsonl)" ]
+	"$MEMTRACE" report --folded many.jsonl >folded
+	[ "$(cut -d';' -f2 folded | sort -u | wc -l)" -eq "$(wc -l <many.jsonl)" ]
 }
 
 @test "the address of MAP_FAILED gets no close-up, as a wild pointer's does" {
