@@ -1,7 +1,7 @@
 /* uthash's tables and lists, with memtrace's answer to a failed allocation. */
 #pragma once
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 
 #define uthash_fatal(message) out_of_memory()
 

@@ -1,8 +1,5 @@
 #include "user/cli/dispatch.h"
 
-#include <string.h>
-
-#include "user/base/memory.h"
 #include "user/cli/commands/commands.h"
 
 static const struct command *const named[] = {&explain_command, &report_command, &top_command,

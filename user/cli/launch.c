@@ -1,18 +1,14 @@
 #include "user/cli/launch.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <nss.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user/base/memory.h"
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "user/base/memory.h"
 #include "user/base/version.h"
 #include "user/cli/dispatch.h"
 

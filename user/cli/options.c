@@ -1,10 +1,6 @@
 #include "user/cli/options.h"
 
 #include <getopt.h>
-#include <string.h>
-
-#include "user/base/memory.h"
-#include "user/base/units.h"
 
 #define DEFAULT_WARN_PERCENT 85
 #define MOST_OPTIONS 32

@@ -1,11 +1,7 @@
 /* What the command line can say, and how a command declares its part of that. */
 #pragma once
 
-#include <errno.h>
-#include <limits.h>
-#include <stdint.h>
-
-#include "user/base/error.h"
+#include "user/base/base.h"
 #include "user/model/kernel/basics.h"
 
 #define usage_error(...) refuse(EINVAL, __VA_ARGS__)

@@ -1,15 +1,12 @@
 /* The protocol is one datagram a message, and libsystemd has no static archive. */
 #include "user/cli/service.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "user/base/base.h"
 #include "user/base/clock.h"
-#include "user/base/memory.h"
-#include "user/base/units.h"
 
 #define PINGS_A_PERIOD 3
 

@@ -1,6 +1,5 @@
 #include "user/engine/engine.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/utsname.h>
 

@@ -1,7 +1,7 @@
 #include "user/engine/log_feed.h"
 
+#include "user/base/base.h"
 #include "user/base/clock.h"
-#include "user/base/units.h"
 
 #define JOIN_WINDOW (2 * SECOND)
 #define LINE_PATIENCE SECOND

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-#include "user/base/units.h"
 #include "user/symbols/symbols.h"
 
 #define EXITED_PROCESSES_CAP 4096

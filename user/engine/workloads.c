@@ -2,7 +2,6 @@
 
 #include "user/base/clock.h"
 #include "user/base/containers.h"
-#include "user/base/units.h"
 #include "user/host/containers.h"
 
 #define KNOWN_CONTAINERS_CAP 2048

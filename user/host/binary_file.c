@@ -5,9 +5,7 @@
 #include "user/host/binary_file.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/sysmacros.h>
 

@@ -1,8 +1,6 @@
 /* Finds the very file that a process has mapped, from whichever mount namespace. */
 #pragma once
 
-#include <limits.h>
-
 #include "user/model/stack/code_map.h"
 
 /* While the process may still be alive. `proc_id` is 0 if it cannot be seen. */

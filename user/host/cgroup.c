@@ -2,7 +2,6 @@
 
 #include "user/base/file.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 #include "user/host/proc.h"
 
 #define STAT_SIZE 16384

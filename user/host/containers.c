@@ -3,12 +3,9 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <json-c/json.h>
-#include <limits.h>
-#include <string.h>
 #include <sys/stat.h>
 
-#include "user/base/memory.h"
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 #define LARGEST_FILE (4 * MIB)
 

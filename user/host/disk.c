@@ -2,7 +2,6 @@
 
 #include <sys/statvfs.h>
 
-#include "user/base/units.h"
 #include "user/host/proc.h"
 #include "user/worker/worker.h"
 

@@ -1,6 +1,5 @@
 #include "user/host/nvidia_driver.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <poll.h>

@@ -1,7 +1,6 @@
 #include "user/host/proc.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -9,7 +8,6 @@
 
 #include "user/base/file.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"
 

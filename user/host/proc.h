@@ -1,8 +1,6 @@
 /* Facts from /proc and /sys. A process is named by its folder there, which need not be its pid. */
 #pragma once
 
-#include <limits.h>
-
 #include "user/model/event/host.h"
 #include "user/model/space/space.h"
 

@@ -1,9 +1,5 @@
 #include "user/incident/incident.h"
 
-#include <stdlib.h>
-
-#include "user/base/units.h"
-
 /* A cause can be in two incidents: its own process's, and that of one that died of it. */
 struct kept {
 	struct finding finding;

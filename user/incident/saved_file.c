@@ -1,8 +1,6 @@
 /* text_file would do, but a finding with ten deep stacks is longer than any line of a log. */
 #include "user/incident/saved_file.h"
 
-#include <stdlib.h>
-
 #include "user/base/byte_stream.h"
 #include "user/base/version.h"
 #include "user/output/json/json.h"

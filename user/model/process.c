@@ -2,8 +2,6 @@
 
 #include <signal.h>
 
-#include "user/base/units.h"
-
 /* An exception takes a while to bring a framework down. */
 #define GPU_SHORTAGE_TO_DEATH (10 * SECOND)
 

@@ -1,18 +1,12 @@
 #include "user/output/sink.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/file.h"
-#include "user/base/memory.h"
-#include "user/base/units.h"
 
 #define PATIENCE_MS 1000
 #define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND)

@@ -1,9 +1,7 @@
 /* Where reports go. Each write ends with a line, so that a reader does not find half of one. */
 #pragma once
 
-#include <stdint.h>
-
-#include "user/base/error.h"
+#include "user/base/base.h"
 
 /* What gives way first when the reader falls behind. */
 enum rank {

@@ -1,6 +1,5 @@
 #include "user/probes/decode.h"
 
-#include "user/base/units.h"
 #include "user/model/stack/stack.h"
 
 char *join_path(const struct wire_path *path)

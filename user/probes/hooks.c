@@ -1,12 +1,10 @@
 #include "user/probes/hooks.h"
 
-#include <errno.h>
 #include <linux/perf_event.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/host/nvidia_driver.h"
 #include "user/probes/preflight.h"
 

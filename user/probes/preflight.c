@@ -1,7 +1,6 @@
 #include "user/probes/preflight.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -9,7 +8,6 @@
 
 #include "user/base/capabilities.h"
 #include "user/base/file.h"
-#include "user/base/units.h"
 #include "user/host/proc.h"
 
 /* The kernel's PROC_PID_INIT_INO. */

@@ -1,7 +1,6 @@
 #include "user/probes/probes.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -9,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "user/base/units.h"
 #include "user/host/proc.h"
 #include "user/probes/decode.h"
 #include "user/probes/hooks.h"

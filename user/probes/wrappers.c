@@ -5,14 +5,12 @@
 #include "user/probes/wrappers.h"
 
 #include <bpf/bpf.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "user/base/base.h"
 #include "user/base/machine.h"
-#include "user/base/memory.h"
 #include "user/probes/preflight.h"
 
 #define SLOTS 2

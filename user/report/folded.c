@@ -1,8 +1,6 @@
 /* Each process is counted once, at its gravest moment, and all in the unit of the gravest incident. */
 #include "user/report/report.h"
 
-#include <inttypes.h>
-
 #include "user/base/file.h"
 #include "user/words/labels.h"
 

@@ -1,7 +1,6 @@
 /* Short names for the parts of a finding, which the page and the folded stacks share. */
 #pragma once
 
-#include "user/base/units.h"
 #include "user/model/finding/facts.h"
 #include "user/words/sheet.h"
 #include "user/words/stacks.h"

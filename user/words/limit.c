@@ -1,7 +1,6 @@
 /* Words for failed calls and for limits that are near. */
 #include "user/words/parts.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "user/model/space/calls.h"

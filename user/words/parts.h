@@ -1,7 +1,6 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "user/base/units.h"
 #include "user/words/sheet.h"
 #include "user/words/stacks.h"
 

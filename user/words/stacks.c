@@ -1,7 +1,5 @@
 #include "user/words/stacks.h"
 
-#include "user/base/units.h"
-
 #define LINE_FRAMES 5
 #define LINE_WIDTH 90
 #define FUNCTION_WIDTH 80

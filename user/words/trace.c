@@ -1,7 +1,6 @@
 #include "user/words/trace.h"
 
 #include "user/base/clock.h"
-#include "user/base/units.h"
 
 void remark_sheet(struct sheet *sheet, const char *remark)
 {

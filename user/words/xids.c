@@ -1,6 +1,6 @@
 #include "user/words/xids.h"
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 
 #define DEBUG "Run the program under compute-sanitizer to find the kernel at fault."
 #define RESTART "Restart the program; if other programs hit this too, update the driver."

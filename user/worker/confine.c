@@ -1,16 +1,13 @@
 #include "user/worker/confine.h"
 
-#include <errno.h>
 #include <seccomp.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "user/base/base.h"
 #include "user/base/capabilities.h"
 #include "user/base/file.h"
-#include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 
 #define MOST_MEMORY (1024 * MIB)
 

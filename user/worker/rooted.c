@@ -5,10 +5,9 @@
  */
 #include "user/worker/rooted.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/worker/confine.h"
 
 #define MOST_RESTARTS 40

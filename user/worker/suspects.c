@@ -2,9 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "user/base/base.h"
 #include "user/base/clock.h"
-#include "user/base/memory.h"
-#include "user/base/units.h"
 
 #define STALLS_CAP 64
 #define STALLS_OF_A_USER_CAP 4

@@ -1,10 +1,7 @@
 #include "user/worker/worker.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -12,8 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "user/base/memory.h"
-#include "user/base/units.h"
+#include "user/base/base.h"
 #include "user/worker/confine.h"
 
 /* Waits are counted in ticks and not by the clock, which also runs while memtrace is stopped. */

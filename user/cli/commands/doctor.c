@@ -1,7 +1,6 @@
 /* memtrace doctor: tries every hook for real, on no process, and says what each is for. */
 #include <sys/utsname.h>
 
-#include "user/base/memory.h"
 #include "user/base/version.h"
 #include "user/cli/commands/commands.h"
 #include "user/klog/live/kernel_log.h"

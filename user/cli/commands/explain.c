@@ -1,15 +1,12 @@
 /* memtrace explain: which logs to read, and the progress line. */
 #include "user/engine/explain.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/cli/commands/commands.h"
 #include "user/cli/destination.h"
 

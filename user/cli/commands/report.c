@@ -1,15 +1,10 @@
 /* memtrace report: where the saved trace comes from, and where the page goes. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "user/base/file.h"
-#include "user/base/memory.h"
-#include "user/base/text.h"
 #include "user/cli/commands/commands.h"
 #include "user/cli/destination.h"
 #include "user/incident/saved_file.h"

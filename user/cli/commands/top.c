@@ -1,10 +1,8 @@
 /* memtrace top: a trace whose view is a table, live on a terminal and printed once anywhere else. */
 #include <locale.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/text.h"
 #include "user/cli/commands/commands.h"
 #include "user/cli/run.h"
 #include "user/output/top/screen.h"

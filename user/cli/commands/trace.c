@@ -1,5 +1,4 @@
 /* memtrace with no command: a trace of processes, a command, a cgroup or the machine. */
-#include "user/base/units.h"
 #include "user/cli/commands/commands.h"
 #include "user/cli/run.h"
 

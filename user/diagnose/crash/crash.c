@@ -1,6 +1,5 @@
 #include "user/diagnose/crash/crash.h"
 
-#include <errno.h>
 #include <signal.h>
 
 #include "user/base/machine.h"

@@ -1,7 +1,6 @@
 /* Why a process died, and which failed call or GPU fault led there. */
 #pragma once
 
-#include "user/base/units.h"
 #include "user/model/process.h"
 
 /* A library that fails one call tries its fallbacks, or reports the failure, at once. */

@@ -1,8 +1,6 @@
 /* Where a GPU fault's address lies among the ranges of a process, and what follows from that. */
 #include "user/diagnose/gpu/gpu.h"
 
-#include "user/base/units.h"
-
 /* Thousands of threads overrun together, and the fault that is reported need not be the nearest. */
 #define OVERRUN_REACH (2 * MIB)
 

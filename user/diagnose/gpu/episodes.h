@@ -1,7 +1,6 @@
 /* Which GPU errors of one machine belong together, and which of them a death followed from. */
 #pragma once
 
-#include "user/base/units.h"
 #include "user/model/finding/fold.h"
 
 /* The same error after this long a pause is a new finding. */

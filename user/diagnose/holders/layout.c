@@ -1,7 +1,6 @@
 #include "user/diagnose/holders/pictures.h"
 
 #include "user/base/machine.h"
-#include "user/base/units.h"
 #include "user/diagnose/holders/ranges.h"
 
 #define WHOLE_SPACE (1ULL << (ON_ARM64 ? 48 : 47))

@@ -1,7 +1,5 @@
 #include "user/diagnose/holders/ranges.h"
 
-#include "user/base/units.h"
-
 #define DWARFING_RATIO 1024
 
 /* What lies between range `index` and the one before it. */

@@ -4,7 +4,6 @@
  */
 #include "user/diagnose/limit/limit.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "user/model/space/calls.h"

@@ -1,7 +1,5 @@
 #include "user/diagnose/limit/limit.h"
 
-#include "user/base/units.h"
-
 struct limit_reading limit_reading_of(const struct usage *usage, enum own_limit limit)
 {
 	const struct limit_reading readings[LIMIT_COUNT] = {

@@ -1,7 +1,5 @@
 #include "user/diagnose/pressure/pressure.h"
 
-#include "user/base/units.h"
-
 /* A hard disk manages about a hundred a second. */
 #define LEAST_FAULTS_PER_SECOND 10
 #define LEAST_STALLED_PERCENT 50

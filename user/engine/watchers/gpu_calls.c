@@ -1,5 +1,4 @@
 /* Follows NVIDIA's driver as it comes and goes, and what each process asks of it. */
-#include <errno.h>
 
 #include "user/diagnose/gpu/gpu.h"
 #include "user/engine/watchers/watchers.h"

@@ -1,19 +1,16 @@
 #include "user/klog/live/kernel_log.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "user/base/base.h"
 #include "user/base/clock.h"
-#include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 
 /* The priority's upper bits are the facility, and only the kernel may use facility 0. */
 #define KERNEL_PRIORITIES 8

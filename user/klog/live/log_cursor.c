@@ -1,10 +1,7 @@
 /* The file is one line of a fixed length, so that each save is one write that needs no new block. */
 #include "user/klog/live/log_cursor.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* amdgpu's page faults: a header, perhaps the process, the address, and then the status register. */
 
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/klog/parse/gpu_line.h"
 
 #define GPU_PAGE_SHIFT 12

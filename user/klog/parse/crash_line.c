@@ -2,9 +2,8 @@
 
 #include <ctype.h>
 #include <signal.h>
-#include <string.h>
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/base/scan.h"
 #include "user/klog/parse/log_marker.h"
 

@@ -1,8 +1,6 @@
 #include "user/klog/parse/log_marker.h"
 
-#include <string.h>
-
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/base/scan.h"
 
 /* The longest that a thread's name can be, once a log has escaped each of its 15 bytes. */

@@ -1,7 +1,7 @@
 /* NVIDIA's "NVRM:" and NVSwitch's "SXid" lines, in the wordings of drivers 418 to 595. */
 
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 #include "user/klog/parse/gpu_line.h"
 
 #define NAME_MAX_BYTES 15

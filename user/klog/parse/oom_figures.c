@@ -1,10 +1,6 @@
 /* The tables of an OOM report: the machine's memory, the cgroup's, and the tasks. */
-#include <string.h>
 
-#include "user/base/memory.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/host/cgroup.h"
 #include "user/klog/parse/oom_draft.h"
 #include "user/klog/parse/oom_log.h"

@@ -1,11 +1,7 @@
 #include "user/klog/parse/oom_log.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 #include "user/klog/parse/log_marker.h"
 #include "user/klog/parse/oom_draft.h"
 

@@ -1,9 +1,8 @@
 #include "user/klog/saved/log_json.h"
 
 #include <json-c/json.h>
-#include <string.h>
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/base/scan.h"
 
 /* The only fields that are kept, which bounds the object. Of each list, the first that is there counts. */

@@ -1,10 +1,6 @@
 #include "user/klog/saved/log_order.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "user/base/memory.h"
-#include "user/base/units.h"
+#include "user/base/base.h"
 #include "user/klog/parse/log_marker.h"
 
 #define HELD_BYTES_CAP (4 * MIB)

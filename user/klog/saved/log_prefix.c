@@ -5,12 +5,10 @@
 #include "user/klog/saved/log_prefix.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <strings.h>
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 #include "user/klog/parse/log_marker.h"
 #include "user/klog/saved/log_stamp.h"
 

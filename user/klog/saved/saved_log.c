@@ -6,10 +6,9 @@
 #include "user/klog/saved/saved_log.h"
 
 #include <ctype.h>
-#include <string.h>
 
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 #include "user/klog/parse/crash_line.h"
 #include "user/klog/parse/log_marker.h"
 #include "user/klog/parse/oom_log.h"

@@ -1,8 +1,6 @@
 #include "user/klog/saved/text_file.h"
 
-#include <string.h>
-
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 #define ESCAPE '\033'
 

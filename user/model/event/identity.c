@@ -1,6 +1,6 @@
 #include "user/model/event/identity.h"
 
-#include "user/base/text.h"
+#include "user/base/base.h"
 
 void identity_set_task(struct identity *identity, const struct task_ids *task)
 {

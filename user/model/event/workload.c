@@ -1,9 +1,7 @@
 #include "user/model/event/workload.h"
 
-#include <string.h>
-
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/text.h"
 
 #define ID_DIGITS DIGITS "abcdef"
 #define CONTAINER_ID_LENGTH (CONTAINER_ID_SIZE - 1)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/base/text.h"
+#include "user/base/base.h"
 #include "user/model/event/logged.h"
 #include "user/model/gpu/cards.h"
 

@@ -1,8 +1,5 @@
 #include "user/model/finding/facts.h"
 
-#include <inttypes.h>
-#include <limits.h>
-
 #include "user/base/date.h"
 #include "user/model/finding/fields.h"
 

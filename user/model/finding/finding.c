@@ -1,10 +1,8 @@
 #include "user/model/finding/finding.h"
 
-#include <inttypes.h>
 #include <sys/random.h>
 
 #include "user/base/clock.h"
-#include "user/base/units.h"
 
 void finding_assign_id(struct finding *finding)
 {

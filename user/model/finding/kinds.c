@@ -1,6 +1,6 @@
 #include "user/model/finding/kinds.h"
 
-#include "user/base/memory.h"
+#include "user/base/base.h"
 
 /* The severities that a cause can have under a kind. */
 #define AS(kind, severities) ((unsigned long long)(severities) << SEVERITY_COUNT * KIND_##kind)

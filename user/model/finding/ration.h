@@ -1,7 +1,6 @@
 /* A budget of work that fills again with time. All zero is a full one. */
 #pragma once
 
-#include "user/base/units.h"
 #include "user/model/finding/finding.h"
 
 /* A unit is about one range or sample written out. */

@@ -1,6 +1,6 @@
 #include "user/model/finding/vitals.h"
 
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 static struct nearest_to_limit *nearest_to(struct nearest *nearest, enum cause limit)
 {

@@ -1,10 +1,7 @@
 #include "user/model/gpu/cards.h"
 
-#include <stdlib.h>
-
-#include "user/base/memory.h"
+#include "user/base/base.h"
 #include "user/base/scan.h"
-#include "user/base/units.h"
 
 #define FAULTER_LIFETIME (24 * 3600 * SECOND)
 

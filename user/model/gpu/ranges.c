@@ -1,6 +1,5 @@
 #include "user/model/gpu/ranges.h"
 
-#include "user/base/units.h"
 #include "user/model/space/space.h"
 
 static void put(struct gpu_ranges *ranges, struct regions *set, const struct region *region)

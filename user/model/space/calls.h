@@ -1,7 +1,6 @@
 /* What each system call does to an address space. */
 #pragma once
 
-#include "user/base/units.h"
 #include "user/model/space/space.h"
 
 /* The call must have succeeded. */

@@ -1,7 +1,5 @@
 #include "user/model/space/cgroup_watch.h"
 
-#include "user/base/units.h"
-
 #define STEP (WHOLE_LEVEL / 20)
 #define WARNING_INTERVAL (60 * SECOND)
 

@@ -1,7 +1,5 @@
 #include "user/model/space/history.h"
 
-#include "user/base/units.h"
-
 /* A leak can fill 4 GiB in a few milliseconds. */
 #define SAMPLE_INTERVAL (MILLISECOND / 5)
 

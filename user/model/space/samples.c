@@ -1,11 +1,8 @@
 #include "user/model/space/samples.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "user/base/memory.h"
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 #define LEAST_ROOM 4
 

@@ -1,7 +1,5 @@
 #include "user/model/space/space.h"
 
-#include "user/base/units.h"
-
 /* A hook is late only while its thread is preempted. Anything older has been lost. */
 #define OVERTAKEN_LIFETIME (5 * SECOND)
 

@@ -1,7 +1,5 @@
 #include "user/model/space/trend.h"
 
-#include <string.h>
-
 /* However often it is sampled, a trend looks back at least TREND_MARKS times this far. */
 #define MARK_GAP (1500 * MILLISECOND)
 

@@ -2,7 +2,7 @@
  * last few rises if those are far apart. */
 #pragma once
 
-#include "user/base/units.h"
+#include "user/base/base.h"
 #include "user/model/space/samples.h"
 
 #define TREND_MARKS 10

@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include <stdint.h>
-
 #include "user/base/containers.h"
 
 /* A uid that owns nothing, and so may read only what everyone may. */

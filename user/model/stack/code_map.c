@@ -1,7 +1,5 @@
 #include "user/model/stack/code_map.h"
 
-#include "user/base/units.h"
-
 struct code_map *code_map_ref(struct code_map *map)
 {
 	if (map)

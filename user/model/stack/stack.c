@@ -1,7 +1,5 @@
 #include "user/model/stack/stack.h"
 
-#include "user/base/units.h"
-
 static struct stack *not_unwound;
 static size_t copied_bytes;
 

@@ -3,8 +3,6 @@
 #include "user/model/finding/facts.h"
 #include "user/model/space/calls.h"
 
-#include <limits.h>
-
 #define DEEPEST_FIELD 4
 #define KEY_SIZE 96
 

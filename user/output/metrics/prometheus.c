@@ -1,7 +1,5 @@
 #include "user/output/metrics/metrics.h"
 
-#include <inttypes.h>
-
 #include "user/base/clock.h"
 #include "user/base/version.h"
 #include "user/model/space/calls.h"

@@ -1,7 +1,6 @@
 #include "user/output/metrics/metrics.h"
 
 #include "user/base/clock.h"
-#include "user/base/units.h"
 
 /* By then a series has long been scraped, and may give its place to a workload that dies now. */
 #define DEATH_SERIES_LIFETIME (3600 * SECOND)

@@ -1,5 +1,4 @@
 
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "user/base/file.h"

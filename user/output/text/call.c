@@ -1,10 +1,8 @@
 /* --events as text: one call a line, in strace's manner. */
-#include <inttypes.h>
 #include <sys/mman.h>
 
 #include "user/base/clock.h"
 #include "user/base/date.h"
-#include "user/base/text.h"
 #include "user/model/space/calls.h"
 #include "user/output/text/page.h"
 #include "user/output/text/text.h"

@@ -1,6 +1,4 @@
 /* How explain ends: what was read, and after a long log a table of what was in it. */
-#include "user/base/text.h"
-#include "user/base/units.h"
 #include "user/output/text/page.h"
 #include "user/output/text/text.h"
 #include "user/words/trace.h"

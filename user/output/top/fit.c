@@ -1,8 +1,5 @@
 #include "user/output/top/fit.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <string.h>
 #include <wchar.h>
 
 struct glyph {

@@ -1,7 +1,7 @@
 /* Text that fits a terminal's columns. What the locale cannot show becomes \xNN. */
 #pragma once
 
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 unsigned text_width(const char *text);
 

@@ -1,7 +1,5 @@
 #include "user/output/top/recent.h"
 
-#include <stdlib.h>
-
 #include "user/base/clock.h"
 #include "user/base/date.h"
 #include "user/output/text/page.h"

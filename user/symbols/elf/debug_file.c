@@ -4,7 +4,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "user/base/units.h"
 #include "user/worker/rooted.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"

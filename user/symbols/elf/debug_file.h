@@ -1,8 +1,6 @@
 /* For the worker: the separate file that holds a stripped binary's names, from the places where gdb looks. */
 #pragma once
 
-#include <limits.h>
-
 #include "user/model/stack/binary.h"
 
 struct debug_search {

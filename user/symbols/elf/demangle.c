@@ -1,8 +1,5 @@
 #include "user/symbols/elf/lookup.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* Or libiberty declares a basename() of its own. */
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>

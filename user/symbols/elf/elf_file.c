@@ -1,11 +1,9 @@
 #include "user/symbols/elf/elf_file.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/units.h"
 #include "user/host/binary_file.h"
 #include "user/worker/worker.h"
 

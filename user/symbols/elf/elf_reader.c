@@ -2,7 +2,6 @@
 
 #include <elfutils/libdwelf.h>
 
-#include "user/base/units.h"
 #include "user/symbols/elf/elf_strings.h"
 #include "user/worker/rooted.h"
 

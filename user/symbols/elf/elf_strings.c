@@ -1,8 +1,6 @@
 #include "user/symbols/elf/elf_strings.h"
 
-#include <string.h>
-
-#include "user/base/units.h"
+#include "user/base/base.h"
 
 static bool holds_dwarf_strings(const char *section)
 {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "user/base/machine.h"
-#include "user/base/units.h"
 
 #define FAKE_PID 1
 #define LOWEST_CODE (64 * KIB)

@@ -1,7 +1,5 @@
 
-#include <errno.h>
 
-#include "user/base/units.h"
 #include "user/model/stack/backtrace.h"
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/lookup.h"

@@ -4,7 +4,6 @@
  */
 
 #include "user/base/machine.h"
-#include "user/base/units.h"
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/frame_walk.h"
 #include "user/worker/worker.h"

@@ -1,6 +1,5 @@
 #include "user/symbols/runtime/runtime.h"
 
-#include "user/base/units.h"
 #include "user/symbols/runtime/perf_map.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"

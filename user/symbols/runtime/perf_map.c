@@ -1,10 +1,8 @@
 #include "user/symbols/runtime/perf_map.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
-#include "user/base/units.h"
 #include "user/host/proc.h"
 #include "user/worker/rooted.h"
 #include "user/worker/worker.h"
