@@ -133,6 +133,7 @@ static void end_sweep(const struct watch *watch, struct process *process, const 
 		}
 		/* A tmpfs keeps it full between two short-lived processes, and that is still one crossing. */
 		if (cgroup->seen_ns + (cgroup->crossed ? SAME_FILLING : 0) < sweep->header.time_ns) {
+			/* NOLINTNEXTLINE(clang-analyzer-*): it lets the first entry have one before it */
 			HASH_DEL(watch->tracker->cgroups, cgroup);
 			free(cgroup->path);
 			free(cgroup);
