@@ -113,8 +113,10 @@ static int load(struct probes *probes, const struct probes_config *config, const
 
 	probes->skeleton = kernel ? probes_bpf__open_opts(&options) : NULL;
 	if (!probes->skeleton) {
+		int error = -errno ?: -EINVAL;
+
 		btf__free(kernel);
-		return errno > 0 ? -errno : -EINVAL;
+		return error;
 	}
 	configure(probes, config, kernel, cgroup_fd);
 	hooks_select(&probes->hooks, probes->skeleton->obj, kernel, config->detail != DETAIL_LIGHT,
@@ -138,7 +140,7 @@ static int load_and_attach(struct probes *probes, const struct probes_config *co
 	static char missing_hook[320];
 	int error = load(probes, config, against_fexit);
 
-	if (error) {
+	if (error || !probes->skeleton) {
 		*why = preflight_after_refusal(-error);
 		return error;
 	}
