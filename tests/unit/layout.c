@@ -30,7 +30,7 @@ TEST(pieces_with_memory_lie_over_their_reservation)
 	draw_layout(&process, &fault, &fault.layout);
 	assert_int_equal(layout->range_count, ARRAY_SIZE(expected));
 	assert_int_equal(layout->near_count, ARRAY_SIZE(expected));
-	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+	for (size_t i = 0; i < layout->range_count; i++) {
 		assert_int_equal(layout->ranges[i].start, expected[i].start);
 		assert_int_equal(layout->ranges[i].end, expected[i].end);
 		assert_int_equal(layout->ranges[i].reserved, expected[i].reserved);

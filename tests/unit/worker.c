@@ -49,7 +49,10 @@ TEST(a_worker_that_cannot_be_confined_does_nothing)
 				     SCMP_A0(SCMP_CMP_EQ, PR_SET_SECCOMP)) ||
 		    seccomp_load(filter))
 			_exit(2);
-		_exit(send_worker(&attempts) == 0 || send_worker(&attempts) != -EAGAIN || attempts.ran);
+
+		int first = send_worker(&attempts), second = send_worker(&attempts);
+
+		_exit(first == 0 || second != -EAGAIN || attempts.ran);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);

@@ -75,8 +75,8 @@ union whole_event {
 /* A record has its header, perhaps an origin, and then the figures that its event takes over as they are. */
 static const struct record_format {
 	enum event_kind event;
-	size_t least_size;
-	size_t figures_size;
+	unsigned least_size;
+	unsigned figures_size;
 	bool has_origin;
 } formats[] = {
 	[WIRE_PROCESS] = {FIGURES(ARRIVAL, process, arrival), .has_origin = false},

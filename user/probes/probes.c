@@ -113,7 +113,7 @@ static int load(struct probes *probes, const struct probes_config *config, const
 
 	probes->skeleton = kernel ? probes_bpf__open_opts(&options) : NULL;
 	if (!probes->skeleton) {
-		int error = -errno ?: -EINVAL;
+		int error = -errno;
 
 		btf__free(kernel);
 		return error;
@@ -142,7 +142,7 @@ static int load_and_attach(struct probes *probes, const struct probes_config *co
 
 	if (error || !probes->skeleton) {
 		*why = preflight_after_refusal(-error);
-		return error;
+		return error ?: -EINVAL;
 	}
 
 	const struct hook_state *missing = hooks_attach(&probes->hooks, probes->skeleton->obj);

@@ -27,11 +27,11 @@ enum runtime {
 };
 
 struct frame {
-	enum runtime runtime;
 	struct binary *binary; /* NULL in code that has no file, such as a JIT's */
 	uint64_t address; /* in the process, as unwinding found it; a runtime's is that of its function */
 	uint64_t position; /* where a runtime is within that function */
 	uint64_t offset; /* the ELF address; for a caller, inside its call instruction */
+	enum runtime runtime;
 	bool interrupted; /* by a signal, or the innermost: `address` is no return address */
 	bool jumped_to; /* there is no code here at all */
 	bool has_offset; /* false if the file could not be read */

@@ -192,7 +192,7 @@ static struct sites read_sites(json_object *owner, enum resource resource)
 static void read_samples(struct timeline *history, json_object *samples)
 {
 	size_t all = length_of(samples, SIZE_MAX), count = smaller(all, SAVED_MAX_SAMPLES);
-	double oldest = (double)(SAVED_TIME_NS / MILLISECOND), age, value;
+	double oldest = (double)SAVED_TIME_NS / MILLISECOND, age, value;
 
 	history->sample = must_calloc(count, sizeof(*history->sample));
 	for (size_t i = all - count; i < all; i++) {
