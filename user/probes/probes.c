@@ -107,9 +107,13 @@ static int load(struct probes *probes, const struct probes_config *config, const
 	auto_close int cgroup_fd =
 		config->cgroup ? open(config->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	uint32_t first = 0;
+
+	if (config->cgroup && cgroup_fd < 0)
+		return -errno;
+
 	/* Given a path, libbpf does not search every module's types, which would take CAP_SYS_ADMIN. */
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_FILE);
-	struct btf *kernel = config->cgroup && cgroup_fd < 0 ? NULL : btf__parse_raw(BTF_FILE);
+	struct btf *kernel = btf__parse_raw(BTF_FILE);
 
 	probes->skeleton = kernel ? probes_bpf__open_opts(&options) : NULL;
 	if (!probes->skeleton) {
