@@ -40,6 +40,12 @@ static const struct walk_module *module_at(const struct frame_walk *walk, uint64
 	return NULL;
 }
 
+/* By DWARF's numbering. */
+static unsigned sp_register(const struct stack_copy *copy)
+{
+	return ON_ARM64 ? 31 : copy->bits == 32 ? 4 : 7;
+}
+
 static int on_frame(Dwfl_Frame *state, void *context)
 {
 	struct frame_walk *walk = context;
@@ -47,6 +53,8 @@ static int on_frame(Dwfl_Frame *state, void *context)
 
 	if (!dwfl_frame_pc(state, &step->address, NULL))
 		return DWARF_CB_ABORT;
+	if (dwfl_frame_reg(state, sp_register(&walk->copy), &step->sp))
+		step->sp = 0;
 
 	const struct walk_module *module = module_at(walk, step->address);
 
@@ -111,7 +119,7 @@ static bool set_arm64_registers(Dwfl_Thread *thread, void *context)
 static bool set_x86_registers(Dwfl_Thread *thread, void *context)
 {
 	const struct stack_copy *copy = &((struct frame_walk *)context)->copy;
-	unsigned sp = copy->bits == 32 ? 4 : 7, ip = copy->bits == 32 ? 8 : 16;
+	unsigned sp = sp_register(copy), ip = copy->bits == 32 ? 8 : 16;
 	uint64_t registers[REGISTER_COUNT];
 
 	memcpy(registers, copy->registers, sizeof(registers));

@@ -20,6 +20,7 @@ struct frame_walk {
 	/* Each is noted before its tables are read, so after a failure the last is the one to blame. */
 	struct walk_step {
 		uint64_t address;
+		uint64_t sp; /* 0 if unknown */
 		bool exact; /* false for a return address */
 	} steps[STACK_MAX_DEPTH];
 	size_t step_count;
