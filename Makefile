@@ -28,9 +28,7 @@ BPF_FLAGS := -target bpf -mcpu=v2 -D__TARGET_ARCH_$(BPF_ARCH) -O2 -g -fno-stack-
 OTHER_LIBS := -liberty -lm
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis $(OTHER_LIBS)
 
-# libbpf loads these by itself, and by then the rest should be under way: see user/probes/parallel_load.c.
-BPF_LAST := bpf/probes/faults.bpf.c bpf/probes/processes.bpf.c bpf/probes/sweep.bpf.c bpf/probes/mappings.bpf.c
-BPF_SOURCES := $(filter-out $(BPF_LAST),$(sort $(shell find bpf -name '*.bpf.c'))) $(BPF_LAST)
+BPF_SOURCES := $(sort $(shell find bpf -name '*.bpf.c'))
 USER_SOURCES := $(sort $(shell find user -name '*.c'))
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 USER_OBJECTS := $(USER_SOURCES:%.c=$(BUILD)/%.o)

@@ -11,5 +11,8 @@ struct thread_info {
 };
 
 struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
 	unsigned long fault_code;
 };

@@ -88,6 +88,7 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct css_set *cgroups;
+	__u64 self_exec_id;
 	struct thread_struct thread;
 };
 

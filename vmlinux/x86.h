@@ -12,6 +12,7 @@ struct thread_info {
 };
 
 struct thread_struct {
+	unsigned long fsbase;
 	unsigned long trap_nr;
 	unsigned long error_code;
 };

@@ -103,6 +103,12 @@ static __always_inline __u64 wrappers_caller(struct pt_regs *regs, __u64 top_of_
 	return read_register(regs, LINK_REGISTER);
 }
 
+/* As of the last switch of tasks. */
+static __always_inline __u64 thread_pointer(void)
+{
+	return CURRENT_OWN(thread.uw.tp_value);
+}
+
 static __always_inline __u64 last_error_code(void)
 {
 	__u64 esr = CURRENT_OWN(thread.fault_code);

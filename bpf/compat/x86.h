@@ -97,6 +97,11 @@ static __always_inline __u64 wrappers_caller(struct pt_regs *regs, __u64 top_of_
 	return top_of_stack;
 }
 
+static __always_inline __u64 thread_pointer(void)
+{
+	return CURRENT_OWN(thread.fsbase);
+}
+
 static __always_inline __u64 last_error_code(void)
 {
 	return CURRENT_OWN(thread.error_code);

@@ -126,15 +126,49 @@ extern int in_traced_cgroup(__u64 task);
 /* signals.bpf.c */
 extern int on_sigreturn(__u64 regs);
 extern int on_quit(void);
+/* runtimes/go.bpf.c */
+extern int send_goroutine(__u64 regs, __u64 ticket);
+/* runtimes/uses.bpf.c */
+extern int notice_runtime(__u64 vma);
+extern int inherit_runtime(__u32 child_host_pid);
+/* runtimes/walk.bpf.c */
+extern int send_frames(__u64 regs, __u64 ticket, __u32 needed);
 /* stacks.bpf.c */
 extern __u64 call_site(__u64 regs);
-extern __u64 send_stack(__u64 regs);
-extern __u64 sample_stack_at(__u64 regs, __u64 site, __u64 now);
-extern __u64 sample_rare_stack(__u64 regs, __u64 site);
+extern __u64 copy_needed_stack(__u64 regs);
+extern __u64 copy_sampled_stack(__u64 regs, __u64 site, __u64 now);
+extern __u64 copy_rare_stack(__u64 regs, __u64 site);
+extern int copy_other_stack(__u64 ip, __u64 sp, __u64 ticket);
+
+/* Called beside the copy and not from it, as calls may nest only eight deep. */
+static __always_inline __u64 with_frames(__u64 regs, __u64 ticket, bool needed)
+{
+	if (ticket)
+		send_frames(regs, ticket, needed);
+	return ticket;
+}
+
+/* A stack that a finding needs. Returns its ticket, or 0 when the ring is too full. */
+static __always_inline __u64 send_stack(__u64 regs)
+{
+	return with_frames(regs, copy_needed_stack(regs), true);
+}
+
+/* A stack that may never be looked at. Returns 0 when over budget. */
+static __always_inline __u64 sample_stack_at(__u64 regs, __u64 site, __u64 now)
+{
+	return with_frames(regs, copy_sampled_stack(regs, site, now), false);
+}
 
 static __always_inline __u64 sample_stack(__u64 regs, __u64 site)
 {
 	return sample_stack_at(regs, site, bpf_ktime_get_ns());
+}
+
+/* Only for a site's first few, and then seldom. */
+static __always_inline __u64 sample_rare_stack(__u64 regs, __u64 site)
+{
+	return with_frames(regs, copy_rare_stack(regs, site), false);
 }
 
 static __always_inline void announce(__u64 task, __u32 arrival)

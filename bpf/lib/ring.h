@@ -72,6 +72,14 @@ static __always_inline void fill_header(struct wire_header *header, enum wire_ki
 	fill_header_at(header, kind, process, bpf_ktime_get_ns());
 }
 
+/* For a stack, and for what is sent with it. */
+static __always_inline struct wire_header header_of_stack(enum wire_kind kind, __u64 ticket)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	return (struct wire_header){.kind = kind, .host_pid = ids >> 32, .host_tid = ids, .time_ns = ticket};
+}
+
 static __always_inline void ring_send_now(void *record)
 {
 	bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
@@ -82,6 +90,14 @@ static __always_inline void ring_send_batched(void *record, __u64 size)
 	bool crossed = bpf_ringbuf_query(&ring, BPF_RB_PROD_POS) % BATCH_BYTES < size + 8;
 
 	bpf_ringbuf_submit(record, crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* The same for a record whose size is no constant, and which was therefore put together elsewhere. */
+static __always_inline void ring_copy_batched(void *record, __u64 size)
+{
+	bool crosses = bpf_ringbuf_query(&ring, BPF_RB_PROD_POS) % BATCH_BYTES + size + 8 >= BATCH_BYTES;
+
+	bpf_ringbuf_output(&ring, record, size, crosses ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void fill_origin(struct wire_origin *origin, struct pt_regs *regs, __u64 site,

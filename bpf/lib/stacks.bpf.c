@@ -9,6 +9,7 @@
 
 #define SAMPLED_PAGES 5
 #define FULL_PAGES 9
+#define OUTER_PAGES 3
 
 #define SITE_BUDGETS 8192
 #define SITE_INTERVAL (2 * MS)
@@ -82,27 +83,26 @@ __noinline __u64 call_site(__u64 regs)
 	return mix(mix(mix(current_host_pid(), place.sp), place.ip), hash);
 }
 
-static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const __u32 pages)
+static __always_inline void send_pages(struct wire_stack *stack, __u64 base, const __u32 pages)
 {
-	const __u64 size = sizeof(struct wire_stack) + pages * PAGE_BYTES;
-	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, size, 0);
-	__u64 ticket = bpf_ktime_get_ns();
-
-	if (!stack)
-		return 0;
-	stack->header = (struct wire_header){
-		.kind = WIRE_STACK,
-		.host_pid = current_host_pid(),
-		.host_tid = bpf_get_current_pid_tgid(),
-		.time_ns = ticket,
-	};
 	stack->pages = pages;
-	read_registers(regs, stack);
 	/* Page by page, as one absent page fails a whole read. Such a page arrives as zeroes. */
 	for (__u32 i = 0; i < pages; i++)
 		bpf_probe_read_user((char *)(stack + 1) + i * PAGE_BYTES, PAGE_BYTES,
 				    (void *)(base + i * PAGE_BYTES));
-	ring_send_batched(stack, size);
+	ring_send_batched(stack, sizeof(*stack) + pages * PAGE_BYTES);
+}
+
+static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const __u32 pages)
+{
+	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, sizeof(*stack) + pages * PAGE_BYTES, 0);
+	__u64 ticket = bpf_ktime_get_ns();
+
+	if (!stack)
+		return 0;
+	stack->header = header_of_stack(WIRE_STACK, ticket);
+	read_registers(regs, stack);
+	send_pages(stack, base, pages);
 	return ticket;
 }
 
@@ -132,8 +132,21 @@ __noinline __u64 copy_stack(__u64 regs_address, __u32 most)
 	return copy_pages(regs, base, FULL_PAGES);
 }
 
-/* A stack that a finding needs. Returns its ticket, or 0 when the ring is too full. */
-__noinline __u64 send_stack(__u64 regs)
+/* The stack that the thread has left for the one whose ticket this is. */
+__noinline int copy_other_stack(__u64 ip, __u64 sp, __u64 ticket)
+{
+	const __u64 size = sizeof(struct wire_stack) + OUTER_PAGES * PAGE_BYTES;
+	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, size, 0);
+
+	if (!stack)
+		return 0;
+	*stack = (struct wire_stack){
+		.header = header_of_stack(WIRE_OUTER_STACK, ticket), .ip = ip, .sp = sp, .bits = 64};
+	send_pages(stack, sp & ~(PAGE_BYTES - 1), OUTER_PAGES);
+	return 0;
+}
+
+__noinline __u64 copy_needed_stack(__u64 regs)
 {
 	return ring_has_room(URGENCY_NEEDED) ? copy_stack(regs, FULL_PAGES) : 0;
 }
@@ -147,8 +160,7 @@ static __always_inline bool has_room_for_rare_stack(__u64 now)
 	       (ring_has_room(URGENCY_RARE) && spend(&ration, now, RATION_INTERVAL, RATION_BURST));
 }
 
-/* A stack that may never be looked at. Returns 0 when over budget. */
-__noinline __u64 sample_stack_at(__u64 regs, __u64 site, __u64 now)
+__noinline __u64 copy_sampled_stack(__u64 regs, __u64 site, __u64 now)
 {
 	__u32 slot = site % SITE_BUDGETS;
 	__u64 *budget = bpf_map_lookup_elem(&site_budgets, &slot);
@@ -174,8 +186,7 @@ __noinline __u64 sample_stack_at(__u64 regs, __u64 site, __u64 now)
 	return copy_stack(regs, SAMPLED_PAGES);
 }
 
-/* Only for a site's first few, and then seldom. */
-__noinline __u64 sample_rare_stack(__u64 regs, __u64 site)
+__noinline __u64 copy_rare_stack(__u64 regs, __u64 site)
 {
 	__u32 slot = site % SITE_BUDGETS;
 	__u64 *budget = bpf_map_lookup_elem(&site_budgets, &slot);

@@ -93,8 +93,10 @@ __noinline int send_mapping(__u64 vma_address, __u32 traits)
 	struct process *process = find_process(current_host_pid());
 	bool code = BPF_CORE_READ(vma, vm_flags) & VM_EXEC;
 
-	if (code && BPF_CORE_READ(vma, vm_file))
+	if (code && BPF_CORE_READ(vma, vm_file)) {
+		notice_runtime(vma_address);
 		return send_file_mapping(vma_address, traits);
+	}
 	if (!process || !(traits & AREA_LAYOUT) || !(code || process->full_detail))
 		return 0;
 

@@ -181,6 +181,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	bool shares_memory = BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm);
 
 	inherit_level((__u64)child, shares_memory);
+	inherit_runtime(host_pid);
 	announce((__u64)child, shares_memory ? ARRIVAL_SHARED : ARRIVAL_FORKED);
 	return 0;
 }

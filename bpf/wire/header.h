@@ -24,6 +24,10 @@ enum wire_kind {
 	WIRE_GPU_CALL,
 	WIRE_GPU_MAPPING,
 	WIRE_GPU_FAULT,
+	WIRE_OUTER_STACK,
+	WIRE_FRAMES,
+	WIRE_PART,
+	WIRE_THROW,
 	WIRE_KINDS,
 };
 
@@ -58,7 +62,10 @@ struct wire_origin {
 	struct wire_##name { struct wire_header header; struct wire_origin origin; struct name##_figures; }
 /* clang-format on */
 
-/* Sent just before the record that quotes its ticket. Whole pages follow, from sp's upward. */
+/*
+ * Sent just before the record that quotes its ticket. Whole pages follow, from sp's upward. A thread that has
+ * switched stacks sends the one that it left as a WIRE_OUTER_STACK with the same time, and no registers.
+ */
 struct wire_stack {
 	struct wire_header header;
 	__u64 registers[REGISTER_COUNT]; /* by DWARF number */

@@ -11,4 +11,5 @@
 #include "bpf/wire/gpu.h"
 #include "bpf/wire/limits.h"
 #include "bpf/wire/processes.h"
+#include "bpf/wire/runtimes.h"
 #pragma GCC diagnostic pop

@@ -23,6 +23,7 @@ union {
 	struct wire_gpu_call gpu_call;
 	struct wire_gpu_mapping gpu_mapping;
 	struct wire_gpu_fault gpu_fault;
+	struct wire_throw throw;
 	struct storm_tally storm;
 	struct probe_counters counters;
 	enum wire_kind kind;

@@ -30,3 +30,6 @@ HAS_SIZE(xid, 296);
 HAS_SIZE(gpu_call, 200);
 HAS_SIZE(gpu_mapping, 88);
 HAS_SIZE(gpu_fault, 40);
+HAS_SIZE(frames, 3120);
+HAS_SIZE(part, 56);
+HAS_SIZE(throw, 168);

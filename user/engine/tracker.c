@@ -242,8 +242,8 @@ struct process *tracker_receive(struct tracker *tracker, const struct event *eve
 		process_find(tracker->processes, event->host_pid) ?: add(tracker, event->host_pid);
 
 	if (event->stack)
-		stack_bind(event->stack, process->space->code);
-	if (event->kind < EVENT_KILL)
+		stack_bind(event->stack, process->space->code, &process->routines);
+	if (event->kind < EVENT_PART)
 		notice_loss(tracker, process, event);
 	if (event->kind == EVENT_MAPPING)
 		mappings_add(&tracker->files, process, whole);

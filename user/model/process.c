@@ -59,6 +59,11 @@ void process_set_exe(struct process *process, const char *untrusted)
 void process_set_space(struct process *process, struct space *space)
 {
 	folds_free(&process->folds);
+	routines_release(&process->routines);
+	if (process->runtime)
+		stack_unref(process->runtime->thrown.stack);
+	free(process->runtime);
+	process->runtime = NULL;
 	for (size_t i = 0; i < process->fault_count; i++)
 		fault_release(&process->faults[i]);
 	free(process->faulted_file);
@@ -112,6 +117,18 @@ void process_note_kill(struct process *process, const struct kill_event *kill)
 {
 	if (process->kill.number != SIGKILL)
 		process->kill = *kill;
+}
+
+void process_note_throw(struct process *process, enum runtime_pool pool, const struct event *event,
+			const char *message)
+{
+	struct runtime_throw *thrown = &process->runtime->thrown;
+
+	stack_unref(thrown->stack);
+	thrown->stack = stack_ref(event->stack) ?: stack_from_ip(event->ip, process->space->code);
+	thrown->pool = pool;
+	text_clean(thrown->message, sizeof(thrown->message), message,
+		   sizeof(((struct throw_figures *)NULL)->message));
 }
 
 void process_resume(struct process *process, const struct event *resume)

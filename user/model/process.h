@@ -3,6 +3,7 @@
 
 #include "user/model/finding/fold.h"
 #include "user/model/gpu/ranges.h"
+#include "user/model/runtime/build.h"
 #include "user/model/space/fault.h"
 
 #define FAULTS_CAP 16
@@ -67,6 +68,8 @@ struct process {
 	uint64_t warned_ns;
 	uint64_t warned_cgroup;
 	struct gpu_use gpu;
+	struct runtime_use *runtime; /* or NULL */
+	struct routines routines;
 	UT_hash_handle hh;
 };
 
@@ -84,6 +87,9 @@ void process_add_fault(struct process *process, const struct signal_event *signa
 /* Adds a fault that was first read against another address space. Of its stack, one frame is left. */
 void process_reread_fault(struct process *process, const struct fault *misread);
 void process_note_kill(struct process *process, const struct kill_event *kill);
+/* For the watcher of the runtimes' limits, which hears of the same event next. `message` is untrusted. */
+void process_note_throw(struct process *process, enum runtime_pool pool, const struct event *event,
+			const char *message);
 void process_resume(struct process *process, const struct event *resume);
 
 /* Whether its space has every range, as far as is known. */

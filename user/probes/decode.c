@@ -22,6 +22,18 @@ char *join_path(const struct wire_path *path)
 	return joined;
 }
 
+static struct waiting_stack *find_waiting(struct decoder *decoder, uint32_t host_tid, uint64_t ticket)
+{
+	for (size_t age = 0; ticket && age < WAITING_STACKS; age++) {
+		struct waiting_stack *slot =
+			&decoder->waiting[(decoder->newest_waiting - age) % WAITING_STACKS];
+
+		if (slot->ticket == ticket && slot->host_tid == host_tid)
+			return slot;
+	}
+	return NULL;
+}
+
 static void keep_stack(struct decoder *decoder, const struct wire_stack *record)
 {
 	struct stack_copy copy = {.time_ns = record->header.time_ns,
@@ -29,28 +41,41 @@ static void keep_stack(struct decoder *decoder, const struct wire_stack *record)
 				  .ip = record->ip,
 				  .sp = record->sp,
 				  .bits = record->bits};
-	struct waiting_stack *slot = &decoder->waiting[++decoder->newest_waiting % WAITING_STACKS];
+	const char *bytes = (const char *)(record + 1) + record->sp % PAGE_BYTES;
+	struct waiting_stack *slot;
 
 	memcpy(copy.registers, record->registers, sizeof(copy.registers));
+	if (record->header.kind == WIRE_OUTER_STACK) {
+		slot = find_waiting(decoder, record->header.host_tid, copy.time_ns);
+		if (slot)
+			stack_add_outer(slot->stack, &copy, bytes);
+		return;
+	}
+	slot = &decoder->waiting[++decoder->newest_waiting % WAITING_STACKS];
 	stack_unref(slot->stack);
-	*slot = (struct waiting_stack){
-		record->header.host_tid, record->header.time_ns,
-		stack_copied(&copy, (const char *)(record + 1) + record->sp % PAGE_BYTES)};
+	*slot = (struct waiting_stack){record->header.host_tid, copy.time_ns, stack_copied(&copy, bytes)};
+}
+
+static void keep_frames(struct decoder *decoder, const struct wire_frames *record)
+{
+	struct waiting_stack *slot = find_waiting(decoder, record->header.host_tid, record->header.time_ns);
+
+	if (slot && !slot->stack->copy->walked && record->count && record->count <= MOST_WALKED_FRAMES &&
+	    record->runtime && record->runtime < RUNTIME_COUNT)
+		slot->stack->copy->walked =
+			walked_stack_new((const void *)(&record->header + 1), record->frames);
 }
 
 static void add_origin(struct decoder *decoder, const struct wire_origin *origin, struct event *header)
 {
+	struct waiting_stack *slot = find_waiting(decoder, header->host_tid, origin->ticket);
+
 	header->site = origin->site;
 	header->ip = origin->ip;
 	memcpy(header->thread, origin->thread, sizeof(header->thread));
-	for (size_t age = 0; origin->ticket && !header->stack && age < WAITING_STACKS; age++) {
-		struct waiting_stack *slot =
-			&decoder->waiting[(decoder->newest_waiting - age) % WAITING_STACKS];
-
-		if (slot->ticket == origin->ticket && slot->host_tid == header->host_tid) {
-			header->stack = slot->stack;
-			*slot = (struct waiting_stack){0};
-		}
+	if (slot) {
+		header->stack = slot->stack;
+		*slot = (struct waiting_stack){0};
 	}
 }
 
@@ -66,6 +91,7 @@ union whole_event {
 	struct oom_kill_event oom_kill;
 	struct xid_event xid;
 	struct gpu_call_event gpu_call;
+	struct part_event part;
 };
 
 #define FIGURES(kind, record, name) EVENT_##kind, sizeof(struct wire_##record), sizeof(struct name##_figures)
@@ -100,6 +126,10 @@ static const struct record_format {
 	[WIRE_GPU_CALL] = {EVENT_GPU_CALL, sizeof(struct wire_gpu_call), .has_origin = true},
 	[WIRE_GPU_MAPPING] = {WITH_ORIGIN(GPU_MAPPING, gpu_mapping)},
 	[WIRE_GPU_FAULT] = {PLAIN(GPU_FAULT, gpu_fault)},
+	[WIRE_OUTER_STACK] = {.least_size = sizeof(struct wire_stack)},
+	[WIRE_FRAMES] = {.least_size = offsetof(struct wire_frames, frames)},
+	[WIRE_PART] = {PLAIN(PART, part)},
+	[WIRE_THROW] = {WITH_ORIGIN(THROW, throw)},
 };
 _Static_assert(ARRAY_SIZE(formats) == WIRE_KINDS, "every record has a format");
 
@@ -107,7 +137,12 @@ size_t record_size(const struct wire_header *header, size_t size)
 {
 	if (size < sizeof(*header) || header->kind >= WIRE_KINDS || size < formats[header->kind].least_size)
 		return SIZE_MAX;
-	if (header->kind == WIRE_STACK)
+	if (header->kind == WIRE_FRAMES)
+		return offsetof(struct wire_frames, frames) +
+		       ((const struct wire_frames *)header)->count * sizeof(struct walked_frame);
+	if (header->kind == WIRE_PART)
+		return sizeof(struct wire_part) + ((const struct wire_part *)header)->size;
+	if (header->kind == WIRE_STACK || header->kind == WIRE_OUTER_STACK)
 		return sizeof(struct wire_stack) + ((const struct wire_stack *)header)->pages * PAGE_BYTES;
 	if (header->kind == WIRE_MAPPING && ((const struct wire_mapping *)header)->area.traits & AREA_PATHS)
 		return sizeof(struct wire_mapping);
@@ -158,6 +193,9 @@ static void add_rest(struct decoder *decoder, const void *record, union whole_ev
 				? join_path(&((const struct wire_oom_kill *)record)->limit_cgroup)
 				: NULL;
 		break;
+	case EVENT_PART:
+		event->part.bytes = (const struct wire_part *)record + 1;
+		break;
 	case EVENT_RESUME:
 		event->header.ip = ((const struct wire_resume *)record)->ip;
 		break;
@@ -181,8 +219,12 @@ void decode_record(struct decoder *decoder, const struct wire_header *record)
 	char *paths[2] = {NULL, NULL};
 	union whole_event event; /* not zeroed: there can be a million of these a second */
 
-	if (record->kind == WIRE_STACK) {
+	if (record->kind == WIRE_STACK || record->kind == WIRE_OUTER_STACK) {
 		keep_stack(decoder, (const void *)record);
+		return;
+	}
+	if (record->kind == WIRE_FRAMES) {
+		keep_frames(decoder, (const void *)record);
 		return;
 	}
 	event.header = (struct event){format->event,	record->lost, record->host_pid,

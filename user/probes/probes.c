@@ -342,6 +342,37 @@ void probes_forget_storm(struct probes *probes, uint64_t signature)
 	(void)bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.storms), &signature);
 }
 
+static struct wire_runtime_file file_of(const struct runtime_build *build)
+{
+	return (struct wire_runtime_file){build->file.device, build->file.inode, build->file.size,
+					  build->file_offset, build->user};
+}
+
+void probes_add_runtime(struct probes *probes, const struct runtime_build *build)
+{
+	struct wire_runtime_file file = file_of(build);
+
+	(void)bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.runtime_layouts), &build->id,
+				  &build->layout, BPF_ANY);
+	(void)bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.runtime_files), &file,
+				  &(struct wire_runtime_build){build->id, build->code_address}, BPF_ANY);
+}
+
+void probes_forget_runtime(struct probes *probes, const struct runtime_build *build)
+{
+	struct wire_runtime_file file = file_of(build);
+
+	(void)bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.runtime_files), &file);
+	(void)bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.runtime_layouts), &build->id);
+}
+
+void probes_set_runtime(struct probes *probes, uint32_t host_pid, uint32_t image_id,
+			const struct runtime_use *use)
+{
+	(void)bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.runtime_uses), &host_pid,
+				  &(struct wire_runtime_use){use->build.id, use->base, image_id}, BPF_ANY);
+}
+
 const void *probes_compat_vdso(const struct probes *probes, size_t *size)
 {
 	*size = probes->skeleton->bss->compat_vdso_size;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/model/event/host.h"
+#include "user/model/runtime/build.h"
 
 struct probes_config {
 	enum scope scope;
@@ -52,6 +53,12 @@ bool probes_totals(const struct probes *probes, uint32_t host_pid, struct proces
 
 bool probes_storm(const struct probes *probes, uint64_t signature, struct storm_tally *storm);
 void probes_forget_storm(struct probes *probes, uint64_t signature);
+
+/* From now on the probes walk the frames of whoever maps that build, and of the process that is named. */
+void probes_add_runtime(struct probes *probes, const struct runtime_build *build);
+void probes_forget_runtime(struct probes *probes, const struct runtime_build *build);
+void probes_set_runtime(struct probes *probes, uint32_t host_pid, uint32_t image_id,
+			const struct runtime_use *use);
 
 /* NULL until a 32-bit process has been seen. */
 const void *probes_compat_vdso(const struct probes *probes, size_t *size);

@@ -8,14 +8,12 @@
  * counted and the GPU error behind it has been found, and its summary follows it. Gauges and vitals read
  * judged cgroups.
  */
-#define WATCHERS(EACH)                                                                                       \
-	EACH(history)                                                                                        \
-	EACH(spaces)                                                                                         \
-	EACH(failures)                                                                                       \
-	EACH(limits)                                                                                         \
-	EACH(thrashing)                                                                                      \
-	EACH(gpu_calls)                                                                                      \
-	EACH(gpu_errors) EACH(oom_kills) EACH(deaths) EACH(summaries) EACH(gauges) EACH(vitals)
+/* clang-format off */
+#define WATCHERS(EACH) \
+	EACH(runtimes) EACH(history) EACH(spaces) EACH(failures) EACH(limits) EACH(thrashing) EACH(gpu_calls) \
+	EACH(gpu_errors) EACH(throws) EACH(runtime_limits) EACH(oom_kills) EACH(deaths) EACH(summaries) \
+	EACH(gauges) EACH(vitals)
+/* clang-format on */
 
 #define DECLARE_WATCHER(name) extern const struct watcher name##_watcher;
 

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "user/model/kernel/runtimes.h"
 #include "user/model/kernel/tasks.h"
 
 enum event_kind {
@@ -24,7 +25,10 @@ enum event_kind {
 	EVENT_EXIT,
 	EVENT_GPU_CALL,
 	EVENT_GPU_MAPPING,
-	/* Of one traced process, but sent while another may be running. */
+	EVENT_THROW,
+	/* Of one traced process, but with no count of its losses. All but the first can be sent while another
+	 * runs. */
+	EVENT_PART,
 	EVENT_KILL,
 	EVENT_OOM_KILL,
 	EVENT_GPU_FAULT,
@@ -82,6 +86,8 @@ EVENT_STRUCT(levels);
 EVENT_STRUCT(cgroup, const char *path;);
 EVENT_STRUCT(gpu_mapping);
 EVENT_STRUCT(gpu_fault);
+EVENT_STRUCT(throw);
+EVENT_STRUCT(part, const void *bytes;);
 /* These two have no cgroup if the limit is not one's. */
 EVENT_STRUCT(reclaim, const char *limit_cgroup;);
 EVENT_STRUCT(oom_kill, const char *limit_cgroup;);

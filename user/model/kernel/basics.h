@@ -5,7 +5,9 @@
  */
 #pragma once
 
-#ifndef __bpf__
+#ifdef __bpf__
+#include "vmlinux/vmlinux.h"
+#else
 #include <linux/types.h>
 #endif
 

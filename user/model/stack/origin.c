@@ -90,5 +90,8 @@ struct stack *origin_stack(const struct origin *origin)
 
 	if (origin->stack || !site || !site->first)
 		return origin->stack;
+	/* The probe's hash of a site leaves a runtime's frames out, so two alike say nothing of a third. */
+	if (stack_runtime(site->latest))
+		return NULL;
 	return stack_shared_depth(site->first, site->latest) == site->latest->depth ? site->latest : NULL;
 }

@@ -6,7 +6,18 @@ static size_t copied_bytes;
 /* A copy keeps its code map alive, so that counts too. */
 static size_t cost(const struct stack_copy *copy)
 {
-	return sizeof(*copy) + copy->size + (copy->code ? copy->code->count * sizeof(struct code_range) : 0);
+	return sizeof(*copy) + copy->size + (copy->outer ? copy->outer->size : 0) +
+	       (copy->walked ? copy->walked->count * sizeof(struct frame) : 0) +
+	       (copy->code ? copy->code->count * sizeof(struct code_range) : 0);
+}
+
+static struct stack_copy *keep_copy(const struct stack_copy *copy, const void *bytes)
+{
+	struct stack_copy *kept = must_resize(NULL, 1, sizeof(*copy) + copy->size);
+
+	*kept = *copy;
+	memcpy(kept->bytes, bytes, copy->size);
+	return kept;
 }
 
 struct stack *stack_copied(const struct stack_copy *copy, const void *bytes)
@@ -14,15 +25,20 @@ struct stack *stack_copied(const struct stack_copy *copy, const void *bytes)
 	struct stack *stack = must_calloc(1, sizeof(*stack));
 
 	stack->references = 1;
-	stack->copy = must_resize(NULL, 1, sizeof(*copy) + copy->size);
-	*stack->copy = *copy;
-	memcpy(stack->copy->bytes, bytes, copy->size);
+	stack->copy = keep_copy(copy, bytes);
 	return stack;
 }
 
-void stack_bind(struct stack *stack, struct code_map *code)
+void stack_add_outer(struct stack *stack, const struct stack_copy *copy, const void *bytes)
+{
+	free(stack->copy->outer);
+	stack->copy->outer = keep_copy(copy, bytes);
+}
+
+void stack_bind(struct stack *stack, struct code_map *code, const struct routines *routines)
 {
 	stack->copy->code = code_map_ref(code);
+	walked_stack_bind(stack->copy->walked, routines);
 	copied_bytes += cost(stack->copy);
 	DL_APPEND(not_unwound, stack);
 }
@@ -31,7 +47,7 @@ struct stack *stack_from_ip(uint64_t ip, struct code_map *code)
 {
 	struct stack *stack = stack_copied(&(struct stack_copy){.ip = ip, .bits = 64}, "");
 
-	stack_bind(stack, code);
+	stack_bind(stack, code, NULL);
 	return stack;
 }
 
@@ -63,6 +79,8 @@ static void drop_copy(struct stack *stack)
 		copied_bytes -= cost(stack->copy);
 	}
 	code_map_unref(stack->copy->code);
+	walked_stack_free(stack->copy->walked);
+	free(stack->copy->outer);
 	free(stack->copy);
 	stack->copy = NULL;
 }
@@ -83,8 +101,11 @@ void stack_unref(struct stack *stack)
 	if (!stack || --stack->references)
 		return;
 	drop_copy(stack);
-	for (size_t i = 0; i < stack->depth; i++)
+	for (size_t i = 0; i < stack->depth; i++) {
 		binary_unref(stack->frames[i].binary);
+		routine_unref(stack->frames[i].routine);
+		routine_unref(stack->frames[i].source);
+	}
 	frame_names_free(stack->names, stack->name_count);
 	free(stack->frames);
 	free(stack);
@@ -92,16 +113,35 @@ void stack_unref(struct stack *stack)
 
 void stack_set_frames(struct stack *stack, const struct frame *frames, size_t depth, enum stack_end end)
 {
+	const struct walked_stack *walked = stack->copy ? stack->copy->walked : NULL;
+	struct frame all[STACK_MOST_FRAMES];
+
+	if (walked) {
+		depth = interleave(walked, frames, depth, all);
+		frames = all;
+		end = walked->cut_short ? STACK_TOO_DEEP : STACK_COMPLETE;
+	}
 	stack->frames = must_calloc(depth, sizeof(*frames));
 	for (size_t i = 0; i < depth; i++) {
 		stack->frames[i] = frames[i];
 		binary_ref(frames[i].binary);
+		routine_ref(frames[i].routine);
+		routine_ref(frames[i].source);
 	}
 	stack->depth = depth;
 	stack->end = end;
 	stack->file_is_gone =
 		end == STACK_UNREADABLE_FILE && frames[depth - 1].binary && frames[depth - 1].binary->is_gone;
 	drop_copy(stack);
+}
+
+struct stack *stack_of_frames(const struct frame *frames, size_t depth, enum stack_end end)
+{
+	struct stack *stack = must_calloc(1, sizeof(*stack));
+
+	stack->references = 1;
+	stack_set_frames(stack, frames, depth, end);
+	return stack;
 }
 
 struct stack *stack_oldest_copy(void)
@@ -128,9 +168,16 @@ uint64_t stack_hash(const struct stack *stack, size_t depth)
 	uint64_t hash = 1;
 
 	for (size_t i = 0; i < depth && i < stack->depth; i++)
-		hash = hash_mix(hash ^ stack->frames[i].runtime, stack->frames[i].address) ^
-		       stack->frames[i].position;
+		hash = frame_hash(hash, &stack->frames[i]);
 	return hash;
+}
+
+enum runtime stack_runtime(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (stack->frames[i].runtime)
+			return stack->frames[i].runtime;
+	return RUNTIME_NATIVE;
 }
 
 const char *stack_end_name(unsigned end)

@@ -144,6 +144,8 @@ static struct stack *read_stack(json_object *owner)
 
 		frame->has_offset = address_at(entry, "offset", &frame->offset);
 		frame->jumped_to = flag_at(entry, "no_code");
+		frame->guessed = flag_at(entry, "guessed");
+		frame->runtime = value_named(runtime_name, json_text(entry, "runtime"), RUNTIME_NATIVE);
 		(void)address_at(entry, "address", &frame->address);
 		stack->names[i] = (struct frame_name){
 			.frame = stack->depth - 1,
@@ -152,6 +154,7 @@ static struct stack *read_stack(json_object *owner)
 			.function = text_at(entry, "function"),
 			.file = text_at(entry, "file"),
 			.line = (unsigned)smaller(json_number(entry, "line", 0), UINT32_MAX),
+			.runtime = frame->runtime,
 			.inlined = flag_at(entry, "inlined"),
 			.jit = flag_at(entry, "jit"),
 		};

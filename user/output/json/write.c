@@ -92,10 +92,11 @@ static void put_facts(json_object *line, const struct finding *finding)
 
 static void put_frame(json_object *object, const struct frame *frame, const struct frame_name *name)
 {
+	put_text(object, "runtime", runtime_name(name->runtime));
 	put_text(object, "module", name->module);
 	if (frame->has_offset)
 		put_address(object, "offset", frame->offset);
-	else if (frame->address || !name->module)
+	else if (!name->runtime && (frame->address || !name->module))
 		put_address(object, "address", frame->address);
 	put_text(object, "build_id", name->build_id);
 	put_text(object, "function", name->function);
@@ -103,6 +104,7 @@ static void put_frame(json_object *object, const struct frame *frame, const stru
 	put_nonzero(object, "line", name->line);
 	put_flag(object, "inlined", name->inlined);
 	put_flag(object, "jit", name->jit);
+	put_flag(object, "guessed", frame->guessed);
 	put_flag(object, "no_code", frame->jumped_to);
 }
 

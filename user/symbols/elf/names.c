@@ -1,8 +1,7 @@
-
-
 #include "user/model/stack/backtrace.h"
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/lookup.h"
+#include "user/symbols/runtime/routine_names.h"
 #include "user/worker/worker.h"
 
 #define KNOWN_ADDRESSES_CAP 16384
@@ -149,13 +148,20 @@ static void name_frame(struct stack *stack, size_t index)
 	}
 }
 
+static void name_walked_frame(struct stack *stack, size_t index)
+{
+	stack->names = must_grow(stack->names, stack->name_count, sizeof(*stack->names));
+	stack->names[stack->name_count] = routine_name_frame(&stack->frames[index]);
+	stack->names[stack->name_count++].frame = index;
+}
+
 void stack_name(struct stack *stack)
 {
 	if (!stack || stack->name_count)
 		return;
 	stack_unwind(stack);
 	for (size_t i = 0; i < stack->depth; i++)
-		name_frame(stack, i);
+		(stack->frames[i].runtime ? name_walked_frame : name_frame)(stack, i);
 	/* A file that nobody maps any more was opened only for this. */
 	for (size_t i = 0; i < stack->depth; i++)
 		if (stack->frames[i].binary && !stack->frames[i].binary->mapped)

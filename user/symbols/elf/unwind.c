@@ -134,9 +134,13 @@ static void run_libdw(struct unwinding *unwinding)
 
 	if (error && last)
 		elf_file_failed(last->binary, FAILURES_FOR_NOTHING);
-	for (size_t i = 0; i < count; i++)
-		if (!add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact))
+	for (size_t i = 0; i < count; i++) {
+		bool goes_on = add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact);
+
+		unwinding->frames[unwinding->depth - 1].sp = walk->steps[i].sp;
+		if (!goes_on)
 			return;
+	}
 	unwinding->end = walk->read_past_copy ? STACK_TOO_DEEP
 			 : error || walk->end ? STACK_NO_UNWIND_INFO
 					      : STACK_COMPLETE;
@@ -164,10 +168,10 @@ static void unwind(struct unwinding *unwinding)
 }
 
 /* The fingerprint leaves out pointers into code that has no file. */
-static bool is_all_in_files(const struct stack *stack)
+static bool is_all_in_files(const struct unwinding *unwinding)
 {
-	for (size_t i = 0; i < stack->depth; i++)
-		if (!stack->frames[i].binary)
+	for (size_t i = 0; i < unwinding->depth; i++)
+		if (!unwinding->frames[i].binary)
 			return false;
 	return true;
 }
@@ -187,9 +191,9 @@ void stack_unwind(struct stack *stack)
 	}
 	unwind(&unwinding);
 	stack_set_frames(stack, unwinding.frames, unwinding.depth, unwinding.end);
-	if (is_all_in_files(stack) && stack->end != STACK_UNREADABLE_FILE) {
+	if (is_all_in_files(&unwinding) && unwinding.end != STACK_UNREADABLE_FILE) {
 		stack_unref(slot->stack);
-		slot->stack = stack_ref(stack);
+		slot->stack = stack_of_frames(unwinding.frames, unwinding.depth, unwinding.end);
 		slot->fingerprint = fingerprint;
 	}
 }

@@ -20,7 +20,7 @@ struct wanted {
 
 static bool is_unnamed(const struct frame_name *name)
 {
-	return !name->module && !name->function;
+	return !name->module && !name->function && !name->runtime;
 }
 
 static int by_address(const void *left, const void *right)
@@ -68,7 +68,7 @@ static bool name_batch(const struct process *process, const struct wanted *wante
 static void drop_doubtful_frames(struct stack *stack)
 {
 	while (stack->name_count > 1 && is_unnamed(&stack->names[stack->name_count - 1]) &&
-	       !stack->names[stack->name_count - 2].module)
+	       !stack->names[stack->name_count - 2].module && !stack->names[stack->name_count - 2].runtime)
 		stack->depth = stack->names[--stack->name_count].frame;
 }
 

@@ -1,0 +1,3 @@
+#include "user/symbols/runtime/language.h"
+
+const struct language v8_language = {0};
