@@ -168,12 +168,12 @@ __noinline int finish_walk(__u32 ended)
 		return 0;
 
 	__u64 count = walk->record.count;
+	__u64 size = __builtin_offsetof(struct wire_frames, frames) + count * sizeof(struct walked_frame);
 
 	walk->record.cut_short |= !ended || count >= MOST_WALKED_FRAMES;
-	barrier_var(count);
-	if (count && count <= MOST_WALKED_FRAMES)
-		ring_copy_batched(&walk->record, __builtin_offsetof(struct wire_frames, frames) +
-							 count * sizeof(struct walked_frame));
+	barrier_var(size);
+	if (count && size <= sizeof(walk->record))
+		ring_copy_batched(&walk->record, size);
 	walk->busy_since_ns = 0;
 	return 0;
 }
