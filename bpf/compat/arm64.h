@@ -103,6 +103,17 @@ static __always_inline __u64 wrappers_caller(struct pt_regs *regs, __u64 top_of_
 	return read_register(regs, LINK_REGISTER);
 }
 
+/* The link register has the caller either way. */
+static __always_inline bool wrapper_is_frameless(__u64 after_call)
+{
+	return true;
+}
+
+static __always_inline bool follows_call(__u64 address)
+{
+	return false;
+}
+
 /* As of the last switch of tasks. */
 static __always_inline __u64 thread_pointer(void)
 {

@@ -91,7 +91,26 @@ static __always_inline __u64 read_sp(struct pt_regs *regs)
 	return BPF_CORE_READ(regs, sp);
 }
 
-/* Of a system call's wrapper, whose stack has that word on top. libc's 64-bit wrappers have no frame. */
+/* glibc's compare the result with -4096 or so, straight after the call. musl's do not, and have frames. */
+static __always_inline bool wrapper_is_frameless(__u64 after_call)
+{
+	__u32 code;
+
+	bpf_probe_read_user(&code, sizeof(code), (void *)after_call);
+	return (code & 0xfffeffff) == 0xf0003d48;
+}
+
+/* A direct one, or one through a register or a pointer at a short or a long distance. */
+static __always_inline bool follows_call(__u64 address)
+{
+	__u8 code[6];
+
+	bpf_probe_read_user(code, sizeof(code), (void *)(address - sizeof(code)));
+	return code[1] == 0xe8 || (code[4] == 0xff && (code[5] & 0x38) == 0x10) ||
+	       (code[3] == 0xff && (code[4] & 0xf8) == 0x50) || (code[0] == 0xff && (code[1] & 0x38) == 0x10);
+}
+
+/* Of a system call's wrapper that has no frame, and whose stack has that word on top. */
 static __always_inline __u64 wrappers_caller(struct pt_regs *regs, __u64 top_of_stack)
 {
 	return top_of_stack;

@@ -45,6 +45,7 @@ struct process {
 	__u32 lost;
 	__u32 resume_level; /* below it, it is not switched to full detail again */
 	__u32 full_detail;
+	__u32 runs_go; /* some stack of its has been found to be Go's */
 	__u32 signatures; /* of failures, since its exec */
 	__u32 signalled_by_other; /* a bit for each signal */
 };
@@ -127,6 +128,7 @@ extern int in_traced_cgroup(__u64 task);
 extern int on_sigreturn(__u64 regs);
 extern int on_quit(void);
 /* runtimes/go.bpf.c */
+extern __u64 goroutine_callers(__u64 regs);
 extern int send_goroutine(__u64 regs, __u64 ticket);
 /* runtimes/uses.bpf.c */
 extern int notice_runtime(__u64 vma);

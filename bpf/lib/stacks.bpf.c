@@ -23,6 +23,7 @@
 #define RATION_BURST 48
 
 #define SITE_WORDS 48
+#define WRAPPER_FRAME_WORDS 16
 
 struct stack_top {
 	union {
@@ -50,6 +51,27 @@ static __always_inline __u64 offset_in_code(__u64 word, __u64 start, __u64 half_
 /* Each word has a factor of its own, so that the processor can work on several at once. */
 #define WEIGHT(i) ((__u32)(0x9e3779b1U * (2 * (i) + 1) * ((i) * (i) + (i) + 1)) >> 1 | 1)
 
+/* The word if it points just past a call, in whichever file. Otherwise 0. */
+__noinline __u64 if_return_address(__u64 word, __u64 sp)
+{
+	/* A read that faults is slow. Most that would are of small numbers, or of the start of a mapping. */
+	bool may_be_code =
+		word >> 32 && word < DEFAULT_ADDRESS_SPACE && word % PAGE_BYTES && (word ^ sp) >> 16;
+
+	return may_be_code && follows_call(word) ? word : 0;
+}
+
+static __always_inline __u64 callers_of_wrapper(__u64 regs, struct place place, const struct stack_top *top)
+{
+	__u64 hash = 0;
+
+	if (wrapper_is_frameless(place.ip))
+		return wrappers_caller((void *)regs, top->wide[0]);
+	for (int i = 0; i < WRAPPER_FRAME_WORDS; i++)
+		hash = hash * 31 + if_return_address(top->wide[i], place.sp);
+	return hash;
+}
+
 /*
  * Tells most call stacks apart without unwinding them, by the words near the top that point into
  * the program's own code: those are mostly return addresses. The loader checks it against samples.
@@ -72,7 +94,7 @@ __noinline __u64 call_site(__u64 regs)
 			hash = hash * 31 + offset_in_code(top->narrow[i], code_start, half_size);
 	} else {
 		/* Whichever file it is in. */
-		hash = place.in_call ? wrappers_caller((void *)regs, top->wide[0]) : 0;
+		hash = place.in_call ? callers_of_wrapper(regs, place, top) : 0;
 #pragma unroll
 		for (int i = 0; i < SITE_WORDS; i++) {
 			hash += offset_in_code(top->wide[i], code_start, half_size) * WEIGHT(i);
@@ -80,7 +102,8 @@ __noinline __u64 call_site(__u64 regs)
 			barrier_var(hash);
 		}
 	}
-	return mix(mix(mix(current_host_pid(), place.sp), place.ip), hash);
+	/* Goroutines are many and their stacks move, so the stack pointer says nothing of theirs. */
+	return mix(mix(mix(current_host_pid(), goroutine_callers(regs) ?: place.sp), place.ip), hash);
 }
 
 static __always_inline void send_pages(struct wire_stack *stack, __u64 base, const __u32 pages)

@@ -201,7 +201,7 @@ int BPF_PROG(on_exec, struct task_struct *task, __u32 old_host_tid)
 	process->full_detail = config.detail == DETAIL_FULL;
 	leave_full_detail(current_host_pid());
 	process->managed_start = process->managed_end = 0;
-	process->totals.ignored_hints = 0;
+	process->totals.ignored_hints = process->runs_go = 0;
 	reset_for_image(process, mm);
 	keep_compat_vdso((__u64)mm);
 	announce((__u64)task, ARRIVAL_EXEC);

@@ -3,6 +3,8 @@
 #include <elfutils/libdwelf.h>
 
 #include "user/symbols/elf/elf_strings.h"
+#include "user/symbols/elf/file_cache.h"
+#include "user/symbols/go/program.h"
 #include "user/worker/rooted.h"
 
 /* libdw places a module by its first segment's address, rounded down to that segment's alignment. */
@@ -70,10 +72,19 @@ void elf_reader_close(struct elf_reader *reader)
 	(void)elf_end(reader->shared_elf);
 	(void)elf_end(reader->elf);
 	close_descriptor(&reader->shared_fd);
+	file_cache_forget(reader->fd);
 	close_descriptor(&reader->fd);
 	free(reader->symbols);
 	free(reader->debug_path);
 	free(reader);
+}
+
+const struct go_table *elf_reader_go_table(struct elf_reader *reader)
+{
+	if (!reader->sought_go_table)
+		(void)go_program_find_table(reader->elf, reader->fd, &reader->go_table);
+	reader->sought_go_table = true;
+	return &reader->go_table;
 }
 
 void elf_reader_prepare_dwarf(struct elf_reader *reader)

@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "user/symbols/elf/debug_file.h"
+#include "user/symbols/go/table.h"
 
 #define MAX_CODE_SEGMENTS 16
 #define MAX_BUILD_ID_BYTES 64
@@ -36,11 +37,16 @@ struct elf_reader {
 	int shared_fd; /* dwz moves what several files have in common there */
 	Elf *shared_elf;
 	Dwarf *shared;
+	bool sought_go_table;
+	struct go_table go_table;
 };
 
 /* NULL if it cannot be read, or is not ELF. `path_fd` stays the caller's. */
 struct elf_reader *elf_reader_open(int path_fd, struct elf_outline *outline);
 void elf_reader_close(struct elf_reader *reader);
+
+/* One that holds no function, unless this is a Go program. */
+const struct go_table *elf_reader_go_table(struct elf_reader *reader);
 
 /* Before any use of its DWARF. */
 void elf_reader_prepare_dwarf(struct elf_reader *reader);

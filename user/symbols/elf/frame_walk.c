@@ -3,33 +3,51 @@
 #include <unistd.h>
 
 #include "user/base/machine.h"
+#include "user/symbols/bare/caller.h"
+#include "user/symbols/elf/file_cache.h"
+#include "user/symbols/go/step.h"
 
 #define FAKE_PID 1
-#define LOWEST_CODE (64 * KIB)
 
-#define ARM64_LINK_REGISTER 30
+/* How to get from a frame to its caller. Only x86-64 has any but the first. */
+enum method {
+	BY_LIBDW, /* by unwind tables, or by the frame pointer in code that has no file */
+	BY_GO_TABLE,
+	BY_CODE,
+};
 
-/* Above it, arm64 signs a return address. */
-#define POINTER_MASK (ON_ARM64 ? (1ULL << 48) - 1 : ~0ULL)
+struct walker {
+	struct frame_walk *walk;
+	Dwfl *session;
+	struct cursor cursor;
+	struct code code;
+	struct go_walk go;
+	/* Of the cursor's frame. */
+	const struct walk_module *module;
+	enum method method;
+	struct go_function function;
+	bool is_signal_frame;
+	/* Of one run of libdw. */
+	bool has_started;
+	bool read_past_copy;
+	enum step outcome;
+};
 
-bool copy_read_word(const struct stack_copy *copy, uint64_t offset, uint64_t *word)
+struct frame_walk *frame_walk_new(const struct stack_copy *copy, size_t *size)
 {
-	size_t width = copy->bits / 8;
+	const struct stack_copy *outer = copy->outer;
+	size_t outer_at = (sizeof(struct frame_walk) + copy->size + 7) & ~7ULL;
 
-	if (offset >= copy->size || copy->size - offset < width)
-		return false;
-	*word = 0;
-	memcpy(word, copy->bytes + offset, width);
-	*word &= POINTER_MASK;
-	return true;
-}
+	*size = outer_at + (outer ? sizeof(*outer) + outer->size : 0);
 
-bool copy_read_return_address(const struct stack_copy *copy, uint64_t *address)
-{
-	if (!ON_ARM64)
-		return copy_read_word(copy, 0, address);
-	*address = copy->registers[ARM64_LINK_REGISTER % REGISTER_COUNT] & POINTER_MASK;
-	return true;
+	struct frame_walk *walk = must_calloc(1, *size);
+
+	memcpy(&walk->copy, copy, sizeof(*copy) + copy->size);
+	if (outer) {
+		walk->outer_at = outer_at;
+		memcpy((char *)walk + outer_at, outer, sizeof(*outer) + outer->size);
+	}
+	return walk;
 }
 
 static const struct walk_module *module_at(const struct frame_walk *walk, uint64_t address)
@@ -40,34 +58,123 @@ static const struct walk_module *module_at(const struct frame_walk *walk, uint64
 	return NULL;
 }
 
+static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+	const struct walk_module *module = module_at(((struct walker *)context)->walk, address);
+
+	return module ? file_cache_read(module->reader->fd, address - module->start + module->file_offset,
+					bytes, smaller(size, module->end - address))
+		      : 0;
+}
+
+/* Not by the reader's own index, which must wait until it may look for a debug file. */
+static uint64_t function_start(void *context, uint64_t address)
+{
+	Dwfl_Module *module = dwfl_addrmodule(((struct walker *)context)->session, address);
+	GElf_Off offset;
+	GElf_Sym symbol;
+
+	return module && dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL) &&
+			       offset < symbol.st_size
+		       ? address - offset
+		       : 0;
+}
+
 /* By DWARF's numbering. */
 static unsigned sp_register(const struct stack_copy *copy)
 {
 	return ON_ARM64 ? 31 : copy->bits == 32 ? 4 : 7;
 }
 
+static bool is_x86_64(const struct stack_copy *copy)
+{
+	return !ON_ARM64 && copy->bits == 64;
+}
+
+static bool has_unwind_entry(struct walker *walker, uint64_t address)
+{
+	Dwarf_CFI *(*const tables[])(Dwfl_Module *, Dwarf_Addr *) = {dwfl_module_eh_cfi,
+								     dwfl_module_dwarf_cfi};
+	Dwfl_Module *module = dwfl_addrmodule(walker->session, address);
+
+	for (size_t i = 0; module && i < ARRAY_SIZE(tables); i++) {
+		Dwarf_Addr bias;
+		Dwarf_CFI *table = tables[i](module, &bias);
+		Dwarf_Frame *entry;
+
+		if (table && dwarf_cfi_addrframe(table, address - bias, &entry) == 0) {
+			(void)dwarf_frame_info(entry, NULL, NULL, &walker->is_signal_frame);
+			free(entry);
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum method choose_method(struct walker *walker)
+{
+	const struct walk_module *module = walker->module;
+	uint64_t inside = cursor_inside(&walker->cursor);
+
+	walker->is_signal_frame = false;
+	if (!module || !is_x86_64(walker->cursor.copy))
+		return BY_LIBDW;
+	if (go_function_at(elf_reader_go_table(module->reader), inside - module->bias, &walker->function))
+		return BY_GO_TABLE;
+	return has_unwind_entry(walker, inside) ? BY_LIBDW : BY_CODE;
+}
+
+/* Notes the frame that the cursor has come to. */
+static struct walk_step *arrive(struct walker *walker)
+{
+	struct frame_walk *walk = walker->walk;
+	const struct cursor *cursor = &walker->cursor;
+	struct walk_step *step = &walk->steps[walk->step_count++];
+
+	*step = (struct walk_step){cursor->pc, cursor->registers[sp_register(cursor->copy)], cursor->exact,
+				   cursor->guessed};
+	walker->module = module_at(walk, cursor_inside(cursor));
+	walk->suspect = walker->module ? walker->module->suspect : walk->suspect;
+	walker->method = choose_method(walker);
+	return step;
+}
+
+/* Takes the last step back if it led to where no code can be. */
+static bool is_sound(struct frame_walk *walk, const struct walk_step *step)
+{
+	bool sound = step->address >= LOWEST_CODE || step->exact;
+
+	walk->step_count -= !sound;
+	return sound;
+}
+
 static int on_frame(Dwfl_Frame *state, void *context)
 {
-	struct frame_walk *walk = context;
-	struct walk_step *step = &walk->steps[walk->step_count];
+	struct walker *walker = context;
+	struct cursor *cursor = &walker->cursor;
 
-	if (!dwfl_frame_pc(state, &step->address, NULL))
-		return DWARF_CB_ABORT;
-	if (dwfl_frame_reg(state, sp_register(&walk->copy), &step->sp))
-		step->sp = 0;
-
-	const struct walk_module *module = module_at(walk, step->address);
-
-	walk->suspect = module ? module->suspect : walk->suspect;
-	step->exact = !walk->step_count++;
-	/* To answer this, libdw unwinds the frame. */
-	(void)dwfl_frame_pc(state, &step->address, &step->exact);
-	if (step->address < LOWEST_CODE && !step->exact) {
-		walk->step_count--;
-		walk->end = STACK_NO_UNWIND_INFO;
-		return DWARF_CB_ABORT;
+	/* The first is the cursor's own. */
+	if (!walker->has_started) {
+		walker->has_started = true;
+		return DWARF_CB_OK;
 	}
-	return walk->step_count < STACK_MAX_DEPTH ? DWARF_CB_OK : DWARF_CB_ABORT;
+	if (!dwfl_frame_pc(state, &cursor->pc, NULL))
+		return DWARF_CB_ABORT;
+	for (unsigned i = 0; i < REGISTER_COUNT; i++)
+		if (dwfl_frame_reg(state, i, &cursor->registers[i]))
+			cursor->registers[i] = 0;
+	cursor->exact = walker->is_signal_frame;
+
+	struct walk_step *step = arrive(walker);
+
+	/* To answer this, libdw unwinds the frame. */
+	if (walker->method == BY_LIBDW)
+		(void)dwfl_frame_pc(state, &step->address, &step->exact);
+	walker->outcome = is_sound(walker->walk, step) ? STEP_TAKEN : STEP_FAILED;
+	return walker->outcome == STEP_TAKEN && walker->method == BY_LIBDW &&
+			       walker->walk->step_count < STACK_MAX_DEPTH
+		       ? DWARF_CB_OK
+		       : DWARF_CB_ABORT;
 }
 
 static pid_t next_thread(Dwfl *session, void *context, void **thread_context)
@@ -94,41 +201,90 @@ static bool is_sigreturn_stub(const struct frame_walk *walk, uint64_t address)
 
 static bool read_memory(Dwfl *session, Dwarf_Addr address, Dwarf_Word *result, void *context)
 {
-	struct frame_walk *walk = context;
+	struct walker *walker = context;
 
-	if (!copy_read_word(&walk->copy, address - walk->copy.sp, result)) {
-		walk->read_past_copy = true;
+	if (!cursor_read(&walker->cursor, address, result)) {
+		walker->read_past_copy = true;
 		return false;
 	}
 	/* libdw looks one byte before a return address, which newer kernels' tables do not cover. */
-	*result += is_sigreturn_stub(walk, *result);
+	*result += is_sigreturn_stub(walker->walk, *result);
 	return true;
 }
 
-static bool set_arm64_registers(Dwfl_Thread *thread, void *context)
+/* libdw takes its first frame to be exact, so it starts within a call as if that were still being made. */
+static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-	const struct stack_copy *copy = &((struct frame_walk *)context)->copy;
-	uint64_t link = 0;
+	const struct cursor *cursor = &((struct walker *)context)->cursor;
+	uint64_t inside = cursor_inside(cursor);
+	int ip = cursor->copy->bits == 32 ? 8 : 16;
 
-	(void)copy_read_return_address(copy, &link);
-	dwfl_thread_state_register_pc(thread, copy->jumped ? link - 1 : copy->ip);
-	return dwfl_thread_state_registers(thread, 0, REGISTER_COUNT, copy->registers) &&
-	       dwfl_thread_state_registers(thread, ARM64_LINK_REGISTER, 1, &link);
+	if (!ON_ARM64)
+		return dwfl_thread_state_registers(thread, 0, ip, cursor->registers) &&
+		       dwfl_thread_state_registers(thread, ip, 1, &inside);
+	dwfl_thread_state_register_pc(thread, inside);
+	return dwfl_thread_state_registers(thread, 0, REGISTER_COUNT, cursor->registers);
 }
 
-static bool set_x86_registers(Dwfl_Thread *thread, void *context)
+/* Goes on for as long as it can, and notes each frame. */
+static enum step run_libdw(struct walker *walker)
 {
-	const struct stack_copy *copy = &((struct frame_walk *)context)->copy;
-	unsigned sp = sp_register(copy), ip = copy->bits == 32 ? 8 : 16;
-	uint64_t registers[REGISTER_COUNT];
+	walker->has_started = walker->read_past_copy = false;
+	walker->outcome = STEP_FAILED;
 
-	memcpy(registers, copy->registers, sizeof(registers));
-	/* Start from the call that jumped, as if it were still being made. */
-	if (copy->jumped && copy_read_word(copy, 0, &registers[ip])) {
-		registers[ip]--;
-		registers[sp] += copy->bits / 8;
+	int result = dwfl_getthread_frames(walker->session, FAKE_PID, on_frame, walker);
+
+	if (result == DWARF_CB_ABORT && walker->outcome == STEP_TAKEN && walker->method != BY_LIBDW)
+		return STEP_TAKEN;
+	return walker->read_past_copy ? STEP_PAST_COPY : result ? STEP_FAILED : STEP_OUTERMOST;
+}
+
+static enum step leave_signal_frame(struct walker *walker)
+{
+	struct cursor *cursor = &walker->cursor;
+	enum step step = step_out_of_signal(cursor);
+
+	walker->walk->steps[walker->walk->step_count - 1].exact = true;
+	if (walker->go.goroutine && walker->go.goroutine->sp == cursor->registers[X86_RSP]) {
+		cursor->copy = walker->go.goroutine;
+		walker->go.goroutine = NULL;
 	}
-	return dwfl_thread_state_registers(thread, 0, ip + 1, registers);
+	return step;
+}
+
+static enum step advance(struct walker *walker)
+{
+	struct cursor *cursor = &walker->cursor;
+	const struct walk_module *module = walker->module;
+	enum step step;
+
+	if (is_x86_64(cursor->copy) && is_signal_return(&walker->code, cursor->pc))
+		step = leave_signal_frame(walker);
+	else if (walker->method == BY_GO_TABLE)
+		step = go_step(&walker->go, cursor, elf_reader_go_table(module->reader), module->bias,
+			       &walker->function);
+	else if (walker->method == BY_CODE)
+		step = bare_step(cursor, &walker->code);
+	else
+		return run_libdw(walker);
+	return step != STEP_TAKEN || is_sound(walker->walk, arrive(walker)) ? step : STEP_FAILED;
+}
+
+static struct cursor first_cursor(const struct stack_copy *copy)
+{
+	struct cursor cursor = {.copy = copy, .pc = copy->ip, .exact = true};
+	uint64_t caller = 0;
+
+	memcpy(cursor.registers, copy->registers, sizeof(cursor.registers));
+	(void)copy_read_return_address(copy, &caller);
+	if (ON_ARM64)
+		cursor.registers[ARM64_LINK_REGISTER % REGISTER_COUNT] = caller;
+	if (copy->jumped) {
+		cursor.pc = caller;
+		cursor.exact = false;
+		cursor.registers[sp_register(copy)] += ON_ARM64 ? 0 : copy->bits / 8;
+	}
+	return cursor;
 }
 
 /* libdw learns the architecture from an ELF file. A header alone will do. */
@@ -153,17 +309,30 @@ void walk_frames(struct frame_walk *walk)
 	static const Dwfl_Thread_Callbacks callbacks = {
 		.next_thread = next_thread,
 		.memory_read = read_memory,
-		.set_initial_registers = ON_ARM64 ? set_arm64_registers : set_x86_registers,
+		.set_initial_registers = set_registers,
 	};
-	Dwfl *session = elf_reader_session();
+	struct walker walker = {
+		.walk = walk,
+		.session = elf_reader_session(),
+		.cursor = first_cursor(&walk->copy),
+		.code = {read_code, function_start, &walker},
+		.go = {&walker.code, walk->outer_at ? (void *)((char *)walk + walk->outer_at) : NULL},
+	};
 	Elf *elf = architecture(walk->copy.bits);
+	enum step step = STEP_FAILED;
 
 	for (size_t i = 0; i < walk->module_count; i++)
-		(void)elf_reader_report(walk->modules[i].reader, session, walk->modules[i].bias);
-	(void)dwfl_report_end(session, NULL, NULL);
-	if (elf && dwfl_attach_state(session, elf, FAKE_PID, &callbacks, walk) &&
-	    dwfl_getthread_frames(session, FAKE_PID, on_frame, walk) < 0)
-		walk->end = STACK_NO_UNWIND_INFO;
-	dwfl_end(session);
+		(void)elf_reader_report(walk->modules[i].reader, walker.session, walk->modules[i].bias);
+	(void)dwfl_report_end(walker.session, NULL, NULL);
+	if (elf && dwfl_attach_state(walker.session, elf, FAKE_PID, &callbacks, &walker)) {
+		(void)arrive(&walker);
+		do
+			step = advance(&walker);
+		while (step == STEP_TAKEN && walk->step_count < STACK_MAX_DEPTH);
+	}
+	walk->end = step == STEP_OUTERMOST ? STACK_COMPLETE
+		    : step == STEP_FAILED  ? STACK_NO_UNWIND_INFO
+					   : STACK_TOO_DEEP;
+	dwfl_end(walker.session);
 	(void)elf_end(elf);
 }

@@ -1,7 +1,7 @@
-/* For the worker: libdw's unwinding of one copied stack. */
+/* For the worker: the unwinding of one copied stack, each frame by whatever its code allows. */
 #pragma once
 
-#include "user/model/stack/stack.h"
+#include "user/symbols/elf/cursor.h"
 #include "user/symbols/elf/elf_reader.h"
 #include "user/worker/suspects.h"
 
@@ -12,6 +12,7 @@ struct frame_walk {
 		struct elf_reader *reader;
 		uint64_t start;
 		uint64_t end;
+		uint64_t file_offset;
 		uint64_t bias;
 		bool is_vdso;
 		struct suspect suspect;
@@ -22,18 +23,16 @@ struct frame_walk {
 		uint64_t address;
 		uint64_t sp; /* 0 if unknown */
 		bool exact; /* false for a return address */
+		bool guessed;
 	} steps[STACK_MAX_DEPTH];
 	size_t step_count;
 	struct suspect suspect; /* of the last step */
-	bool read_past_copy;
 	enum stack_end end;
-	struct stack_copy copy; /* whose `code` is not used */
+	size_t outer_at; /* the bytes from the start of this struct to the outer copy, or 0 */
+	struct stack_copy copy; /* whose pointers are not used */
 };
 
+/* One block, to be freed, with room for both copies. It has no modules yet. */
+struct frame_walk *frame_walk_new(const struct stack_copy *copy, size_t *size);
+
 void walk_frames(struct frame_walk *walk);
-
-/* False past the end of the copy. */
-bool copy_read_word(const struct stack_copy *copy, uint64_t offset, uint64_t *word);
-
-/* Where a function that has only just been called would return to. */
-bool copy_read_return_address(const struct stack_copy *copy, uint64_t *address);

@@ -177,6 +177,23 @@ static size_t functions_at(Dwarf_Die *parent, uint64_t address, Dwarf_Die *chain
 	return 0;
 }
 
+/* Its own table is there even in a stripped program, and has the names that Go's tracebacks give. */
+static bool look_up_go(struct lookup *lookup)
+{
+	static struct go_place places[MAX_INLINE_DEPTH];
+
+	lookup->count =
+		go_places_at(elf_reader_go_table(lookup->reader), lookup->offset, places, MAX_INLINE_DEPTH);
+	for (size_t i = 0; i < lookup->count; i++) {
+		struct found_name *name = &lookup->names[i];
+
+		text_clean(name->function, sizeof(name->function), places[i].function, GO_NAME_SIZE);
+		text_clean(name->file, sizeof(name->file), places[i].file, GO_NAME_SIZE);
+		name->line = places[i].line;
+	}
+	return lookup->count;
+}
+
 void look_up(struct lookup *lookup)
 {
 	struct elf_reader *reader = lookup->reader;
@@ -184,7 +201,8 @@ void look_up(struct lookup *lookup)
 	Dwarf_Die *unit = NULL;
 	Dwarf_Addr bias = 0;
 
-	lookup->count = 0;
+	if (look_up_go(lookup))
+		return;
 	reader->search = lookup->use_debug_files ? &lookup->search : NULL;
 
 	const char *symbol = enclosing_symbol(reader, lookup->offset);

@@ -1,5 +1,5 @@
 /*
- * libdw does the unwinding, in a session made for the one stack. Only the binaries that the stack
+ * The worker does the unwinding, in a libdw session made for the one stack. Only the binaries that the stack
  * points into are opened: of a large program's hundreds, a few.
  */
 
@@ -39,19 +39,27 @@ static uint64_t note_pointer(struct unwinding *unwinding, uint64_t fingerprint, 
 	return hash_mix(hash_mix(hash_mix(fingerprint, place), word), (uintptr_t)range->binary);
 }
 
+static uint64_t note_pointers(struct unwinding *unwinding, uint64_t fingerprint,
+			      const struct stack_copy *copy)
+{
+	uint64_t word;
+
+	fingerprint =
+		note_pointer(unwinding, hash_mix(hash_mix(fingerprint, copy->ip), copy->sp), 0, copy->ip);
+	for (uint64_t offset = 0; copy_read_word(copy, offset, &word); offset += copy->bits / 8)
+		fingerprint = note_pointer(unwinding, fingerprint, offset, word);
+	return fingerprint;
+}
+
 /* Collects the code that the stack points into, and hashes those pointers with their places. */
 static uint64_t survey(struct unwinding *unwinding)
 {
 	const struct stack_copy *copy = unwinding->copy;
-	uint64_t fingerprint =
-			 note_pointer(unwinding, hash_mix(copy->ip + copy->jumped, copy->sp), 0, copy->ip),
-		 word;
+	uint64_t fingerprint = note_pointers(unwinding, copy->jumped, copy), word;
 
 	if (ON_ARM64 && copy_read_return_address(copy, &word))
 		fingerprint = note_pointer(unwinding, fingerprint, 1, word);
-	for (uint64_t offset = 0; copy_read_word(copy, offset, &word); offset += copy->bits / 8)
-		fingerprint = note_pointer(unwinding, fingerprint, offset, word);
-	return fingerprint;
+	return copy->outer ? note_pointers(unwinding, fingerprint, copy->outer) : fingerprint;
 }
 
 /* `exact` is false for a return address, which is one past its call and may be in the next function. */
@@ -97,9 +105,14 @@ static unsigned gather_modules(const struct unwinding *unwinding, struct frame_w
 
 		if (file && elf_outline_bias(&file->outline, range, &bias))
 			walk->modules[walk->module_count++] = (struct walk_module){
-				file->reader,	      range->start,
-				range->end,	      bias,
-				range->binary->image, elf_file_suspect(range->binary, PLACE_DEVICE)};
+				.reader = file->reader,
+				.start = range->start,
+				.end = range->end,
+				.file_offset = range->file_offset,
+				.bias = bias,
+				.is_vdso = range->binary->image,
+				.suspect = elf_file_suspect(range->binary, PLACE_DEVICE),
+			};
 	}
 	return generation;
 }
@@ -110,14 +123,13 @@ static int walk_task(void *data, int lent)
 	return -1;
 }
 
-static void run_libdw(struct unwinding *unwinding)
+static void walk_in_worker(struct unwinding *unwinding)
 {
 	const struct stack_copy *copy = unwinding->copy;
-	size_t size = sizeof(struct frame_walk) + copy->size;
-	auto_free struct frame_walk *walk = must_calloc(1, size);
+	size_t size;
+	auto_free struct frame_walk *walk = frame_walk_new(copy, &size);
 	unsigned generation;
 
-	memcpy(&walk->copy, copy, sizeof(*copy) + copy->size);
 	do
 		generation = gather_modules(unwinding, walk);
 	while (generation != worker_generation());
@@ -138,12 +150,14 @@ static void run_libdw(struct unwinding *unwinding)
 		bool goes_on = add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact);
 
 		unwinding->frames[unwinding->depth - 1].sp = walk->steps[i].sp;
+		unwinding->frames[unwinding->depth - 1].guessed = walk->steps[i].guessed;
 		if (!goes_on)
 			return;
 	}
-	unwinding->end = walk->read_past_copy ? STACK_TOO_DEEP
-			 : error || walk->end ? STACK_NO_UNWIND_INFO
-					      : STACK_COMPLETE;
+
+	bool ends_well = walk->end == STACK_COMPLETE || walk->end == STACK_TOO_DEEP;
+
+	unwinding->end = !error && ends_well ? walk->end : STACK_NO_UNWIND_INFO;
 }
 
 static void unwind(struct unwinding *unwinding)
@@ -158,11 +172,9 @@ static void unwind(struct unwinding *unwinding)
 	 */
 	if (copy->size && !(ON_ARM64 && copy->bits == 32) &&
 	    (!copy->jumped || (copy_read_return_address(copy, &caller) && code_map_find(copy->code, caller))))
-		run_libdw(unwinding);
+		walk_in_worker(unwinding);
 	if (!unwinding->depth && add_frame(unwinding, copy->ip, true))
 		unwinding->end = ON_ARM64 && copy->bits == 32 ? STACK_NO_UNWIND_INFO : STACK_TOO_DEEP;
-	if (copy->jumped && unwinding->depth > 1)
-		unwinding->frames[1].interrupted = false;
 	if (!unwinding->frames[unwinding->depth - 1].binary)
 		unwinding->end = STACK_UNKNOWN_CODE;
 }

@@ -1,0 +1,151 @@
+// Small programs, chosen by the first argument. A comment "at NAME" marks a line that a test expects.
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+)
+
+const mib = 1 << 20
+
+type account struct{ balance int }
+
+var (
+	scenarios = map[string]func(){}
+	kept      [][]byte
+	nobody    *account
+	nothing   func()
+)
+
+func (a *account) credit(amount int) {
+	a.balance += amount // at credit
+}
+
+//go:noinline
+func settle() {
+	nobody.credit(5) // at settle
+}
+
+//go:noinline
+func callNothing() {
+	nothing() // at callNothing
+	kept = nil
+}
+
+func survive() {
+	defer func() { _ = recover() }()
+	settle()
+}
+
+// The main goroutine keeps its thread, so that the work is done on another.
+func elsewhere(work func()) {
+	runtime.LockOSThread()
+	go work()
+	select {}
+}
+
+func limitAddresses(extra uint64) {
+	text, _ := os.ReadFile("/proc/self/statm")
+	pages := uint64(0)
+	for i := 0; text[i] != ' '; i++ {
+		pages = pages*10 + uint64(text[i]-'0')
+	}
+	limit := pages*4096 + extra
+	if syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: limit, Max: limit}) != nil {
+		os.Exit(99)
+	}
+}
+
+//go:noinline
+func hoard() {
+	kept = append(kept, make([]byte, 64*mib)) // at hoard
+}
+
+//go:noinline
+func exhaust() {
+	limitAddresses(1000 * mib)
+	for {
+		hoard() // at exhaust
+	}
+}
+
+// Puts its callers further from the system call than any look at the top of the stack reaches.
+//
+//go:noinline
+func mapBlock(depth int) ([]byte, error) {
+	var padding [200]byte
+	if depth > 0 {
+		block, err := mapBlock(depth - 1)
+		runtime.KeepAlive(&padding)
+		return block, err
+	}
+	return syscall.Mmap(-1, 0, 65536, syscall.PROT_READ, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+}
+
+//go:noinline
+func borrow() {
+	if block, err := mapBlock(3); err == nil {
+		_ = syscall.Munmap(block)
+	}
+}
+
+//go:noinline
+func keep() {
+	if _, err := mapBlock(3); err != nil { // at keep
+		os.Exit(1)
+	}
+}
+
+func twoCallers() {
+	limitAddresses(400 * mib)
+	for {
+		borrow()
+		borrow()
+		keep()
+	}
+}
+
+//go:noinline
+func descend(depth int) int { // at descend
+	return descend(depth+1) + 1 // at recursion
+}
+
+func deepen() {
+	debug.SetMaxStack(1 << 30)
+	limitAddresses(200 * mib)
+	descend(0)
+}
+
+//go:noinline
+func fill(block []byte) {
+	for i := 0; i < len(block); i += 4096 {
+		block[i] = 1 // at fill
+	}
+}
+
+func touch() {
+	block := make([]byte, 64*mib)
+	fill(block) // at touch
+	kept = append(kept, block)
+}
+
+func main() {
+	for name, run := range map[string]func(){
+		"nil":            settle,
+		"nil_elsewhere":  func() { elsewhere(settle) },
+		"nil_function":   func() { elsewhere(callNothing) },
+		"nil_aborts":     func() { debug.SetTraceback("crash"); settle() },
+		"recovers":       survive,
+		"recovers_exits": func() { survive(); os.Exit(2) },
+		"recovers_fails": func() { survive(); panic("for another reason") },
+		"exhaust":        func() { elsewhere(exhaust) },
+		"two_callers":    twoCallers,
+		"deepen":         deepen,
+		"touch":          touch,
+	} {
+		scenarios[name] = run
+	}
+	scenarios[os.Args[1]]()
+}
