@@ -1,0 +1,232 @@
+/* Which HotSpot it is, and where it keeps things. */
+#include "user/symbols/runtime/jvm/jvm.h"
+#include "user/symbols/runtime/jvm/tables.h"
+
+#define MOST_FLAGS 4096
+#define MOST_FLAG_BYTES 64
+#define LARGEST_OFFSET 65536
+
+#define FIRST_WITH_BIASED_NUMBERS 20
+#define FIRST_WITH_DATA_APART 25
+
+/* The tables say where a field is, but not what it means, so each version has to be tried. */
+static const unsigned known_versions[] = {17, 21, 25};
+
+struct wanted {
+	size_t place; /* in the layout */
+	const char *names;
+};
+
+#define WANT(member, names)                                                                                  \
+	{                                                                                                    \
+		offsetof(struct jvm_layout, member), names                                                   \
+	}
+
+static const struct wanted variables[] = {
+	WANT(at.thread_list, "ThreadsSMRSupport::_java_thread_list"),
+	WANT(at.code_heaps, "CodeCache::_heaps"),
+	WANT(at.interpreter, "AbstractInterpreter::_code"),
+	WANT(at.call_stub_return, "StubRoutines::_call_stub_return_address"),
+	WANT(at.perf_data, "PerfMemory::_start"),
+};
+
+static const struct wanted fields[] = {
+	WANT(list_length, "ThreadsList::_length"),
+	WANT(list_threads, "ThreadsList::_threads"),
+	WANT(thread_stack_base, "JavaThread::_stack_base"),
+	WANT(thread_stack_size, "JavaThread::_stack_size"),
+	WANT(thread_anchor, "JavaThread::_anchor"),
+	WANT(thread_buffer, "Thread::_tlab"),
+	WANT(buffer_end, "ThreadLocalAllocBuffer::_end"),
+	WANT(anchor_sp, "JavaFrameAnchor::_last_Java_sp"),
+	WANT(anchor_pc, "JavaFrameAnchor::_last_Java_pc"),
+	WANT(anchor_fp, "JavaFrameAnchor::_last_Java_fp"),
+	WANT(wrapper_anchor, "JavaCallWrapper::_anchor"),
+	WANT(array_length, "GrowableArrayBase::_len GenericGrowableArray::_len"),
+	WANT(array_data, "GrowableArray<int>::_data"),
+	WANT(queue_buffer, "StubQueue::_stub_buffer"),
+	WANT(queue_limit, "StubQueue::_buffer_limit"),
+	WANT(heap_memory, "CodeHeap::_memory"),
+	WANT(heap_map, "CodeHeap::_segmap"),
+	WANT(heap_shift, "CodeHeap::_log2_segment_size"),
+	WANT(space_low, "VirtualSpace::_low"),
+	WANT(space_high, "VirtualSpace::_high"),
+	WANT(size_of_block, "HeapBlock"),
+	WANT(blob_name, "CodeBlob::_name"),
+	WANT(blob_header_size, "CodeBlob::_header_size"),
+	WANT(blob_frame_complete, "CodeBlob::_frame_complete_offset"),
+	WANT(blob_frame_size, "CodeBlob::_frame_size"),
+	WANT(size_of_nmethod, "nmethod"),
+	WANT(nmethod_method, "nmethod::_method CompiledMethod::_method"),
+	WANT(nmethod_original_pc, "nmethod::_orig_pc_offset"),
+	WANT(sections[JVM_STUBS].distance, "nmethod::_stub_offset"),
+	WANT(sections[JVM_PCS].distance, "nmethod::_scopes_pcs_offset"),
+	WANT(size_of_pc, "PcDesc"),
+	WANT(pc_offset, "PcDesc::_pc_offset"),
+	WANT(pc_scope, "PcDesc::_scope_decode_offset"),
+	WANT(method_body, "Method::_constMethod"),
+	WANT(size_of_body, "ConstMethod"),
+	WANT(body_pool, "ConstMethod::_constants"),
+	WANT(body_words, "ConstMethod::_constMethod_size"),
+	WANT(body_flags, "ConstMethod::_flags._flags ConstMethod::_flags"),
+	WANT(body_code_size, "ConstMethod::_code_size"),
+	WANT(body_name, "ConstMethod::_name_index"),
+	WANT(size_of_pool, "ConstantPool"),
+	WANT(pool_cache, "ConstantPool::_cache"),
+	WANT(pool_class, "ConstantPool::_pool_holder"),
+	WANT(pool_file, "ConstantPool::_source_file_name_index"),
+	WANT(cache_pool, "ConstantPoolCache::_constant_pool"),
+	WANT(class_name, "Klass::_name"),
+	WANT(class_flags, "Klass::_access_flags"),
+	WANT(symbol_length, "Symbol::_length"),
+	WANT(symbol_text, "Symbol::_body"),
+};
+
+static const struct wanted data_in_blob[] = {
+	WANT(sections[JVM_CODE].pointer, "CodeBlob::_code_begin"),
+	WANT(sections[JVM_PCS_END].distance, "nmethod::_dependencies_offset"),
+	WANT(sections[JVM_SCOPES].pointer, "CompiledMethod::_scopes_data_begin"),
+	WANT(sections[JVM_METADATA].distance, "nmethod::_metadata_offset"),
+};
+
+static const struct wanted data_apart[] = {
+	WANT(sections[JVM_CODE].distance, "CodeBlob::_code_offset"),
+	WANT(sections[JVM_PCS].pointer, "nmethod::_immutable_data"),
+	WANT(sections[JVM_PCS_END].pointer, "nmethod::_immutable_data"),
+	WANT(sections[JVM_PCS_END].distance, "nmethod::_scopes_data_offset"),
+	WANT(sections[JVM_SCOPES].pointer, "nmethod::_immutable_data"),
+	WANT(sections[JVM_SCOPES].distance, "nmethod::_scopes_data_offset"),
+	WANT(sections[JVM_METADATA].pointer, "CodeBlob::_mutable_data"),
+	WANT(sections[JVM_METADATA].distance, "CodeBlob::_relocation_size"),
+};
+
+static const struct wanted symbols[] = {
+	WANT(at.collect, "JVM_GC"),
+	WANT(at.fill_in_stack_trace, "JVM_FillInStackTrace"),
+	WANT(at.memory_pools, "_ZN13MemoryService11_pools_listE"),
+	WANT(at.heap_errors, "_ZN10Exceptions37_out_of_memory_error_java_heap_errorsE"),
+	WANT(at.metaspace_errors, "_ZN10Exceptions37_out_of_memory_error_metaspace_errorsE"),
+	WANT(at.class_space_errors, "_ZN10Exceptions43_out_of_memory_error_class_metaspace_errorsE"),
+	WANT(at.has_reported, "_ZZ25report_java_out_of_memoryPKcE22out_of_memory_reported"),
+	WANT(at.report_out_of_memory, "_Z25report_java_out_of_memoryPKc"),
+};
+
+static const char *const flag_names[JVM_FLAGS] = {
+	[JVM_MAX_HEAP] = "MaxHeapSize",
+	[JVM_MAX_DIRECT_MEMORY] = "MaxDirectMemorySize",
+	[JVM_MAX_METASPACE] = "MaxMetaspaceSize",
+	[JVM_THREAD_STACK] = "ThreadStackSize",
+};
+
+static bool find_variables(const struct jvm_tables *tables, struct jvm_layout *layout)
+{
+	for (const struct wanted *wanted = variables; wanted < variables + ARRAY_SIZE(variables); wanted++) {
+		uint64_t address;
+
+		if (!jvm_tables_find(tables, wanted->names, &address))
+			return false;
+		memcpy((char *)layout + wanted->place, &address, sizeof(address));
+	}
+	return true;
+}
+
+static bool find_fields(const struct jvm_tables *tables, const struct wanted *wanted, size_t count,
+			struct jvm_layout *layout)
+{
+	for (; count--; wanted++) {
+		uint64_t offset;
+
+		if (!jvm_tables_find(tables, wanted->names, &offset) || offset > LARGEST_OFFSET)
+			return false;
+		memcpy((char *)layout + wanted->place, &(uint32_t){offset}, sizeof(uint32_t));
+	}
+	return true;
+}
+
+static bool note_symbol(const char *name, const GElf_Sym *symbol, void *layout)
+{
+	for (const struct wanted *wanted = symbols; wanted < symbols + ARRAY_SIZE(symbols); wanted++)
+		if (strcmp(name, wanted->names) == 0)
+			memcpy((char *)layout + wanted->place, &symbol->st_value, sizeof(uint64_t));
+	return true;
+}
+
+static void find_flags(const struct inspection *inspection, const struct jvm_tables *tables,
+		       struct jvm_layout *layout)
+{
+	uint64_t list, size, name_offset, value_offset;
+	char name[JVM_NAME_SIZE];
+
+	if (!jvm_tables_find(tables, "JVMFlag::flags", &list) || !jvm_tables_find(tables, "JVMFlag", &size) ||
+	    !jvm_tables_find(tables, "JVMFlag::_name", &name_offset) ||
+	    !jvm_tables_find(tables, "JVMFlag::_addr", &value_offset) || size > MOST_FLAG_BYTES)
+		return;
+
+	uint64_t flag = inspect_word(inspection, inspection->base + list);
+
+	for (size_t i = 0; i < MOST_FLAGS; i++, flag += size) {
+		jvm_read_name(inspection, inspect_word(inspection, flag + name_offset), name);
+		if (!name[0])
+			return;
+		for (size_t j = 0; j < JVM_FLAGS; j++)
+			if (strcmp(name, flag_names[j]) == 0)
+				layout->at.flags[j] =
+					inspect_word(inspection, flag + value_offset) - inspection->base;
+	}
+}
+
+static bool is_known(unsigned version)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_versions); i++)
+		if (known_versions[i] == version)
+			return true;
+	return false;
+}
+
+static bool find_layout(const struct jvm_tables *tables, struct jvm_layout *layout)
+{
+	layout->number_bias = layout->version >= FIRST_WITH_BIASED_NUMBERS;
+	return is_known(layout->version) && find_variables(tables, layout) &&
+	       find_fields(tables, fields, ARRAY_SIZE(fields), layout) &&
+	       (layout->version >= FIRST_WITH_DATA_APART
+			? find_fields(tables, data_apart, ARRAY_SIZE(data_apart), layout)
+			: find_fields(tables, data_in_blob, ARRAY_SIZE(data_in_blob), layout));
+}
+
+enum recognition jvm_inspect(const struct inspection *inspection, struct runtime_build *build)
+{
+	auto_free struct jvm_tables *tables = jvm_tables_read(inspection);
+	struct jvm_layout layout = {0};
+	uint64_t address;
+
+	if (!tables)
+		return RUNTIME_ABSENT;
+	if (!jvm_tables_find(tables, "Threads::_number_of_threads", &address) ||
+	    !jvm_read_int(inspection, inspection->base + address))
+		return RUNTIME_TOO_EARLY;
+	layout.at.thread_count = address;
+
+	/* Only now that it has a thread are the tables sure to be whole. */
+	free(tables);
+	tables = jvm_tables_read(inspection);
+	if (tables && jvm_tables_find(tables, "Abstract_VM_Version::_vm_major_version", &address))
+		layout.version = jvm_read_int(inspection, inspection->base + address);
+	if (!layout.version)
+		return RUNTIME_TOO_EARLY;
+
+	/* Java 8's HotSpot counts itself as 25, and is the last to have a single heap of code. */
+	if (jvm_tables_find(tables, "CodeCache::_heap", &address))
+		set_text(build->version, "Java 8 or older");
+	else
+		set_text(build->version, "Java %u", layout.version);
+	if (!find_layout(tables, &layout))
+		return RUNTIME_UNKNOWN_VERSION;
+	find_flags(inspection, tables, &layout);
+	inspect_symbols(inspection, EXPORTED_SYMBOLS, note_symbol, &layout);
+	inspect_symbols(inspection, ALL_SYMBOLS, note_symbol, &layout);
+	/* A process that has gone meanwhile must not spoil the build for the next. */
+	if (!jvm_read_int(inspection, inspection->base + layout.at.thread_count))
+		return RUNTIME_TOO_EARLY;
+	memcpy(build->layout.words, &layout, sizeof(layout));
+	return RUNTIME_KNOWN;
+}

@@ -1,0 +1,90 @@
+/* The name and line of a place in a Java method. */
+#include "user/symbols/runtime/jvm/jvm.h"
+
+#define END_OF_LINES 0
+#define LONG_STEP 0xff
+#define MOST_UNITS 1024
+
+struct stream {
+	const struct routine_part *table;
+	size_t at;
+};
+
+static unsigned next_byte(struct stream *stream)
+{
+	return stream->at < stream->table->size ? stream->table->bytes[stream->at++] : END_OF_LINES;
+}
+
+/* The sign is in the lowest bit. */
+static int64_t next_signed(struct stream *stream)
+{
+	uint32_t value = 0;
+
+	for (unsigned i = 0; i < JVM_NUMBER_BYTES; i++) {
+		unsigned byte = next_byte(stream);
+
+		value += (byte - stream->table->trait) << 6 * i;
+		if (byte < JVM_NUMBER_GOES_ON)
+			break;
+	}
+	return value & 1 ? ~(int64_t)(value >> 1) : value >> 1;
+}
+
+/* The table has steps of the index and of the line, in no order. The nearest start before the index counts.
+ */
+static unsigned line_of(const struct routine_part *table, int64_t wanted)
+{
+	struct stream stream = {table, 0};
+	int64_t index = 0, line = 0, best_index = 0, best_line = 0;
+
+	for (unsigned step; (step = next_byte(&stream)) != END_OF_LINES;) {
+		index += step == LONG_STEP ? next_signed(&stream) : step >> 3;
+		line += step == LONG_STEP ? next_signed(&stream) : step & 7;
+		if (index > wanted || index < best_index)
+			continue;
+		best_index = index;
+		best_line = line;
+		if (index == wanted)
+			break;
+	}
+	return best_line > 0 && best_line <= UINT16_MAX ? best_line : 0;
+}
+
+/* Modified UTF-8 encodes UTF-16, half by half. Returns how many units there are now. */
+static size_t add_units(uint16_t units[MOST_UNITS], size_t count, const struct routine_part *text)
+{
+	for (size_t i = 0; text->bytes && i < text->size && count < MOST_UNITS; i++) {
+		unsigned byte = text->bytes[i];
+
+		if (byte >> 6 == 2 && count)
+			units[count - 1] = units[count - 1] << 6 | (byte & 0x3f);
+		else
+			units[count++] = byte < 0x80 ? byte : byte < 0xe0 ? byte & 0x1f : byte & 0xf;
+	}
+	return count;
+}
+
+static void text_of_units(char *out, size_t size, const uint16_t *units, size_t count)
+{
+	text_of_part(
+		out, size,
+		&(struct routine_part){(const unsigned char *)units, count * sizeof(*units), sizeof(*units)});
+}
+
+void jvm_name(const struct routine_part *routine, const struct routine_part *source, uint64_t position,
+	      struct routine_name *out)
+{
+	uint16_t units[MOST_UNITS];
+	size_t count = add_units(units, 0, &routine[JVM_CLASS]);
+
+	if (count && count < MOST_UNITS && routine[JVM_METHOD].bytes) {
+		for (size_t i = 0; i < count; i++)
+			units[i] = units[i] == '/' ? '.' : units[i];
+		units[count++] = '.';
+		text_of_units(out->function, sizeof(out->function), units,
+			      add_units(units, count, &routine[JVM_METHOD]));
+	}
+	text_of_units(out->file, sizeof(out->file), units, add_units(units, 0, &routine[JVM_FILE]));
+	if (routine[JVM_LINES].bytes && position <= UINT16_MAX)
+		out->line = line_of(&routine[JVM_LINES], (int64_t)position);
+}

@@ -1,0 +1,32 @@
+/* The tables in which HotSpot describes its own structs for debuggers. It fills them in as it is loaded. */
+#pragma once
+
+#include "user/symbols/runtime/inspection.h"
+
+#define JVM_NAME_SIZE 96
+
+struct jvm_tables {
+	size_t count;
+	struct jvm_entry {
+		char name[JVM_NAME_SIZE]; /* "Type::field", or "Type" */
+		uint64_t value; /* an offset, the ELF address of a static field, or the size of a type */
+	} entries[];
+};
+
+/* NULL if the file is not HotSpot's. The caller frees it. */
+struct jvm_tables *jvm_tables_read(const struct inspection *inspection);
+
+/* Takes the first of the names, set apart by spaces, that the tables have. */
+bool jvm_tables_find(const struct jvm_tables *tables, const char *names, uint64_t *value);
+
+/* Reads a C string, which is cut if it is too long. */
+void jvm_read_name(const struct inspection *inspection, uint64_t address, char name[JVM_NAME_SIZE]);
+
+/* 0 if it is not there. */
+static inline uint32_t jvm_read_int(const struct inspection *inspection, uint64_t address)
+{
+	uint32_t value;
+
+	(void)inspect_memory(inspection, address, &value, sizeof(value));
+	return value;
+}
