@@ -3,6 +3,7 @@
 #define SCANNED_WORDS 1024
 #define MOST_FRAME_BYTES (64 * KIB)
 #define MOST_FUNCTION_BYTES (64 * KIB)
+#define MOST_ARGUMENT_BYTES 128 /* pushed for one call */
 #define START_CODE_BYTES 24
 #define SAVED_REGISTERS_AT 40 /* in a ucontext_t */
 
@@ -43,8 +44,8 @@ static struct candidate try_entry(const struct cursor *cursor, struct code *code
 			return (struct candidate){FIT_CERTAIN, slot, path.rbp_slot};
 
 		bool is_last_call = (end == PATH_JUMPS_OUT || end == PATH_JUMPS_COMPUTED) && sp == slot;
-		bool is_own_switch =
-			end == PATH_JUMPS_COMPUTED && (as_deep || !sp) && is_near(path.pc, cursor->pc);
+		bool is_own_switch = end == PATH_JUMPS_COMPUTED && is_near(path.pc, cursor->pc) &&
+				     (!sp || sp - cursor->registers[X86_RSP] <= MOST_ARGUMENT_BYTES);
 
 		if (is_last_call || is_own_switch || (end == PATH_ARRIVES && !sp))
 			candidate.fit = FIT_POSSIBLE;
