@@ -188,9 +188,10 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 __noinline int on_quit(void)
 {
 	struct process *process = find_process(current_host_pid());
-	struct thread *thread = find_thread();
+	/* A goroutine can fault on one thread, and end its panic on another. */
+	struct thread *thread = process && process->runs_go ? need_thread() : find_thread();
 
-	if (!process || !thread || !thread->has_faulted)
+	if (!process || !thread || !(thread->has_faulted || process->runs_go))
 		return 0;
 
 	struct task_struct *task = current_task();

@@ -17,7 +17,9 @@
 #include "user/klog/live/log_cursor.h"
 #include "user/model/event/identity.h"
 #include "user/probes/decode.h"
+#include "user/symbols/bare/caller.h"
 #include "user/symbols/elf/elf_file.h"
+#include "user/symbols/elf/file_cache.h"
 #include "user/symbols/elf/lookup.h"
 #include "user/symbols/runtime/perf_map.h"
 #include "user/worker/rooted.h"
@@ -292,6 +294,66 @@ static void elf(char *input, size_t size)
 	elf_reader_close(lookup.reader);
 }
 
+/* Go's table, in a file that is mapped at address 0 and begins with the runtime's description of it. */
+static void go_table(char *input, size_t size)
+{
+	auto_close int fd = file_with(input, size);
+	struct go_image image = {fd, 8, {{.size = size}}};
+	static struct go_place places[4];
+	struct go_table table;
+
+	if (go_table_find(&table, &image, (uint8_t *)input, size)) {
+		for (uint64_t address = table.text; address - table.text < 256; address += 5) {
+			size_t count = go_places_at(&table, address, places, ARRAY_SIZE(places));
+
+			require(count <= ARRAY_SIZE(places));
+			for (size_t i = 0; i < count; i++)
+				require(strnlen(places[i].function, GO_NAME_SIZE) < GO_NAME_SIZE);
+		}
+	}
+	file_cache_forget(fd);
+}
+
+#define BARE_CODE 0x100000
+#define BARE_CODE_BYTES 256
+#define BARE_STACK 0x200000
+
+static size_t read_bare_code(void *code, uint64_t address, uint8_t *bytes, size_t size)
+{
+	uint64_t offset = address - BARE_CODE;
+
+	size = offset < BARE_CODE_BYTES ? smaller(size, BARE_CODE_BYTES - offset) : 0;
+	memcpy(bytes, (uint8_t *)code + offset % BARE_CODE_BYTES, size);
+	return size;
+}
+
+static uint64_t bare_function_start(void *code, uint64_t address)
+{
+	return address & -64ULL;
+}
+
+/* A byte each for the place and for rbp, then code with no unwind table, and then its stack. */
+static void bare_code(char *input, size_t size)
+{
+	uint8_t start[2] = {0}, bytes[BARE_CODE_BYTES] = {0};
+	struct code code = {read_bare_code, bare_function_start, bytes, 0};
+
+	take(start, sizeof(start), &input, &size);
+	take(bytes, sizeof(bytes), &input, &size);
+
+	auto_free struct stack_copy *copy = must_calloc(1, sizeof(*copy) + size);
+	struct cursor cursor = {copy, .pc = BARE_CODE + start[0], .exact = true};
+
+	*copy = (struct stack_copy){.sp = BARE_STACK, .bits = 64, .size = size};
+	memcpy(copy->bytes, input, size);
+	cursor.registers[X86_RSP] = BARE_STACK;
+	cursor.registers[X86_RBP] = BARE_STACK + 8ULL * start[1];
+	/* Each step must lead outward, so this ends. */
+	for (uint64_t sp = BARE_STACK; bare_step(&cursor, &code) == STEP_TAKEN;
+	     sp = cursor.registers[X86_RSP])
+		require(cursor.registers[X86_RSP] > sp && code.decoded <= INSTRUCTIONS_PER_STACK);
+}
+
 static parser *chosen_parser(void)
 {
 #define PARSER(name)                                                                                         \
@@ -306,6 +368,7 @@ static parser *chosen_parser(void)
 		PARSER(stat_file),   PARSER(mountinfo),	     PARSER(file_path),	  PARSER(cgroup_path),
 		PARSER(memory_stat), PARSER(container_file), PARSER(instruction), PARSER(nvidia_ioctl),
 		PARSER(nvidia_card), PARSER(state_file),     PARSER(options),	  PARSER(elf),
+		PARSER(go_table),    PARSER(bare_code),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++)

@@ -143,14 +143,16 @@ __noinline int send_goroutine(__u64 regs_address, __u64 ticket)
 	struct process *process = find_process(current_host_pid());
 	__u64 g = process ? current_goroutine(regs_address, process->runs_go) & ~1 : 0;
 
-	if (!g)
-		return 0;
-	if (!process->runs_go)
+	if (g && !process->runs_go)
 		process->runs_go = true;
-	if (is_on_stack_of(g, read_sp(regs)))
+	if (!process || !process->runs_go || (g && is_on_stack_of(g, read_sp(regs))))
 		return 0;
 
 	__u64 handler = handlers_frame(regs);
+
+	if (!handler && !g)
+		return 0;
+
 	__u64 sp = user_word(handler ? handler + INTERRUPTED_SP : g + G_SAVED_SP);
 	__u64 pc = user_word(handler ? handler + INTERRUPTED_PC : g + G_SAVED_PC);
 

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 )
 
 const mib = 1 << 20
@@ -16,7 +17,6 @@ var (
 	scenarios = map[string]func(){}
 	kept      [][]byte
 	nobody    *account
-	nothing   func()
 )
 
 func (a *account) credit(amount int) {
@@ -26,12 +26,6 @@ func (a *account) credit(amount int) {
 //go:noinline
 func settle() {
 	nobody.credit(5) // at settle
-}
-
-//go:noinline
-func callNothing() {
-	nothing() // at callNothing
-	kept = nil
 }
 
 func survive() {
@@ -44,6 +38,30 @@ func elsewhere(work func()) {
 	runtime.LockOSThread()
 	go work()
 	select {}
+}
+
+// While the panic waits, another goroutine takes the thread for good.
+func settleAndMove() {
+	runtime.GOMAXPROCS(1)
+	defer func() {
+		taken := make(chan bool)
+		go func() {
+			runtime.LockOSThread()
+			taken <- true
+			select {}
+		}()
+		<-taken
+	}()
+	settle()
+}
+
+// The runtime's handler reports the signal, and aborts from the stack for signals.
+//
+//go:noinline
+func quit() {
+	runtime.LockOSThread()
+	debug.SetTraceback("crash")
+	_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGQUIT) // at quit
 }
 
 func limitAddresses(extra uint64) {
@@ -129,13 +147,18 @@ func touch() {
 	block := make([]byte, 64*mib)
 	fill(block) // at touch
 	kept = append(kept, block)
+	// As an OOM daemon would, so that the report says who touched the memory.
+	kill := "printf earlyoom >/proc/self/comm; kill -9 $PPID"
+	_, _ = syscall.ForkExec("/bin/sh", []string{"sh", "-c", kill}, nil)
+	time.Sleep(time.Minute)
 }
 
 func main() {
 	for name, run := range map[string]func(){
 		"nil":            settle,
 		"nil_elsewhere":  func() { elsewhere(settle) },
-		"nil_function":   func() { elsewhere(callNothing) },
+		"nil_moves":      settleAndMove,
+		"quit":           quit,
 		"nil_aborts":     func() { debug.SetTraceback("crash"); settle() },
 		"recovers":       survive,
 		"recovers_exits": func() { survive(); os.Exit(2) },

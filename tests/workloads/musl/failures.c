@@ -128,6 +128,16 @@ static int handles_in_thread(void)
 	return pthread_join(thread, NULL);
 }
 
+NAMED int touches(void)
+{
+	char *block = must_map(96 * MIB, RW, ANON);
+
+	memset(block, 1, 64 * MIB + length); /* at fills */
+	memcpy(block + 65 * MIB, block, 30 * MIB + length); /* at copies */
+	/* As an OOM daemon would, so that the report says who touched the memory. */
+	return system("printf earlyoom >/proc/self/comm; kill -9 $PPID");
+}
+
 static int two_callers(void)
 {
 	set_limit(RLIMIT_AS, 400 * MIB);
@@ -154,6 +164,7 @@ int main(int argc, char **argv)
 		SCENARIO(sorts),
 		SCENARIO(handles_in_thread),
 		SCENARIO(two_callers),
+		SCENARIO(touches),
 		{0},
 	};
 

@@ -77,8 +77,20 @@ static bool seems_to_have_panicked(const struct fault *earlier, const struct fau
 	for (size_t i = 0; i < stack->depth; i++)
 		if (stack->frames[i].address - earlier->resumed_ip < SHORT_ROUTINE)
 			return true;
-	return WIFEXITED(status) && WEXITSTATUS(status) == GO_PANIC_STATUS &&
+	/* A whole stack would have shown the fault, so this panic is another. */
+	return stack->end != STACK_COMPLETE && WIFEXITED(status) && WEXITSTATUS(status) == GO_PANIC_STATUS &&
 	       later->signal.sp > earlier->signal.sp + ANOTHER_STACK;
+}
+
+/* A goroutine that waits on its way through a panic may end it on another thread. */
+static bool panicked_elsewhere(const struct fault *earlier, const struct fault *later)
+{
+	const struct stack *stack = later->stack;
+
+	for (size_t i = 1; earlier->state == FAULT_REDIRECTED && i < stack->depth; i++)
+		if (stack->frames[i].interrupted && stack->frames[i].address == earlier->signal.header.ip)
+			return true;
+	return false;
 }
 
 struct burst burst_ending_in(const struct process *process, int status)
@@ -96,10 +108,11 @@ struct burst burst_ending_in(const struct process *process, int status)
 
 		earlier--;
 		/* An older fault at the same place is an earlier turn of a loop, which was survived. */
-		if (earlier->signal.header.host_tid != later->signal.header.host_tid ||
-		    (later->state != FAULT_FATAL && earlier->signal.header.ip == later->signal.header.ip))
+		if (later->state != FAULT_FATAL && earlier->signal.header.ip == later->signal.header.ip)
 			continue;
-		if (led_to(earlier, later))
+		if (earlier->signal.header.host_tid != later->signal.header.host_tid)
+			burst.first = panicked_elsewhere(earlier, later) ? earlier : later;
+		else if (led_to(earlier, later))
 			burst.first = earlier;
 		else if (seems_still_in_handler(earlier, later) ||
 			 (self_inflicted && seems_to_have_panicked(earlier, later, status)))

@@ -18,6 +18,7 @@ struct frame {
 	bool jumped_to; /* there is no code here at all */
 	bool has_offset; /* false if the file could not be read */
 	bool guessed; /* found by scanning the stack */
+	bool in_c_library; /* which is linked into the program, and may have no names */
 	/* The rest is for a runtime's frame. */
 	bool inlined;
 	bool is_entry;

@@ -29,6 +29,28 @@ static bool measure(struct elf_reader *reader, struct elf_outline *outline)
 	return reader->high > reader->low;
 }
 
+/* Whether it needs no loader, and starts as musl does: by clearing rbp in a way of its own, and passing rsp
+ * on. */
+static bool has_musl_inside(const struct elf_reader *reader, const struct elf_outline *outline)
+{
+	static const uint8_t musls_start[] = {0x48, 0x31, 0xed, 0x48, 0x89, 0xe7};
+	uint8_t start[sizeof(musls_start)] = {0};
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	if (!gelf_getehdr(reader->elf, &header))
+		return false;
+	for (int i = 0; i < PN_XNUM && gelf_getphdr(reader->elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP)
+			return false;
+	for (const struct code_segment *code = outline->code; code < outline->code + MAX_CODE_SEGMENTS;
+	     code++)
+		if (header.e_entry - code->address < code->size)
+			(void)file_cache_read(reader->fd, code->offset + header.e_entry - code->address,
+					      start, sizeof(start));
+	return memcmp(start, musls_start, sizeof(start)) == 0;
+}
+
 static void open_names(struct elf_reader *reader, struct elf_outline *outline)
 {
 	const unsigned char *build_id;
@@ -57,8 +79,10 @@ struct elf_reader *elf_reader_open(int path_fd, struct elf_outline *outline)
 	(void)elf_version(EV_CURRENT);
 	/* Read, not mapped: its owner could truncate it, and a mapping would then kill the worker. */
 	reader->elf = reader->fd < 0 ? NULL : elf_begin(reader->fd, ELF_C_READ, NULL);
-	if (reader->elf && measure(reader, outline))
+	if (reader->elf && measure(reader, outline)) {
 		open_names(reader, outline);
+		outline->has_musl_inside = has_musl_inside(reader, outline);
+	}
 	if (reader->module)
 		return reader;
 	elf_reader_close(reader);

@@ -18,6 +18,7 @@ struct elf_outline {
 	} code[MAX_CODE_SEGMENTS]; /* a size of 0 for none */
 	unsigned char build_id[MAX_BUILD_ID_BYTES];
 	uint8_t build_id_size;
+	bool has_musl_inside;
 };
 
 struct elf_reader {

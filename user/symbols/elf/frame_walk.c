@@ -131,11 +131,14 @@ static struct walk_step *arrive(struct walker *walker)
 	const struct cursor *cursor = &walker->cursor;
 	struct walk_step *step = &walk->steps[walk->step_count++];
 
-	*step = (struct walk_step){cursor->pc, cursor->registers[sp_register(cursor->copy)], cursor->exact,
-				   cursor->guessed};
+	*step = (struct walk_step){.address = cursor->pc,
+				   .sp = cursor->registers[sp_register(cursor->copy)],
+				   .exact = cursor->exact,
+				   .guessed = cursor->guessed};
 	walker->module = module_at(walk, cursor_inside(cursor));
 	walk->suspect = walker->module ? walker->module->suspect : walk->suspect;
 	walker->method = choose_method(walker);
+	step->has_no_table = walker->method == BY_CODE;
 	return step;
 }
 
@@ -315,8 +318,9 @@ void walk_frames(struct frame_walk *walk)
 		.walk = walk,
 		.session = elf_reader_session(),
 		.cursor = first_cursor(&walk->copy),
-		.code = {read_code, function_start, &walker},
-		.go = {&walker.code, walk->outer_at ? (void *)((char *)walk + walk->outer_at) : NULL},
+		.code = {.read = read_code, .function_start = function_start, .context = &walker},
+		.go = {.code = &walker.code,
+		       .goroutine = walk->outer_at ? (void *)((char *)walk + walk->outer_at) : NULL},
 	};
 	Elf *elf = architecture(walk->copy.bits);
 	enum step step = STEP_FAILED;

@@ -24,6 +24,7 @@ struct frame_walk {
 		uint64_t sp; /* 0 if unknown */
 		bool exact; /* false for a return address */
 		bool guessed;
+		bool has_no_table;
 	} steps[STACK_MAX_DEPTH];
 	size_t step_count;
 	struct suspect suspect; /* of the last step */

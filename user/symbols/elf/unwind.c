@@ -123,6 +123,23 @@ static int walk_task(void *data, int lent)
 	return -1;
 }
 
+/* In a static program only the lack of unwind tables tells musl's code from the rest, if that has them. */
+static void mark_musl(struct unwinding *unwinding, const struct frame_walk *walk, struct frame *first)
+{
+	size_t count = unwinding->frames + unwinding->depth - first;
+	const struct binary *program = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct binary *binary = first[i].binary;
+
+		if (binary && binary->elf && binary->elf->outline.has_musl_inside &&
+		    !walk->steps[i].has_no_table)
+			program = binary;
+	}
+	for (size_t i = 0; program && i < count; i++)
+		first[i].in_c_library = first[i].binary == program && walk->steps[i].has_no_table;
+}
+
 static void walk_in_worker(struct unwinding *unwinding)
 {
 	const struct stack_copy *copy = unwinding->copy;
@@ -146,18 +163,17 @@ static void walk_in_worker(struct unwinding *unwinding)
 
 	if (error && last)
 		elf_file_failed(last->binary, FAILURES_FOR_NOTHING);
-	for (size_t i = 0; i < count; i++) {
-		bool goes_on = add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact);
 
-		unwinding->frames[unwinding->depth - 1].sp = walk->steps[i].sp;
-		unwinding->frames[unwinding->depth - 1].guessed = walk->steps[i].guessed;
-		if (!goes_on)
-			return;
-	}
-
-	bool ends_well = walk->end == STACK_COMPLETE || walk->end == STACK_TOO_DEEP;
+	bool ends_well = walk->end == STACK_COMPLETE || walk->end == STACK_TOO_DEEP, goes_on = true;
+	struct frame *first = &unwinding->frames[unwinding->depth];
 
 	unwinding->end = !error && ends_well ? walk->end : STACK_NO_UNWIND_INFO;
+	for (size_t i = 0; i < count && goes_on; i++) {
+		goes_on = add_frame(unwinding, walk->steps[i].address, walk->steps[i].exact);
+		first[i].sp = walk->steps[i].sp;
+		first[i].guessed = walk->steps[i].guessed;
+	}
+	mark_musl(unwinding, walk, first);
 }
 
 static void unwind(struct unwinding *unwinding)
