@@ -74,7 +74,7 @@ struct jvm_layout {
 	__u32 thread_stack_size;
 	__u32 thread_anchor;
 	__u32 thread_buffer;
-	__u32 buffer_end; /* in the buffer that a thread allocates from */
+	__u32 buffer_top; /* in the buffer that a thread allocates from */
 	__u32 anchor_sp;
 	__u32 anchor_pc;
 	__u32 anchor_fp;

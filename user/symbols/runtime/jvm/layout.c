@@ -37,7 +37,7 @@ static const struct wanted fields[] = {
 	WANT(thread_stack_size, "JavaThread::_stack_size"),
 	WANT(thread_anchor, "JavaThread::_anchor"),
 	WANT(thread_buffer, "Thread::_tlab"),
-	WANT(buffer_end, "ThreadLocalAllocBuffer::_end"),
+	WANT(buffer_top, "ThreadLocalAllocBuffer::_top"),
 	WANT(anchor_sp, "JavaFrameAnchor::_last_Java_sp"),
 	WANT(anchor_pc, "JavaFrameAnchor::_last_Java_pc"),
 	WANT(anchor_fp, "JavaFrameAnchor::_last_Java_fp"),
