@@ -1,0 +1,415 @@
+/*
+ * V8's frames. They lie on the native stack, chained by their frame pointers.
+ *
+ * The collector moves every object that a frame refers to, so keys are made of V8's own serial numbers. A
+ * frame's line is worked out here: its tables and its script are far larger than the answer.
+ */
+#include "bpf/probes/runtimes/v8/objects.h"
+
+#define STACK_BEYOND_LIMIT (128 << 10) /* the runtime's own code may go deeper than JavaScript */
+#define MOST_BUILTINS_BYTES (4 << 20)
+#define MOST_TABLE_BYTES (16 << 20)
+#define LONGEST_CALL_BYTES 32
+
+#define ENTRY_FRAME_EXIT_FP (-64) /* where the frame that enters JavaScript saves the isolate's */
+#define FRAME_BLOCK_BYTES (2 * V8_WORD - ENTRY_FRAME_EXIT_FP)
+#define frame_slot(walk, offset) block_word(walk, (offset)-ENTRY_FRAME_EXIT_FP)
+
+#define SHARED_NUMBER_AFTER_FLAGS 4 /* its place among the functions of its script */
+#define SCRIPT_ID (V8_SCRIPT_LINE_ENDS + V8_WORD)
+#define DEBUG_INFO_SCRIPT 24
+#define WRAPPED_OBJECT 8
+#define WEAK_TAG 2
+#define INLINING_BYTES 16
+#define CODE_KIND 15
+#define MOST_LISTED_LOCALS 74 /* the names of more are in a table of their own */
+
+#ifdef __TARGET_ARCH_arm64
+/* The loader knows no build of V8 for arm64. */
+static __always_inline void take_registers(struct walk *walk)
+{
+}
+#else
+static __always_inline void take_registers(struct walk *walk)
+{
+	struct pt_regs *regs = (void *)walk->regs;
+
+	STATE(walk)->fp = BPF_CORE_READ(regs, bp);
+	STATE(walk)->live_bytecode = BPF_CORE_READ(regs, r12);
+	STATE(walk)->live_offset = BPF_CORE_READ(regs, r9);
+}
+#endif
+
+static __always_inline bool is_isolate(__u64 address)
+{
+	return address && user_word(address + V8_ISOLATE_SELF) == address;
+}
+
+/* 0 if the thread has none. */
+__noinline __u64 v8_current_isolate(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return 0;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	__u64 slot = walk->base + layout->tls, isolate;
+
+	if (layout->tls_model != V8_TLS_DYNAMIC) {
+		isolate = user_word(walk->thread_pointer +
+				    (layout->tls_model == V8_TLS_FIXED ? layout->tls : user_word(slot)));
+		return is_isolate(isolate) ? isolate : 0;
+	}
+
+	__u64 modules = user_word(walk->thread_pointer + V8_WORD);
+	__u64 module = user_word(slot), offset = user_word(slot + V8_WORD);
+
+	/* An entry has two words with glibc, and one with musl. */
+	isolate = user_word(user_word(modules + module * 2 * V8_WORD) + offset);
+	if (is_isolate(isolate))
+		return isolate;
+	isolate = user_word(user_word(modules + module * V8_WORD) + offset);
+	return is_isolate(isolate) ? isolate : 0;
+}
+
+/* V8 may run its builtins from a second mapping, next to what it compiles. */
+static __always_inline bool is_precompiled(struct walk *walk, __u64 pc)
+{
+	return pc - walk->base - LAYOUT(walk)->text_address < LAYOUT(walk)->text_size ||
+	       pc - STATE(walk)->builtins < MOST_BUILTINS_BYTES;
+}
+
+__noinline int v8_begin(void)
+{
+	struct walk *walk = current_walk();
+	__u64 isolate = v8_current_isolate();
+
+	if (!walk || !isolate)
+		return false;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+
+	/* The collector's and the compiler's threads can have the isolate too, but not its stack. */
+	state->stack_end = user_word(isolate + layout->isolate_entry_sp);
+	if (walk->sp >= state->stack_end ||
+	    walk->sp + STACK_BEYOND_LIMIT < user_word(isolate + V8_ISOLATE_STACK_LIMIT))
+		return false;
+	state->thread = mix(isolate, bpf_get_current_pid_tgid());
+	state->builtins = user_word(isolate + layout->isolate_builtins);
+	state->fp = user_word(isolate + layout->isolate_exit_fp);
+	if (state->fp > walk->sp)
+		return true;
+	state->fp = user_word(isolate + layout->isolate_call_fp);
+	state->pc = user_word(isolate + layout->isolate_call_pc);
+	if (state->fp > walk->sp)
+		return true;
+	take_registers(walk);
+	/* If rbp is a function's own while a builtin runs, that builtin has no frame, and has pushed nothing.
+	 */
+	state->pc_is_exact = !is_precompiled(walk, walk->ip);
+	state->pc = state->pc_is_exact ? walk->ip : user_word(walk->sp);
+	return true;
+}
+
+/* Makes that the function at hand. False if it has no script, as a builtin has none. */
+__noinline int v8_open_function(__u64 shared)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return false;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+
+	if (shared && shared == state->function)
+		return true;
+	if (type_of(shared) != layout->shared_type)
+		return false;
+
+	__u64 script = field_of(shared, layout->shared_script), type = type_of(script);
+
+	if (type == layout->debug_info_type)
+		type = type_of(script = field_of(script, DEBUG_INFO_SCRIPT));
+	if (type != layout->script_type)
+		return false;
+	state->function = shared;
+	state->script = script;
+	/* One isolate can follow another at its address, and count from the start again. */
+	state->script_key =
+		mix(mix(state->thread, field_of(script, SCRIPT_ID)),
+		    user_int(field_of(script, V8_SCRIPT_SOURCE) - V8_OBJECT_TAG + V8_STRING_LENGTH));
+	state->function_key = mix(~state->script_key, user_int(shared - V8_OBJECT_TAG + layout->shared_flags +
+							       SHARED_NUMBER_AFTER_FLAGS));
+	return true;
+}
+
+/* Moves on by one frame, and opens it if it is a script's function's. Returns whether there was one. */
+__noinline int v8_read_frame(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return false;
+
+	struct v8_walk *state = STATE(walk);
+	__u64 fp = state->fp;
+
+	if (fp < walk->sp || fp > state->stack_end || fp % V8_WORD ||
+	    !read_block(walk, fp + ENTRY_FRAME_EXIT_FP, FRAME_BLOCK_BYTES)) {
+		walk->record.cut_short = fp != 0;
+		return false;
+	}
+
+	__u64 marker = frame_slot(walk, V8_FRAME_MARKER), function = frame_slot(walk, V8_FRAME_FUNCTION);
+
+	state->frame_pc = state->pc;
+	state->frame_is_exact = state->pc_is_exact;
+	state->pc_is_exact = false;
+	state->pc = frame_slot(walk, V8_WORD);
+	state->fp = frame_slot(walk, 0);
+	/* The native code that entered JavaScript need keep no frame pointers. */
+	if (marker == V8_ENTRY_FRAME << 1 || marker == V8_CONSTRUCT_ENTRY_FRAME << 1) {
+		state->fp = frame_slot(walk, ENTRY_FRAME_EXIT_FP);
+		state->pc = 0;
+	}
+	if (state->fp && state->fp <= fp)
+		state->fp = -1;
+	/* What lies below the stack pointer is left from an earlier call. */
+	if (!is_object(marker) || !is_object(function) || fp + V8_FRAME_FUNCTION < walk->sp)
+		return true;
+	state->bytecode = fp + V8_FRAME_OFFSET < walk->sp ? 0 : frame_slot(walk, V8_FRAME_BYTECODE);
+	state->bytecode_offset = frame_slot(walk, V8_FRAME_OFFSET);
+	state->shared = field_of(function, LAYOUT(walk)->function_shared);
+	if (v8_open_function(state->shared))
+		state->frame_fp = fp;
+	return true;
+}
+
+__noinline int v8_open_table(__u64 array, __u64 sought)
+{
+	struct walk *walk = current_walk();
+	__u64 length = length_of(array), start = array - V8_OBJECT_TAG + V8_ARRAY_DATA;
+
+	if (walk)
+		STATE(walk)->table =
+			(struct v8_table){.next = start, .end = start + length, .sought = sought};
+	/* One that has not been made is `undefined`, whose length reads as far more. */
+	return is_object(array) && length && length < MOST_TABLE_BYTES;
+}
+
+/* As in V8's tables, `offset` counts from one before the code. */
+static __always_inline __u64 position_in(struct walk *walk, __u64 table, __u64 offset)
+{
+	return v8_open_table(table, offset) && !v8_seek_position() ? STATE(walk)->table.value : 0;
+}
+
+enum tier {
+	UNKNOWN_TIER,
+	INTERPRETED,
+	BASELINE,
+	OPTIMIZED,
+};
+
+/* Checks that the frame's code, or its bytecode if it has none, is its function's. Sets `offset`. */
+__noinline int v8_tier_of_frame(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return UNKNOWN_TIER;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+
+	if (!state->code) {
+		__u64 first = layout->bytecode_data - V8_OBJECT_TAG;
+
+		if (!is_precompiled(walk, state->frame_pc) || (__u32)state->bytecode_offset ||
+		    type_of(state->bytecode) != layout->bytecode_type)
+			return UNKNOWN_TIER;
+		state->offset = (state->bytecode_offset >> 32) - first + 1;
+		/* The interpreter writes its offset to the frame only before a call. */
+		if (state->live_bytecode == state->bytecode &&
+		    state->live_offset - first < length_of(state->bytecode))
+			state->offset = state->live_offset - first + 1;
+		return INTERPRETED;
+	}
+	state->offset = state->frame_pc + state->frame_is_exact - field_of(state->code, layout->code_start);
+	state->data = field_of(state->code, layout->code_data);
+	if (state->data == state->bytecode)
+		return BASELINE;
+
+	__u64 shared = element_of(state->data, layout->data_shared);
+
+	return shared == state->shared || field_of(shared, WRAPPED_OBJECT) == state->shared ? OPTIMIZED
+											    : UNKNOWN_TIER;
+}
+
+static __always_inline __u64 optimized_position(struct walk *walk)
+{
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+	struct v8_table *table = &state->table;
+	__u64 position = position_in(walk, field_of(state->code, layout->code_positions), state->offset);
+
+	if (!position || table->reached > table->sought)
+		return position;
+
+	/* Maglev's kind follows baseline's. */
+	bool is_maglev = layout->code_flags &&
+			 (field_of(state->code, layout->code_flags) & CODE_KIND) == layout->baseline_kind + 1;
+
+	if (!is_maglev && table->sought - table->reached <= LONGEST_CALL_BYTES)
+		return position;
+	state->offset =
+		v8_jump_back(field_of(state->code, layout->code_start), state->offset, table->reached);
+	return position_in(walk, field_of(state->code, layout->code_positions), state->offset);
+}
+
+static __always_inline __u64 decode_position(struct walk *walk, enum tier tier)
+{
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+
+	if (tier == OPTIMIZED)
+		return optimized_position(walk);
+	if (tier == BASELINE) {
+		if (!v8_open_table(field_of(state->code, layout->code_positions), state->offset))
+			return 0;
+		state->table.bytecodes = state->bytecode - V8_OBJECT_TAG + layout->bytecode_data;
+		v8_seek_bytecode();
+		if (state->table.reached < state->table.sought)
+			return 0;
+		state->offset = state->table.value;
+	}
+	return position_in(walk, field_of(state->bytecode, layout->bytecode_positions), state->offset);
+}
+
+/* The function's own field will not do: a hot loop runs code that only its frame knows of. */
+static __always_inline void find_code(struct walk *walk)
+{
+	struct v8_walk *state = STATE(walk);
+
+	state->code = 0;
+	if (!state->frame_pc || is_precompiled(walk, state->frame_pc) ||
+	    v8_take_stream(recall(state->frame_pc), state->frame_pc))
+		return;
+	state->scanned = (state->frame_pc & -CODE_ALIGNMENT) - LAYOUT(walk)->stream_body;
+	v8_seek_stream();
+	if (v8_take_stream(state->scanned, state->frame_pc))
+		remember(state->frame_pc, state->scanned);
+}
+
+static __always_inline __u64 find_position(struct walk *walk)
+{
+	struct v8_walk *state = STATE(walk);
+	enum tier tier = v8_tier_of_frame();
+
+	state->live_bytecode = 0;
+	if (tier == UNKNOWN_TIER)
+		return 0;
+
+	/* A function gets other bytecode under a debugger, and is optimized many times. */
+	__u64 edition = tier == OPTIMIZED ? element_of(state->data, LAYOUT(walk)->data_id)
+					  : field_of(state->bytecode, V8_ARRAY_LENGTH);
+	__u64 key = mix(mix(state->function_key, edition + tier), state->offset), position = recall(key);
+
+	if (!position && (position = decode_position(walk, tier)))
+		remember(key, position);
+	return position;
+}
+
+/* Returns the function that the position is in, and moves the position out to where that was called. */
+__noinline __u64 v8_leave_function(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return 0;
+
+	struct v8_walk *state = STATE(walk);
+	__u64 inlining = POSITION_INLINING(state->position);
+
+	if (!inlining || !state->code) {
+		walk->frame = (struct walked_frame){.sp = state->frame_fp + V8_FRAME_FUNCTION,
+						    .ip = state->frame_pc};
+		state->frame_fp = 0;
+		return state->shared;
+	}
+
+	__u64 entry = element_of(state->data, LAYOUT(walk)->data_inlinings) - V8_OBJECT_TAG + V8_ARRAY_DATA +
+		      (inlining - 1) * INLINING_BYTES;
+	__s32 literal = user_int(entry + V8_WORD);
+
+	walk->frame = (struct walked_frame){.traits = WALKED_INLINED};
+	state->position = user_word(entry);
+	return literal < 0 ? state->shared
+			   : element_of(element_of(state->data, LAYOUT(walk)->data_literals), literal) &
+				     ~WEAK_TAG;
+}
+
+/* Returns its argument if that is a string with something in it, and otherwise 0. */
+__noinline __u64 v8_if_text(__u64 object)
+{
+	return type_of(object) < V8_STRING_TYPES && user_int(object - V8_OBJECT_TAG + V8_STRING_LENGTH)
+		       ? object
+		       : 0;
+}
+
+/* Of the function at hand; 0 if it has none. A compiled function's scope lists it after its variables. */
+__noinline __u64 v8_function_name(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return 0;
+
+	__u64 scope = field_of(STATE(walk)->function, LAYOUT(walk)->shared_name);
+
+	if (type_of(scope) != LAYOUT(walk)->scope_type)
+		return v8_if_text(scope);
+
+	__u64 locals = integer_of(scope, (1 + V8_SCOPE_LOCAL_COUNT) * V8_WORD);
+	__u64 index = LAYOUT(walk)->scope_first_local + locals + (locals > MOST_LISTED_LOCALS ? 1 : locals);
+	__u64 own = (1 + index) * V8_WORD, inferred = own + 2 * V8_WORD;
+
+	/* A script's or a module's scope is laid out otherwise. */
+	if (type_of(field_of(scope, own)) >= V8_STRING_TYPES)
+		return 0;
+	return v8_if_text(field_of(scope, own)) ?: v8_if_text(field_of(scope, inferred));
+}
+
+__noinline int v8_step(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return false;
+
+	struct v8_walk *state = STATE(walk);
+
+	if (!state->frame_fp) {
+		if (!v8_read_frame())
+			return false;
+		if (!state->frame_fp)
+			return true;
+		find_code(walk);
+		state->position = find_position(walk);
+	}
+
+	__u64 character = POSITION_CHARACTER(state->position);
+
+	if (!v8_open_function(v8_leave_function()))
+		return true;
+	walk->frame.routine = state->function_key;
+	walk->frame.source = state->script_key;
+	walk->frame.position = character ? v8_line_of(character - 1) : 0;
+	if (routine_is_new(state->function_key))
+		v8_send_name(state->function_key, v8_function_name());
+	if (routine_is_new(state->script_key))
+		v8_send_name(state->script_key, v8_if_text(field_of(state->script, V8_SCRIPT_NAME)));
+	return add_frame(walk);
+}

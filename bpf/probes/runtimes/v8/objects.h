@@ -1,0 +1,123 @@
+/* What the files of V8's walker share: the state of a walk, and how to read an object. */
+#pragma once
+
+#include "bpf/probes/runtimes/walk.h"
+#include "user/model/kernel/v8.h"
+
+#define MOST_ROPE_DEPTH 8
+#define CODE_ALIGNMENT 64
+
+/* Characters that lie in one row. */
+struct v8_text {
+	__u64 address;
+	__u64 length;
+	__u64 is_two_byte;
+};
+
+/* A table that leads from an offset in code to something else, as far as it has been read. */
+struct v8_table {
+	__u64 next, end;
+	__u64 sought;
+	__u64 reached;
+	__u64 value;
+	__u64 bytecodes, bytecode_offset; /* only for baseline code; the offset is of the one after `value` */
+};
+
+struct v8_walk {
+	__u64 thread; /* tells this isolate's numbers from another's */
+	__u64 builtins;
+	__u64 stack_end;
+	__u64 fp, pc; /* of the next frame */
+	__u64 pc_is_exact; /* and no return address */
+	__u64 live_bytecode, live_offset; /* the interpreter's registers, for the innermost frame */
+	/* The frame at hand. */
+	__u64 frame_fp, frame_pc; /* the first is 0 between frames */
+	__u64 frame_is_exact;
+	__u64 offset; /* in its code or bytecode */
+	__u64 shared; /* its own function's SharedFunctionInfo */
+	__u64 bytecode, bytecode_offset; /* two of its slots, which mean that only if it is not optimized */
+	__u64 code, data; /* the Code that it runs, and an optimized one's deoptimization data */
+	__u64 position; /* a SourcePosition: of the innermost function that is still to be added */
+	/* The function at hand. */
+	__u64 function, function_key;
+	__u64 script, script_key;
+	__u64 scanned;
+	struct v8_table table;
+	struct v8_text text;
+	__u64 counted, count_end, newlines;
+	__u64 chunks_read;
+	__u64 rope[MOST_ROPE_DEPTH], rope_depth;
+};
+_Static_assert(sizeof(struct v8_walk) <= sizeof(((struct walk *)0)->state), "it fits");
+
+#define STATE(walk) ((struct v8_walk *)(walk)->state)
+#define LAYOUT(walk) ((const struct v8_layout *)(walk)->layout.words)
+
+#define field_of(object, offset) user_word((object)-V8_OBJECT_TAG + (offset))
+#define element_of(array, index) field_of(array, V8_ARRAY_DATA + (__u64)(index)*V8_WORD)
+/* A small integer is in the upper half of its word. */
+#define integer_of(object, offset) user_int((object)-V8_OBJECT_TAG + (offset) + 4)
+#define length_of(array) integer_of(array, V8_ARRAY_LENGTH)
+
+/* A SourcePosition has these two numbers, each plus one. So 0 is no position. */
+#define POSITION_CHARACTER(position) ((position) >> 1 & 0x3fffffff)
+#define POSITION_INLINING(position) ((position) >> 31 & 0xffff)
+
+#define NO_TYPE 0xffff
+
+static __always_inline bool is_object(__u64 word)
+{
+	return word % V8_WORD == V8_OBJECT_TAG;
+}
+
+static __always_inline __u64 type_of(__u64 object)
+{
+	if (!is_object(object))
+		return NO_TYPE;
+
+	__u64 map = field_of(object, 0);
+
+	/* While the collector moves an object, the old copy has the new one's address in place of its map. */
+	if (map && !is_object(map))
+		map = user_word(map);
+	return is_object(map) ? user_short(map - V8_OBJECT_TAG + V8_MAP_TYPE) : NO_TYPE;
+}
+
+/* Calls `once` until it returns false, at most `turns` times. Returns whether there was more to do. */
+#define REPEAT(once, turns)                                                                                  \
+	({                                                                                                   \
+		int turn = 0;                                                                                \
+		_Pragma("nounroll") while (turn < (turns) && once()) turn++;                                 \
+		turn == (turns);                                                                             \
+	})
+
+/* The same for `rounds` * `turns` times, of which the verifier goes through only `rounds` + `turns`. */
+#define DEFINE_LOOP(name, once, rounds, turns)                                                               \
+	__noinline int name##_round(void)                                                                    \
+	{                                                                                                    \
+		return REPEAT(once, turns);                                                                  \
+	}                                                                                                    \
+	__noinline int name(void)                                                                            \
+	{                                                                                                    \
+		return REPEAT(name##_round, rounds);                                                         \
+	}
+
+/* A loop takes three levels of calls, so only `step` itself may run these. */
+extern int v8_seek_stream(void);
+extern int v8_seek_position(void);
+extern int v8_seek_bytecode(void);
+
+extern int v8_take_stream(__u64 stream, __u64 pc);
+extern __u64 v8_jump_back(__u64 start, __u64 offset, __u64 last_entry);
+
+/* These use up the levels of calls too. */
+extern __u64 v8_line_of(__u64 character);
+extern int v8_send_name(__u64 key, __u64 string);
+
+enum v8_shape {
+	V8_UNREADABLE,
+	V8_FLAT, /* the state's `text` has it */
+	V8_ROPE, /* `text.address` is a cons string */
+};
+
+extern int v8_open_string(__u64 string);

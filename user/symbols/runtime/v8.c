@@ -1,3 +1,0 @@
-#include "user/symbols/runtime/language.h"
-
-const struct language v8_language = {0};
