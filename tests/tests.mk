@@ -7,7 +7,7 @@ W := $(BUILD)/workloads
 WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
-WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled \
+WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words \
 	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py healthy_arena.py damage_elf.py)
@@ -20,7 +20,7 @@ $(W)/%: tests/workloads/%.c tests/workloads/scenario.h | $(W)
 $(W)/%32: tests/workloads/%.c tests/workloads/scenario.h | $(W)
 	@$(CC) -m32 $(WORKLOAD_FLAGS) -Wno-overflow $< -o $@ -pthread
 $(W)/%: tests/workloads/%.cpp | $(W)
-	@$(CXX) $(WORKLOAD_FLAGS) $< -o $@
+	@$(CXX) $(WORKLOAD_FLAGS) $< -o $@ $(EXTRA)
 $(W)/libdrv%.so: tests/workloads/driver.c | $(W)
 	@$(CC) -m$* $(WORKLOAD_FLAGS) -shared -fPIC $< -o $@
 $(W)/libvendor.so: tests/workloads/vendor.c | $(W)
@@ -47,6 +47,7 @@ $(W)/leak32: $(W)/libdrv32.so
 $(W)/leak32: EXTRA := -m32 $(BESIDE) -ldrv32
 $(W)/use_after_unmap: $(W)/libvendor.so
 $(W)/use_after_unmap: EXTRA := $(BESIDE) -lvendor
+$(W)/last_words: EXTRA := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 $(W)/healthy_gc: EXTRA := -lgc
 $(W)/healthy_asan: EXTRA := -fsanitize=address
 $(W)/mono_leak.exe: $(W)/libdrv64.so

@@ -8,6 +8,13 @@
 
 #define SYSCALL_LIMIT 464
 
+/* In the tables of calls, beside those that concern memory. */
+#define WRITE_CALL CALL_COUNT
+#define WRITEV_CALL (CALL_COUNT + 1)
+
+#define STANDARD_OUTPUT 1
+#define STANDARD_ERROR 2
+
 struct place {
 	__u64 ip;
 	__u64 sp;

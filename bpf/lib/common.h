@@ -48,6 +48,7 @@ struct process {
 	__u32 runs_go; /* some stack of its has been found to be Go's */
 	__u32 signatures; /* of failures, since its exec */
 	__u32 signalled_by_other; /* a bit for each signal */
+	__u32 has_spoken; /* on its standard error */
 };
 
 /* A write barrier's fault, kept back until it turns out to be more than that. */
@@ -120,6 +121,10 @@ extern __u64 gpu_device_of(__u64 file);
 extern __u64 open_gpu_devices(__u64 task);
 /* limits.bpf.c */
 extern int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u64 allowed);
+/* output.bpf.c */
+extern int on_write(__u64 regs, __u32 fd, __u64 address, __u64 count, __u32 has_vectors);
+extern int note_abort(void);
+extern int end_output(__u32 status);
 /* processes.bpf.c */
 extern int adopt_current(void);
 extern int announce_arrival(__u64 task, __u32 arrival, __u64 gpu_devices);

@@ -221,6 +221,16 @@ static __noinline void on_call(struct process *process, const struct call_reques
 		on_failure(process, request, (void *)regs);
 }
 
+static __noinline int after_write(void *ctx, struct pt_regs *regs, __u32 number, __u32 call, bool compat)
+{
+	__u64 args[5];
+
+	(void)read_arguments(regs, number, call, compat, args);
+	if ((__u32)args[0] != STANDARD_ERROR && (__u32)args[0] != STANDARD_OUTPUT)
+		return 0;
+	return on_write(read_word((__u64)ctx), args[0], args[1], args[2], call == WRITEV_CALL);
+}
+
 /* `ctx` begins with `regs`, and reading that from memory makes it a plain number for the verifier. */
 static __always_inline int on_return(void *ctx, struct pt_regs *regs, long returned)
 {
@@ -249,6 +259,8 @@ static __always_inline int on_return(void *ctx, struct pt_regs *regs, long retur
 	struct call_request request = {.compat = in_compat_call()};
 
 	request.call = request.compat ? compat : native;
+	if (request.call >= WRITE_CALL)
+		return after_write(ctx, regs, number, request.call, request.compat);
 
 	struct process *process = read_request(regs, number, returned, &request);
 

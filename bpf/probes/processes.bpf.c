@@ -209,30 +209,18 @@ int BPF_PROG(on_exec, struct task_struct *task, __u32 old_host_tid)
 	return 0;
 }
 
-SEC("raw_tp/sched_process_exit")
-int BPF_PROG(on_exit, struct task_struct *task)
+/* Not inlined, to spare the stack that on_quit() needs. */
+static __noinline int end_process(struct process *process)
 {
-	__u32 host_pid = current_host_pid(), host_tid = bpf_get_current_pid_tgid();
+	struct task_struct *task = current_task();
 	struct signal_struct *signal = BPF_CORE_READ(task, signal);
-	struct process *process = find_process(host_pid);
-
-	if (process && BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
-		on_quit();
-	/* Even with no process: a sibling that began to exit later can have got here first. */
-	if (find_thread())
-		bpf_map_delete_elem(&threads, &host_tid);
-	if (!process)
-		return 0;
-	__sync_fetch_and_add(&process->totals.minor_faults, BPF_CORE_READ(task, min_flt));
-	__sync_fetch_and_add(&process->totals.major_faults, BPF_CORE_READ(task, maj_flt));
-	if (BPF_CORE_READ(signal, live.counter))
-		return 0;
+	__u32 host_pid = current_host_pid();
 
 	/* Several last threads can get here together. The one that removes the entry speaks. */
 	struct process_totals totals = process->totals;
 	struct trouble trouble = process->trouble;
 	struct program_image image = process->image;
-	__u32 lost = process->lost;
+	__u32 lost = process->lost, has_spoken = process->has_spoken;
 
 	if (bpf_map_delete_elem(&processes, &host_pid))
 		return 0;
@@ -243,6 +231,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
 			       ? BPF_CORE_READ(signal, group_exit_code)
 			       : BPF_CORE_READ(task, group_leader, exit_code);
 
+	if (has_spoken)
+		end_output(status);
 	if (!status && !ring_has_room(URGENCY_ARRIVAL))
 		return count_loss(NULL);
 
@@ -262,6 +252,25 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	record->gpu_devices = record->status ? open_gpu_devices((__u64)task) : 0;
 	ring_send_now(record);
 	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+	__u32 host_pid = current_host_pid(), host_tid = bpf_get_current_pid_tgid();
+	struct signal_struct *signal = BPF_CORE_READ(task, signal);
+	struct process *process = find_process(host_pid);
+
+	if (process && BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
+		on_quit();
+	/* Even with no process: a sibling that began to exit later can have got here first. */
+	if (find_thread())
+		bpf_map_delete_elem(&threads, &host_tid);
+	if (!process)
+		return 0;
+	__sync_fetch_and_add(&process->totals.minor_faults, BPF_CORE_READ(task, min_flt));
+	__sync_fetch_and_add(&process->totals.major_faults, BPF_CORE_READ(task, maj_flt));
+	return BPF_CORE_READ(signal, live.counter) ? 0 : end_process(process);
 }
 
 /* Adds the processes in scope, and lists every traced one. */

@@ -131,6 +131,8 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	bool barrier = handler && number == SIGSEGV && code == SEGV_ACCERR;
 	struct place place = read_place(regs);
 
+	if (number == SIGABRT)
+		note_abort();
 	if (thread->held.address)
 		send_held_fault();
 	if (handler) {

@@ -28,6 +28,8 @@ enum wire_kind {
 	WIRE_FRAMES,
 	WIRE_PART,
 	WIRE_THROW,
+	WIRE_OUTCRY,
+	WIRE_OUTPUT,
 	WIRE_KINDS,
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/wire/header.h"
+#include "user/model/kernel/output.h"
 
 struct wire_process {
 	struct wire_header header;
@@ -10,6 +11,15 @@ struct wire_process {
 };
 
 WIRE_RECORD(exit);
+
+/* Just before an exit that is not clean. */
+WIRE_RECORD(output);
+
+/* A thread has begun to say that it cannot go on. */
+struct wire_outcry {
+	struct wire_header header;
+	struct wire_origin origin;
+};
 
 struct wire_mapping {
 	struct wire_header header;

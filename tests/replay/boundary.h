@@ -5,7 +5,7 @@
  * A tape has one JSON object a line, with the time `at` which memtrace began the work that it belongs to:
  *   start     how the trace was set up
  *   read      one pass over the ring; `census` and `sweep` likewise. Their records follow
- *   record    one of the probes' records, without the pages of a stack
+ *   record    one of the probes' records, without the pages of a stack or what is sent with them
  *   line      one of the kernel log's
  *   question  something that memtrace looked up, and the `answer` from then on
  *
@@ -25,6 +25,7 @@
 #include "user/klog/live/kernel_log.h"
 #include "user/probes/decode.h"
 #include "user/symbols/elf/native.h"
+#include "user/symbols/runtime/live.h"
 #include "user/symbols/runtime/perf_map.h"
 
 #define WRAP(type, name, ...)                                                                                \

@@ -83,6 +83,12 @@ WRAP(int, engine_open, struct engine **engine, const struct trace_settings *conf
 
 WRAP(void, decode_record, struct decoder *decoder, const struct wire_header *record)
 {
+	/* The answer to a stack's question has all that these say. */
+	if (record->kind == WIRE_OUTER_STACK || record->kind == WIRE_FRAMES || record->kind == WIRE_PART) {
+		REAL(decode_record)(decoder, record);
+		return;
+	}
+
 	json_object *fields = struct_to_json(record_type(record->kind), record);
 	const struct wire_mapping *mapping = (const void *)record;
 
@@ -176,7 +182,9 @@ WRAP(void, stack_unwind, struct stack *stack)
 	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
 		json_object_array_add(frames, LIST(number(frame->address),
 						   frame->has_offset ? number(frame->offset) : NULL,
-						   number(frame->interrupted), number(frame->jumped_to)));
+						   number(frame->interrupted), number(frame->jumped_to),
+						   number(frame->runtime), number(frame->key),
+						   number(frame->position), number(frame->guessed)));
 	for (const struct frame_name *name = stack->names; name < stack->names + stack->name_count; name++)
 		json_object_array_add(names,
 				      LIST(number(name->frame), text(name->module), text(name->build_id),
@@ -190,6 +198,31 @@ WRAP(void, stack_name, struct stack *stack)
 {
 	__wrap_stack_unwind(stack);
 	REAL(stack_name)(stack);
+}
+
+WRAP(bool, runtime_inspect, const struct process *process, const struct code_range *range,
+     struct runtime_build *build)
+{
+	bool inspected = REAL(runtime_inspect)(process, range, build);
+
+	note_answer(inspected ? LIST(number(build->recognition), number(build->layout.runtime),
+				     text(build->version))
+			      : NULL,
+		    "runtime %s", range->binary->path);
+	return inspected;
+}
+
+WRAP(bool, runtime_read, const struct process *process, struct runtime_reading *reading)
+{
+	bool has_figures = REAL(runtime_read)(process, reading);
+	json_object *pools = json_object_new_array();
+
+	for (size_t i = 0; i < POOLS; i++)
+		json_object_array_add(pools, LIST(number(reading->limits[i]), number(reading->errors[i])));
+	if (has_figures)
+		note_answer(LIST(pools, number(reading->heap_kept), number(reading->heap_room)), "reading %u",
+			    process->host_pid);
+	return has_figures;
 }
 
 WRAP(int, read_small_file, const char *path, char *buffer, size_t size)

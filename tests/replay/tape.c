@@ -123,7 +123,7 @@ static void play_records(bool hand_over)
 		json_object *line = take_line();
 		const char *type = json_object_get_string(member(line, "record"));
 		auto_free struct wire_header *record =
-			must_calloc(strcmp(type, "wire_stack") == 0 ? MOST_STACK_PAGES : 1, PAGE_BYTES);
+			must_calloc(strcmp(type, "wire_stack") == 0 ? MOST_STACK_PAGES : 2, PAGE_BYTES);
 
 		struct_from_json(type, member(line, "fields"), record);
 		while (strcmp(record_type(record->kind), type) != 0)
@@ -265,6 +265,7 @@ static void set_names(struct stack *stack, json_object *names)
 			.function = must_strdup(text(name, 3)),
 			.file = must_strdup(text(name, 4)),
 			.line = number(name, 5),
+			.runtime = stack->frames[number(name, 0)].runtime,
 			.inlined = number(name, 6),
 		};
 	}
@@ -276,7 +277,7 @@ WRAP(void, stack_unwind, struct stack *stack)
 		return;
 
 	json_object *answer = ask(STACK_QUESTION(stack->copy));
-	struct frame frames[STACK_MAX_DEPTH] = {{.address = stack->copy->ip}};
+	struct frame frames[STACK_MOST_FRAMES] = {{.address = stack->copy->ip}};
 	enum stack_end end = STACK_COMPLETE;
 	size_t depth = 0;
 
@@ -291,7 +292,11 @@ WRAP(void, stack_unwind, struct stack *stack)
 						 .offset = number(frame, 1),
 						 .has_offset = text(frame, 1),
 						 .interrupted = number(frame, 2),
-						 .jumped_to = number(frame, 3)};
+						 .jumped_to = number(frame, 3),
+						 .runtime = number(frame, 4),
+						 .key = number(frame, 5),
+						 .position = number(frame, 6),
+						 .guessed = number(frame, 7)};
 	while (strcmp(stack_end_name(end), text(answer, 2)) != 0)
 		end++;
 	stack_set_frames(stack, frames, depth, end);
@@ -302,6 +307,35 @@ WRAP(void, stack_name, struct stack *stack)
 {
 	__wrap_stack_unwind(stack);
 	REAL(stack_name)(stack);
+}
+
+WRAP(bool, runtime_inspect, const struct process *process, const struct code_range *range,
+     struct runtime_build *build)
+{
+	json_object *answer = ask("runtime %s", range->binary->path);
+
+	if (!answer)
+		return false;
+	*build =
+		(struct runtime_build){.recognition = number(answer, 0), .layout.runtime = number(answer, 1)};
+	set_text(build->version, "%s", text(answer, 2));
+	return true;
+}
+
+WRAP(bool, runtime_read, const struct process *process, struct runtime_reading *reading)
+{
+	json_object *answer = ask("reading %u", process->host_pid);
+
+	if (!answer)
+		return false;
+	*reading = (struct runtime_reading){.heap_kept = number(answer, 1), .heap_room = number(answer, 2)};
+	for (size_t i = 0; i < POOLS; i++) {
+		json_object *pool = json_object_array_get_idx(json_object_array_get_idx(answer, 0), i);
+
+		reading->limits[i] = number(pool, 0);
+		reading->errors[i] = number(pool, 1);
+	}
+	return true;
 }
 
 WRAP(int, read_small_file, const char *path, char *buffer, size_t size)

@@ -24,6 +24,8 @@ union {
 	struct wire_gpu_mapping gpu_mapping;
 	struct wire_gpu_fault gpu_fault;
 	struct wire_throw throw;
+	struct wire_outcry outcry;
+	struct wire_output output;
 	struct storm_tally storm;
 	struct probe_counters counters;
 	enum wire_kind kind;

@@ -1,5 +1,6 @@
 #include "user/base/text.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -106,6 +107,15 @@ bool ends_with(const char *text, const char *suffix)
 	size_t length = strlen(text), tail = strlen(suffix);
 
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+bool is_among(const char *text, const char *const *patterns)
+{
+	for (; text && *patterns; patterns++)
+		if ((**patterns == *text || strchr("*?[", **patterns)) &&
+		    fnmatch(*patterns, text, FNM_NOESCAPE) == 0)
+			return true;
+	return false;
 }
 
 const char *base_name(const char *path)

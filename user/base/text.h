@@ -23,6 +23,10 @@ void text_clean(char *buffer, size_t size, const char *untrusted, size_t most);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 
+/* Whether it matches one of the shell patterns, in which a star also matches a slash. NULL matches none. */
+bool is_among(const char *text, const char *const *patterns);
+#define is_like(text, ...) is_among(text, (const char *const[]){__VA_ARGS__, NULL})
+
 /* The last component of a path. */
 const char *base_name(const char *path);
 

@@ -83,6 +83,10 @@ void complete_finding(struct process *process, struct finding *finding)
 	if (finding->caused_by)
 		recall_holders(finding);
 	finding->has_perf_map = process->perf_map >= 0;
+	finding->unknown_runtime =
+		process->runtime && process->runtime->build.recognition == RUNTIME_UNKNOWN_VERSION
+			? process->runtime->build.version
+			: NULL;
 	describe(finding);
 }
 

@@ -130,7 +130,7 @@ static void tell_first(struct publisher *publisher, struct process *process, str
 	bool grave = finding->severity == SEVERITY_CRITICAL || finding->kind == KIND_GPU_ERROR;
 	bool quiet = finding_is_quiet(finding);
 
-	delivery->foretold = note_warning(process, finding);
+	delivery->foretold |= note_warning(process, finding);
 	finding_assign_id(finding);
 	publisher->totals.findings[quiet ? SEVERITY_NOTICE : larger(finding->severity, SEVERITY_WARNING)]++;
 	publisher->totals.notice_cause = quiet ? finding->cause : publisher->totals.notice_cause;

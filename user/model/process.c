@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "user/model/stack/known_files.h"
+
 /* An exception takes a while to bring a framework down. */
 #define GPU_SHORTAGE_TO_DEATH (10 * SECOND)
 
@@ -64,6 +66,10 @@ void process_set_space(struct process *process, struct space *space)
 		stack_unref(process->runtime->thrown.stack);
 	free(process->runtime);
 	process->runtime = NULL;
+	if (process->last_words)
+		stack_unref(process->last_words->stack);
+	free(process->last_words);
+	process->last_words = NULL;
 	for (size_t i = 0; i < process->fault_count; i++)
 		fault_release(&process->faults[i]);
 	free(process->faulted_file);
@@ -159,6 +165,24 @@ struct storm *process_find_storm(const struct process *process, uint64_t signatu
 		if (process->storms[i].signature == signature)
 			return &process->storms[i];
 	return NULL;
+}
+
+enum runtime process_runtime(const struct process *process)
+{
+	return process->runtime ? process->runtime->build.layout.runtime
+				: runtime_of_file(process->exe ?: "");
+}
+
+struct fold *process_runtime_limit(const struct process *process, enum cause cause)
+{
+	struct fold *latest = NULL;
+
+	for (struct fold *fold = process->folds; fold; fold = fold->next)
+		if (fold->finding.kind == KIND_RUNTIME_LIMIT &&
+		    (cause == CAUSE_UNKNOWN || fold->finding.cause == cause) &&
+		    (!latest || fold->latest_ns > latest->latest_ns))
+			latest = fold;
+	return latest;
 }
 
 struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns)

@@ -4,6 +4,7 @@
 #include "user/model/finding/fold.h"
 #include "user/model/gpu/ranges.h"
 #include "user/model/runtime/build.h"
+#include "user/model/runtime/last_words.h"
 #include "user/model/space/fault.h"
 
 #define FAULTS_CAP 16
@@ -70,6 +71,7 @@ struct process {
 	struct gpu_use gpu;
 	struct runtime_use *runtime; /* or NULL */
 	struct routines routines;
+	struct last_words *last_words; /* or NULL */
 	UT_hash_handle hh;
 };
 
@@ -96,6 +98,12 @@ void process_resume(struct process *process, const struct event *resume);
 bool process_model_is_whole(const struct process *process);
 
 struct storm *process_find_storm(const struct process *process, uint64_t signature);
+
+/* What it runs on, even if that was never inspected. Go is not told apart from native code. */
+enum runtime process_runtime(const struct process *process);
+
+/* The latest error that its runtime has thrown for that cause, or with CAUSE_UNKNOWN for any. */
+struct fold *process_runtime_limit(const struct process *process, enum cause cause);
 
 /* Its shortage of GPU memory, if that is recent and it has not recovered. */
 struct fold *process_gpu_shortage(const struct process *process, uint64_t time_ns);

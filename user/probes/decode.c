@@ -92,6 +92,7 @@ union whole_event {
 	struct xid_event xid;
 	struct gpu_call_event gpu_call;
 	struct part_event part;
+	struct output_event output;
 };
 
 #define FIGURES(kind, record, name) EVENT_##kind, sizeof(struct wire_##record), sizeof(struct name##_figures)
@@ -130,6 +131,8 @@ static const struct record_format {
 	[WIRE_FRAMES] = {.least_size = offsetof(struct wire_frames, frames)},
 	[WIRE_PART] = {PLAIN(PART, part)},
 	[WIRE_THROW] = {WITH_ORIGIN(THROW, throw)},
+	[WIRE_OUTCRY] = {EVENT_OUTCRY, sizeof(struct wire_outcry), .has_origin = true},
+	[WIRE_OUTPUT] = {PLAIN(OUTPUT, output)},
 };
 _Static_assert(ARRAY_SIZE(formats) == WIRE_KINDS, "every record has a format");
 

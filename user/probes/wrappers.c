@@ -15,6 +15,12 @@
 
 #define SLOTS 2
 
+/* In struct pt_regs, whose layout ptrace has fixed. */
+#define RBX_AT 40
+#define RDI_AT 112
+
+#define FILTER_INSTRUCTIONS 4
+
 /* While they linger, a trace that follows at once need not wait for them to go. */
 #define LINGER_SECONDS 2
 
@@ -25,13 +31,15 @@ enum presence {
 };
 
 /* clang-format off */
-#define BOTH(call) {{"__x64_sys_" call}, ALWAYS}, {{"__ia32_sys_" call}, WITH_IA32}
+#define BOTH(call) {{"__x64_sys_" call}, .presence = ALWAYS}, {{"__ia32_sys_" call}, .presence = WITH_IA32}
 /* clang-format on */
 
 /* One call each. Where the kernel has several of its names, the first is the one in use. */
 static const struct wrapper {
 	const char *names[2];
 	enum presence presence;
+	short descriptor_at; /* among the registers, for a call that matters only on standard output or error
+			      */
 } table[] = {
 	BOTH("munmap"),
 	BOTH("mprotect"),
@@ -45,24 +53,28 @@ static const struct wrapper {
 	BOTH("munlock"),
 	BOTH("mlockall"),
 	BOTH("remap_file_pages"),
-	{{"__x64_sys_mmap"}, ALWAYS},
-	{{"__x64_sys_shmat"}, ALWAYS},
-	{{"__x64_sys_mbind"}, ALWAYS},
-	{{"__x64_sys_ioctl"}, ALWAYS},
-	{{"__x64_sys_mseal"}, IF_THERE},
-	{{"__ia32_sys_mmap_pgoff"}, WITH_IA32},
-	{{"__ia32_compat_sys_ia32_mmap"}, WITH_IA32},
-	{{"__ia32_compat_sys_shmat"}, WITH_IA32},
-	{{"__ia32_compat_sys_ipc"}, WITH_IA32},
-	{{"__ia32_compat_sys_mbind", "__ia32_sys_mbind"}, WITH_IA32},
-	{{"__ia32_compat_sys_ioctl"}, WITH_IA32},
-	{{"__ia32_sys_mseal"}, IF_THERE},
+	{{"__x64_sys_mmap"}, .presence = ALWAYS},
+	{{"__x64_sys_shmat"}, .presence = ALWAYS},
+	{{"__x64_sys_mbind"}, .presence = ALWAYS},
+	{{"__x64_sys_ioctl"}, .presence = ALWAYS},
+	{{"__x64_sys_mseal"}, .presence = IF_THERE},
+	{{"__x64_sys_write"}, IF_THERE, RDI_AT},
+	{{"__x64_sys_writev"}, IF_THERE, RDI_AT},
+	{{"__ia32_sys_write"}, IF_THERE, RBX_AT},
+	{{"__ia32_sys_writev"}, IF_THERE, RBX_AT},
+	{{"__ia32_sys_mmap_pgoff"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_ia32_mmap"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_shmat"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_ipc"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_mbind", "__ia32_sys_mbind"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_ioctl"}, .presence = WITH_IA32},
+	{{"__ia32_sys_mseal"}, .presence = IF_THERE},
 	/* These are one function under several names, of which BTF keeps any. */
-	{{"__do_sys_munlockall", "__x64_sys_munlockall"}, ALWAYS},
-	{{"__do_sys_rt_sigreturn", "__x64_sys_rt_sigreturn"}, ALWAYS},
-	{{"__do_compat_sys_sigreturn", "__ia32_compat_sys_sigreturn"}, WITH_IA32},
-	{{"__do_compat_sys_rt_sigreturn", "__ia32_compat_sys_rt_sigreturn"}, WITH_IA32},
-	{{"__do_compat_sys_x32_rt_sigreturn", "__x64_compat_sys_x32_rt_sigreturn"}, IF_THERE},
+	{{"__do_sys_munlockall", "__x64_sys_munlockall"}, .presence = ALWAYS},
+	{{"__do_sys_rt_sigreturn", "__x64_sys_rt_sigreturn"}, .presence = ALWAYS},
+	{{"__do_compat_sys_sigreturn", "__ia32_compat_sys_sigreturn"}, .presence = WITH_IA32},
+	{{"__do_compat_sys_rt_sigreturn", "__ia32_compat_sys_rt_sigreturn"}, .presence = WITH_IA32},
+	{{"__do_compat_sys_x32_rt_sigreturn", "__x64_compat_sys_x32_rt_sigreturn"}, .presence = IF_THERE},
 };
 _Static_assert(ARRAY_SIZE(table) <= MAX_WRAPPERS, "each has a stub");
 
@@ -89,9 +101,20 @@ static void find_functions(const struct btf *kernel, struct functions *found)
 	}
 }
 
-static int load_stub(int handler_array, uint32_t function)
+static int load_stub(int handler_array, uint32_t function, short descriptor_at)
 {
-	const struct bpf_insn jump_to_handler[] = {
+	struct bpf_insn stub[] = {
+		/* The filter, which spares all other writes the jump. */
+		{.code = BPF_LDX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_2, .src_reg = BPF_REG_1},
+		{.code = BPF_LDX | BPF_MEM | BPF_DW,
+		 .dst_reg = BPF_REG_2,
+		 .src_reg = BPF_REG_2,
+		 .off = descriptor_at},
+		{.code = BPF_ALU | BPF_SUB, .dst_reg = BPF_REG_2, .imm = STDOUT_FILENO},
+		{.code = BPF_JMP | BPF_JGT,
+		 .dst_reg = BPF_REG_2,
+		 .imm = STDERR_FILENO - STDOUT_FILENO,
+		 .off = 5},
 		{.code = BPF_LD | BPF_DW,
 		 .dst_reg = BPF_REG_2,
 		 .src_reg = BPF_PSEUDO_MAP_FD,
@@ -107,14 +130,16 @@ static int load_stub(int handler_array, uint32_t function)
 	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
 		    .attach_btf_id = function);
-	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", jump_to_handler,
-			     ARRAY_SIZE(jump_to_handler), &options);
+	size_t skipped = descriptor_at ? 0 : FILTER_INSTRUCTIONS;
+
+	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", stub + skipped,
+			     ARRAY_SIZE(stub) - skipped, &options);
 }
 
-static bool add_stub(struct wrappers *wrappers, const char *name, uint32_t function)
+static bool add_stub(struct wrappers *wrappers, const char *name, uint32_t function, short descriptor_at)
 {
 	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
-		int program = load_stub(wrappers->handlers[i].array, function);
+		int program = load_stub(wrappers->handlers[i].array, function, descriptor_at);
 
 		if (program < 0)
 			continue;
@@ -140,7 +165,7 @@ static const char *add_stubs(struct wrappers *wrappers, const struct btf *kernel
 		if (!id &&
 		    (wrapper->presence == IF_THERE || (wrapper->presence == WITH_IA32 && !found.has_ia32)))
 			continue;
-		if (!id || !add_stub(wrappers, wrapper->names[spelling], id)) {
+		if (!id || !add_stub(wrappers, wrapper->names[spelling], id, wrapper->descriptor_at)) {
 			set_text(problem, "this kernel refuses it on %s (%s)", wrapper->names[0],
 				 id ? "no fentry, or a live patch there" : "not in its BTF");
 			return problem;

@@ -13,10 +13,13 @@ static void put_frame(FILE *out, const struct stack *stack, size_t index)
 	       name == backtrace_culprit(stack, SIZE_MAX) ? "culprit" : "", frame_label(stack, index).text);
 	if (name->inlined || name->jit)
 		markup(out, " <span class='soft'>(%s)</span>", name->jit ? "JIT" : "inlined");
+	if (stack->frames[name->frame].guessed)
+		markup(out, " <span class='soft'>(guessed)</span>");
 	if (name->file && name->line)
 		markup(out, " <span class='soft' title='%s'>%s:%zu</span>", name->file, base_name(name->file),
 		       (size_t)name->line);
-	markup(out, "<td class='soft' title='%s'>%s", name->module ?: "", base_name(name->module ?: ""));
+	markup(out, "<td class='soft' title='%s'>%s", name->module ?: "",
+	       name->runtime ? runtime_title(name->runtime) : base_name(name->module ?: ""));
 	if (stack->frames[name->frame].has_offset)
 		markup(out, "+%s", ADDRESS(stack->frames[name->frame].offset));
 	markup(out, "\n");

@@ -10,11 +10,11 @@
 static struct backtrace_text caller_of(const struct origin *origin, const char *otherwise)
 {
 	const struct stack *stack = origin ? origin_stack(origin) : NULL;
-	const struct frame_name *culprit = backtrace_culprit(stack, STACK_MAX_DEPTH);
+	const struct frame_name *culprit = backtrace_culprit(stack, SIZE_MAX);
 	struct backtrace_text text;
 
 	if (culprit)
-		return backtrace_short_name(stack, culprit);
+		return backtrace_advised_name(stack, culprit);
 	set_text(text.text, "%s", otherwise);
 	return text;
 }
@@ -118,8 +118,7 @@ static void describe_out_of_bounds(const struct finding *finding, struct words *
 {
 	const struct crash_evidence *crash = &finding->crash;
 	const struct origin *mapped = finding->origins[DEED_MAPPED];
-	const struct frame_name *maker =
-		backtrace_culprit(mapped ? origin_stack(mapped) : NULL, STACK_MAX_DEPTH);
+	const struct frame_name *maker = backtrace_culprit(mapped ? origin_stack(mapped) : NULL, SIZE_MAX);
 	bool before = crash->address < crash->area.start;
 
 	add_text(words->summary, "a %s just %s of a mapping of %s", access_noun(crash->access),

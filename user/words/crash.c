@@ -16,6 +16,46 @@ const char *access_noun(enum access access)
 	return nouns[access];
 }
 
+static void describe_reason(const struct finding *finding, struct words *words)
+{
+	static const struct {
+		const char *summary, *reading, *advice;
+	} by_reason[REASONS] = {
+		[REASON_NONE] = {"it aborted itself", "No call had just failed at a limit. ",
+				 "Read what the program printed before it aborted."},
+		[REASON_DOUBLE_FREE] = {"it freed the same block twice",
+					"The stack is of the second free. The first left no trace, as it "
+					"made no system call. ",
+					"Find the first free with AddressSanitizer or Valgrind."},
+		[REASON_HEAP_CORRUPTION] =
+			{"its allocator found a corrupt heap or a bad pointer",
+			 "This call only came upon the damage, so its code may be innocent. ",
+			 "Find the write or the free that did it with AddressSanitizer or Valgrind."},
+		[REASON_STACK_SMASHING] = {"a buffer on its stack was overrun",
+					   "The function found its stack overwritten as it returned. ",
+					   "Check what is written to that function's local arrays, or run it "
+					   "under AddressSanitizer."},
+		[REASON_BUFFER_OVERFLOW] =
+			{"it tried to write past the end of a buffer",
+			 "The C library's check of the size (_FORTIFY_SOURCE) stopped it. ",
+			 "Check the length in that call against the size of its buffer."},
+		[REASON_ASSERTION] = {"an assertion failed", "No call had just failed at a limit. ",
+				      "Find out why that condition did not hold."},
+		[REASON_UNCAUGHT_EXCEPTION] = {"an exception was not caught",
+					       "No call had just failed at a limit. ",
+					       "Catch it, or remove its cause where it is thrown."},
+		[REASON_ALLOCATION_FAILED] = {"an allocation failed",
+					      "No refused mapping was seen behind it, so the size may have "
+					      "been impossible, or another limit was in the way. ",
+					      "Check how the size is computed, and the limits on threads and "
+					      "on any allocator of its own."},
+	};
+
+	add_text(words->summary, "%s", by_reason[finding->crash.reason].summary);
+	add_text(words->reading, "%s", by_reason[finding->crash.reason].reading);
+	set_text(words->advice, "%s", by_reason[finding->crash.reason].advice);
+}
+
 static void describe_unlinked(struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
@@ -34,14 +74,14 @@ static void describe_unlinked(struct finding *finding, struct words *words)
 		set_text(words->advice, "Compare the result of mmap with MAP_FAILED, not with NULL.");
 		break;
 	case CAUSE_ABORT:
-		add_text(words->summary, "it aborted itself");
-		add_text(words->reading, "No call had just failed at a limit. ");
-		set_text(words->advice, "Read what the program printed before it aborted.");
+	case CAUSE_GAVE_UP:
+		describe_reason(finding, words);
 		break;
 	default:
 		describe_bad_access(finding, words);
 	}
-	if (finding->cause == CAUSE_ABORT && crash->ignored_hints >= MANY_IGNORED_HINTS) {
+	if (finding->cause == CAUSE_ABORT && !reason_is_corruption(crash->reason) &&
+	    crash->ignored_hints >= MANY_IGNORED_HINTS) {
 		add_text(words->summary, ", after the kernel ignored %s mmap address hints",
 			 COUNT(crash->ignored_hints));
 		add_text(words->reading,
@@ -54,7 +94,7 @@ static void describe_unlinked(struct finding *finding, struct words *words)
 /* Says so if the code that crashed is only a bystander. */
 static void read_bystander(const struct finding *finding, struct words *words)
 {
-	const struct frame_name *crashed = backtrace_culprit(finding->stack, STACK_MAX_DEPTH);
+	const struct frame_name *crashed = backtrace_culprit(finding->stack, SIZE_MAX);
 	const struct sites *sites = &finding->sites;
 	uint64_t elsewhere = 0;
 
@@ -92,6 +132,8 @@ static void read_link(const struct finding *finding, struct words *words)
 		add_text(words->reading, "It used memory that the failed %s was to make accessible. ", call);
 	else if (finding->cause == CAUSE_ABORT)
 		add_text(words->reading, "It aborted just after the failed %s on %s. ", call, where);
+	else if (crash->last_words[0])
+		add_text(words->reading, "The failed %s became the error that it exited with. ", call);
 	else
 		add_text(words->reading,
 			 "It exited just after the failed %s, with no like call succeeding since. ", call);
@@ -117,6 +159,8 @@ static void describe_crash(struct finding *finding, struct words *words)
 		describe_limit_cause(cause, words);
 		read_link(finding, words);
 		describe_limit_advice(cause, &finding->sites, words);
+	} else if (cause->kind == KIND_RUNTIME_LIMIT) {
+		describe_runtime_limit(cause, words);
 	} else {
 		if (finding->cause != CAUSE_GAVE_UP)
 			describe_unlinked(finding, words);
@@ -156,12 +200,23 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 
 	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
 		add_limit_rows(sheet, finding->caused_by, finding, false);
+	else if (finding->caused_by && finding->caused_by->kind == KIND_RUNTIME_LIMIT)
+		add_runtime_limit_rows(sheet, finding->caused_by);
 	else if (finding->caused_by)
 		sheet_row(sheet, "GPU", "%s earlier: %s",
 			  crash->has_cause ? DURATION(crash->since_failure_ns) : "a little",
 			  finding->caused_by->words.summary);
+	sheet_prose(sheet, "Said", crash->last_words);
+
+	/* A runtime that aborts does so where it was refused. */
+	bool is_told = finding->caused_by && finding->caused_by->stack &&
+		       (!crash->signal || finding->caused_by->kind == KIND_RUNTIME_LIMIT);
+
 	if (!crash->signal) {
-		sheet_row(sheet, "Exit", "status %d", crash->ending.exit_code);
+		bool has_stack = finding->stack && !is_told;
+
+		sheet_row(sheet, "Exit", "status %d%s%s", crash->ending.exit_code, has_stack ? "   " : "",
+			  has_stack ? backtrace_line(finding->stack, SIZE_MAX, false).text : "");
 		return;
 	}
 	set_text(row, "%s", signal_name(crash->signal).text);
@@ -173,7 +228,7 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 		add_mapping(sheet, finding);
 	for (enum deed deed = 0; deed < DEEDS; deed++)
 		sheet_deed(sheet, deed_label(deed), &finding->deeds[deed]);
-	if (finding->stack || !finding_is_from_log(finding))
+	if (!is_told && (finding->stack || !finding_is_from_log(finding)))
 		add_text(row, "   %s",
 			 backtrace_line(finding->stack, SIZE_MAX, finding->cause != CAUSE_ABORT).text);
 	if (crash->logged.has_mapping_offset)

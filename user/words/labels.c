@@ -153,9 +153,10 @@ struct label site_label(const struct site *site)
 
 static struct label caller_label(const struct stack *stack)
 {
-	size_t caller = culprit_index(stack) + 1;
+	const struct frame_name *culprit = backtrace_culprit(stack, SIZE_MAX);
+	const struct frame_name *caller = backtrace_caller(stack, culprit, culprit);
 
-	return caller < stack->name_count ? frame_label(stack, caller) : shortened("");
+	return caller ? frame_label(stack, caller - stack->names) : shortened("");
 }
 
 struct label distinct_site_label(const struct finding *finding, const struct site *site)

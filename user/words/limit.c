@@ -221,14 +221,14 @@ void describe_limit_advice(const struct finding *limit, const struct sites *site
 		set_text(words->advice,
 			 "Raise the limit (sysctl vm.max_map_count=%llu), or have %s make fewer mappings.",
 			 (unsigned long long)larger(1048576, smaller(4 * evidence->limit, INT32_MAX)),
-			 holder ? SITE_NAME(holder) : "the program");
+			 site_can_be_changed(holder) ? SITE_NAME(holder) : "the program");
 	else if (!otherwise)
 		set_text(words->advice, "%s", fixed_advice(limit));
 	else if (holder && holder->grew_heap)
 		set_text(words->advice,
-			 "Find what keeps the heap's blocks with a heap profiler such as heaptrack, or %s.",
-			 otherwise);
-	else if (holder)
+			 "Find what keeps the heap's blocks with a heap profiler such as %s, or %s.",
+			 stack_runtime(holder->stack) == RUNTIME_PYTHON ? "memray" : "heaptrack", otherwise);
+	else if (site_can_be_changed(holder))
 		set_text(words->advice, "Release what %s maps, or %s.", SITE_NAME(holder), otherwise);
 	else
 		set_text(words->advice, "Map less, or %s.", otherwise);
@@ -260,6 +260,10 @@ static void describe_limit(struct finding *finding, struct words *words)
 {
 	if (finding->cause == CAUSE_CGROUP_MEMORY) {
 		describe_filling_cgroup(finding, words);
+		return;
+	}
+	if (finding->cause == CAUSE_RUNTIME_HEAP) {
+		describe_filling_heap(finding, words);
 		return;
 	}
 	if (finding->kind == KIND_NEAR_LIMIT) {
@@ -349,6 +353,8 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 {
 	if (finding->cause == CAUSE_CGROUP_MEMORY)
 		add_filling_cgroup_rows(sheet, finding);
+	else if (finding->cause == CAUSE_RUNTIME_HEAP)
+		add_filling_heap_rows(sheet, finding);
 	else
 		add_limit_rows(sheet, finding, NULL, foretold);
 }

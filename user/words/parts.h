@@ -12,7 +12,7 @@ struct kind_words {
 };
 
 extern const struct kind_words limit_words, crash_words, oom_kill_words, killed_words, thrashing_words,
-	gpu_words;
+	gpu_words, runtime_limit_words;
 
 /* `limit` is a finding of its own, or the failure behind a crash. */
 void describe_limit_cause(const struct finding *limit, struct words *words);
@@ -23,6 +23,12 @@ void add_limit_rows(struct sheet *sheet, const struct finding *limit, const stru
 void describe_time_left(const struct limit_evidence *evidence, struct words *words);
 void describe_filling_cgroup(struct finding *finding, struct words *words);
 void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding);
+void describe_runtime_limit(const struct finding *limit, struct words *words);
+void add_runtime_limit_rows(struct sheet *sheet, const struct finding *limit);
+void describe_filling_heap(struct finding *finding, struct words *words);
+void add_filling_heap_rows(struct sheet *sheet, const struct finding *finding);
+/* Goes on from a summary that ends with a cgroup's `limit`. Nothing if the setting is empty. */
+void describe_oversized_heap(const struct runtime_setting *setting, uint64_t limit, struct words *words);
 void describe_logged_crash(struct finding *finding, struct words *words);
 void describe_command(struct finding *finding, struct words *words);
 void describe_bad_access(struct finding *finding, struct words *words);
@@ -53,5 +59,13 @@ static inline const struct site *dominant_site(const struct sites *sites)
 		       : NULL;
 }
 
+/* Advice must not name the code of a runtime or of the system, which nobody can change. `site` may be NULL.
+ */
+static inline bool site_can_be_changed(const struct site *site)
+{
+	return site &&
+	       backtrace_owner(site->stack, backtrace_culprit(site->stack, site->depth)) >= OWNER_PACKAGE;
+}
+
 #define SITE_NAME(site)                                                                                      \
-	(backtrace_short_name((site)->stack, backtrace_culprit((site)->stack, (site)->depth)).text)
+	(backtrace_advised_name((site)->stack, backtrace_culprit((site)->stack, (site)->depth)).text)

@@ -15,7 +15,7 @@ static void advise_using_less(struct finding *finding, const char *otherwise)
 {
 	const struct site *toucher = dominant_site(&finding->sites);
 
-	if (toucher)
+	if (site_can_be_changed(toucher))
 		set_text(finding->words.advice, "Make %s use less memory, or %s.", SITE_NAME(toucher),
 			 otherwise);
 	else
@@ -150,6 +150,7 @@ static void describe_cgroup_limit(struct finding *finding, struct words *words)
 		return;
 	}
 	advise_using_less(finding, RAISE_CGROUP_LIMIT);
+	describe_oversized_heap(&oom->setting, oom->limit, words);
 	if (oom->usage.known && oom->extras.has_sizes && oom->anon + oom->shmem < oom->limit / 2)
 		blame_the_rest(&oom->usage, oom->limit, oom->anon, oom->shmem, oom->extras.swapped, words);
 	if (oom->extras.counter == COUNTER_MEMORY_AND_SWAP) {
@@ -202,6 +203,7 @@ void describe_filling_cgroup(struct finding *finding, struct words *words)
 	set_text(words->reading, "That counts only what the kernel cannot take back, and no page cache. At "
 				 "the limit the OOM killer steps in. ");
 	advise_using_less(finding, RAISE_CGROUP_LIMIT);
+	describe_oversized_heap(&limit->setting, limit->limit, words);
 	if (limit->cgroup_usage.known && limit->usage.resident < limit->used / 2)
 		blame_the_rest(&limit->cgroup_usage, limit->used, limit->usage.resident, 0, 0, words);
 	describe_time_left(limit, words);

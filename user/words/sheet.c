@@ -89,15 +89,45 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 					     : "unattributed");
 }
 
-size_t sheet_sites(struct sheet *sheet, const struct sites *sites)
+static bool rows_read_the_same(const struct site *a, const struct site *b)
 {
-	size_t i = 0;
+	return a->stack && b->stack && a->grew_heap == b->grew_heap && strcmp(a->name, b->name) == 0 &&
+	       strcmp(backtrace_line(a->stack, a->depth, false).text,
+		      backtrace_line(b->stack, b->depth, false).text) == 0;
+}
 
-	for (; i < sites->count && i < SHOWN_SITES; i++) {
-		if (i &&
-		    percent(site_amount(sites, &sites->site[i]), sites_total(sites)) < SHOWN_SITE_PERCENT)
-			break;
-		sheet_site(sheet, i ? "" : holders_label(sites), sites, &sites->site[i]);
+static int by_amount(const void *left, const void *right, void *sites)
+{
+	uint64_t a = site_amount(sites, left), b = site_amount(sites, right);
+
+	return (a < b) - (a > b);
+}
+
+bool sheet_sites(struct sheet *sheet, const struct sites *sites)
+{
+	struct site rows[MAX_SITES];
+	size_t count = 0;
+	bool has_named = false;
+
+	for_each_site(site, sites) {
+		struct site *row = rows;
+
+		while (row < rows + count && !rows_read_the_same(row, site))
+			row++;
+		if (row < rows + count) {
+			row->bytes = add_capped(row->bytes, site->bytes);
+			row->mappings = add_capped(row->mappings, site->mappings);
+			row->estimated |= site->estimated;
+		} else if (count < MAX_SITES) {
+			rows[count++] = *site;
+		}
 	}
-	return i;
+	qsort_r(rows, count, sizeof(*rows), by_amount, (void *)sites);
+	for (size_t i = 0; i < count && i < SHOWN_SITES; i++) {
+		if (i && percent(site_amount(sites, &rows[i]), sites_total(sites)) < SHOWN_SITE_PERCENT)
+			break;
+		sheet_site(sheet, i ? "" : holders_label(sites), sites, &rows[i]);
+		has_named |= rows[i].stack != NULL;
+	}
+	return has_named;
 }

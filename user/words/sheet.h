@@ -27,8 +27,8 @@ void sheet_prose(struct sheet *sheet, const char *label, const char *prose);
 /* A row for the call that did something to a range. Nothing if that is unknown. */
 void sheet_deed(struct sheet *sheet, const char *label, const struct past_call *deed);
 
-/* Rows for the biggest sites. Returns how many. */
-size_t sheet_sites(struct sheet *sheet, const struct sites *sites);
+/* Rows for the biggest sites, with those that read the same added up. Returns whether any has a stack. */
+bool sheet_sites(struct sheet *sheet, const struct sites *sites);
 void sheet_site(struct sheet *sheet, const char *label, const struct sites *sites, const struct site *site);
 
 /* "Released" */

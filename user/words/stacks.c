@@ -1,8 +1,11 @@
 #include "user/words/stacks.h"
 
-#define LINE_FRAMES 5
-#define LINE_WIDTH 90
+#include "user/base/scan.h"
+
+#define LINE_FRAMES 4
+#define LINE_WIDTH 110
 #define FUNCTION_WIDTH 80
+#define RECURSION " (recursive)"
 
 const char *stack_end_clause(const struct stack *stack)
 {
@@ -31,32 +34,111 @@ static void add_place(struct backtrace_text *out, const struct stack *stack, con
 		add_text(out->text, "%s", base_name(name->module));
 }
 
+const char *runtime_title(enum runtime runtime)
+{
+	return NAME_AMONG(runtime, "native", "Python", "Java", "JavaScript", "Go");
+}
+
+/* A Java package or a Go import path fills the line, and the file says as much. */
+static const char *without_package(const struct frame_name *name)
+{
+	const char *function = name->function, *end = function + strcspn(function, "[(");
+
+	if (name->runtime == RUNTIME_JVM) {
+		const char *method = strrchr(function, '.');
+		const char *class = method ? memrchr(function, '.', method - function) : NULL;
+
+		return class ? class + 1 : function;
+	}
+
+	const char *slash = is_like(name->file, "*.go") ? memrchr(function, '/', end - function) : NULL;
+
+	return slash ? slash + 1 : function;
+}
+
 struct backtrace_text backtrace_short_name(const struct stack *stack, const struct frame_name *name)
 {
 	struct backtrace_text out = {""};
 
-	if (!name->function) {
+	if (name->function) {
+		text_format(out.text, FUNCTION_WIDTH, "%s", without_package(name));
+		if (strlen(without_package(name)) >= FUNCTION_WIDTH)
+			add_text(out.text, "...");
+	} else if (name->runtime) {
+		set_text(out.text, "unnamed %s code", runtime_title(name->runtime));
+	} else {
 		add_place(&out, stack, name);
-		return out;
 	}
-	text_format(out.text, FUNCTION_WIDTH, "%s", name->function);
-	if (strlen(name->function) >= FUNCTION_WIDTH)
-		add_text(out.text, "...");
 	return out;
 }
 
-static void add_located(struct backtrace_text *out, const struct stack *stack, const struct frame_name *name)
+struct backtrace_text backtrace_name_and_line(const struct stack *stack, const struct frame_name *name)
 {
-	add_text(out->text, "%s", backtrace_short_name(stack, name).text);
-	if (name->file && name->line) {
-		add_text(out->text, " (%s:%u)", base_name(name->file), name->line);
-	} else if (name->jit) {
+	struct backtrace_text out = backtrace_short_name(stack, name);
+
+	if (name->file && name->line)
+		add_text(out.text, " (%.*s:%u)", FUNCTION_WIDTH, base_name(name->file), name->line);
+	else if (name->file && name->runtime)
+		add_text(out.text, " (%.*s)", FUNCTION_WIDTH, base_name(name->file));
+	return out;
+}
+
+static void add_frame(struct backtrace_text *out, const struct stack *stack, const struct frame_name *name,
+		      bool with_module)
+{
+	add_text(out->text, "%s%s", out->text[0] ? " < " : "", backtrace_name_and_line(stack, name).text);
+	if (with_module && !(name->file && name->line) && name->jit) {
 		add_text(out->text, " (JIT)");
-	} else if (name->function && name->module) {
+	} else if (with_module && !(name->file && name->line) && name->function && name->module) {
 		add_text(out->text, " (");
 		add_place(out, stack, name);
 		add_text(out->text, ")");
 	}
+	if (stack->frames[name->frame].guessed)
+		add_text(out->text, " (guessed)");
+}
+
+/* One word for the frames between the culprit and the kernel. Empty if they say nothing. */
+static struct backtrace_text folded_callees(const struct stack *stack, const struct frame_name *culprit)
+{
+	struct backtrace_text out = {""};
+
+	for (const struct frame_name *name = culprit; name-- > stack->names && !out.text[0];) {
+		enum owner owner = backtrace_owner(stack, name);
+		const char *package = frame_package(name);
+
+		if (owner == OWNER_PACKAGE && package && !is_like(name->file, "*.go"))
+			copy_until(out.text, FUNCTION_WIDTH, package, package[0] == '@' ? "/" : "/.");
+		else if (owner >= OWNER_STANDARD && name->runtime == RUNTIME_PYTHON && name->file)
+			set_text(out.text, "%s", backtrace_name_and_line(stack, name).text);
+		else if (owner >= OWNER_STANDARD && (name->runtime || !name->module || name->line))
+			out = backtrace_short_name(stack, name);
+		else if (owner >= OWNER_STANDARD)
+			set_text(out.text, "%.*s", FUNCTION_WIDTH, base_name(name->module));
+		else if (is_allocator_frame(name))
+			set_text(out.text,
+				 starts_with(name->function ?: "", "operator new") ? "new" : "malloc");
+	}
+	return out;
+}
+
+/* Returns whether all were shown. */
+static bool add_callers(struct backtrace_text *out, const struct stack *stack,
+			const struct frame_name *culprit, size_t depth)
+{
+	const struct frame_name *name = culprit, *before = culprit;
+
+	for (size_t shown = 1; (name = backtrace_caller(stack, culprit, name)) && name->frame < depth;
+	     before = name) {
+		if (name->line && backtrace_names_agree(stack, before, stack, name)) {
+			add_text(out->text, "%s", ends_with(out->text, RECURSION) ? "" : RECURSION);
+			continue;
+		}
+		if (shown++ == LINE_FRAMES || strlen(out->text) > LINE_WIDTH)
+			return false;
+		add_frame(out, stack, name, false);
+	}
+	return true;
 }
 
 struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bool from_top)
@@ -68,34 +150,20 @@ struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bo
 		return (struct backtrace_text){"(no stack)"};
 	if (!from_top && culprit->module && starts_with(base_name(culprit->module), "ld-"))
 		return (struct backtrace_text){"(the dynamic loader, at start-up)"};
-	if (from_top && culprit != stack->names) {
-		add_located(&out, stack, stack->names);
-		add_text(out.text, " < ");
-	}
-	add_located(&out, stack, culprit);
+	if (from_top && culprit != stack->names)
+		add_frame(&out, stack, stack->names, true);
+	add_frame(&out, stack, culprit, true);
 
-	const struct frame_name *end = stack->names + stack->name_count;
-	size_t shown = 1;
+	bool is_cut = !add_callers(&out, stack, culprit, depth);
+	bool stops_short = !is_cut && depth >= stack->depth && stack->end != STACK_COMPLETE &&
+			   stack->end != STACK_CALLERS_DIFFER && !backtrace_has_function(stack, "main");
+	struct backtrace_text callees = folded_callees(stack, culprit);
 
-	for (const struct frame_name *name = culprit + 1; name < end && name->frame < depth; name++) {
-		/* A stripped program's entry point is no help, like the start-up code around it. */
-		bool entry_point =
-			name + 1 == end && stack->end == STACK_COMPLETE && is_system_frame(name - 1);
-
-		if (is_system_frame(name) || entry_point)
-			continue;
-		if (shown++ == LINE_FRAMES || strlen(out.text) > LINE_WIDTH) {
-			add_text(out.text, " < ...");
-			return out;
-		}
-		add_text(out.text, " < %s", backtrace_short_name(stack, name).text);
-	}
-	if (depth < stack->depth || stack->end == STACK_COMPLETE || stack->end == STACK_CALLERS_DIFFER ||
-	    backtrace_has_function(stack, "main"))
-		return out;
-	if (stack->end == STACK_TOO_DEEP || stack->end == STACK_OTHER_END)
+	if (is_cut || (stops_short && (stack->end == STACK_TOO_DEEP || stack->end == STACK_OTHER_END)))
 		add_text(out.text, " < ...");
-	else
+	else if (stops_short)
 		add_text(out.text, " (unwinding stopped: %s)", stack_end_clause(stack));
+	if (callees.text[0] && !(from_top && culprit == stack->names + 1))
+		add_text(out.text, ", via %s", callees.text);
 	return out;
 }

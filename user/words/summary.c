@@ -4,11 +4,12 @@
 /* A leak that began lately is small beside all that was there before the trace. */
 static void add_holders(struct sheet *sheet, const struct sites *sites)
 {
-	size_t shown = sheet_sites(sheet, sites), named = 0;
+	bool has_named = sheet_sites(sheet, sites);
+	size_t named = 0;
 
 	while (named < sites->count && !sites->site[named].stack)
 		named++;
-	if (named >= shown && named < sites->count && sites->site[0].before_trace)
+	if (!has_named && named < sites->count && sites->site[0].before_trace)
 		sheet_site(sheet, "", sites, &sites->site[named]);
 }
 

@@ -66,6 +66,15 @@ void tally_sheet(struct sheet *sheet, const struct log_tally *tally)
 			    "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace explain");
 }
 
+struct remark unknown_runtime_remark(const char *version)
+{
+	struct remark remark;
+
+	set_text(remark.text, "%s is not a version that memtrace knows, so only its native frames are shown",
+		 version);
+	return remark;
+}
+
 struct remark holders_left_out(size_t count)
 {
 	struct remark remark;

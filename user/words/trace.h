@@ -11,10 +11,12 @@ void remark_sheet(struct sheet *sheet, const char *remark);
 void end_sheet(struct sheet *sheet, const struct trace_end *end, bool verbose);
 void tally_sheet(struct sheet *sheet, const struct log_tally *tally);
 
-/* Remarks on what SIGUSR1 could not tell. */
 struct remark {
 	char text[256];
 };
 
+struct remark unknown_runtime_remark(const char *version);
+
+/* These are on what SIGUSR1 could not tell. */
 struct remark holders_left_out(size_t count);
 struct remark holders_unknown(enum detail detail, bool told_any);

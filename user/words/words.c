@@ -2,18 +2,24 @@
 
 #include "user/base/date.h"
 #include "user/words/parts.h"
+#include "user/words/trace.h"
 
 static const struct kind_words *const kinds[] = {
-	[KIND_MAP_FAILED] = &limit_words, [KIND_NEAR_LIMIT] = &limit_words,
-	[KIND_CRASH] = &crash_words,	  [KIND_OOM_KILL] = &oom_kill_words,
-	[KIND_KILLED] = &killed_words,	  [KIND_THRASHING] = &thrashing_words,
-	[KIND_GPU_FAULT] = &gpu_words,	  [KIND_GPU_ERROR] = &gpu_words,
+	[KIND_MAP_FAILED] = &limit_words,
+	[KIND_NEAR_LIMIT] = &limit_words,
+	[KIND_CRASH] = &crash_words,
+	[KIND_OOM_KILL] = &oom_kill_words,
+	[KIND_KILLED] = &killed_words,
+	[KIND_THRASHING] = &thrashing_words,
+	[KIND_GPU_FAULT] = &gpu_words,
+	[KIND_GPU_ERROR] = &gpu_words,
+	[KIND_RUNTIME_LIMIT] = &runtime_limit_words,
 };
 _Static_assert(ARRAY_SIZE(kinds) == KIND_COUNT, "every kind has words");
 
 static bool has_unnamed_jit_frame(const struct stack *stack)
 {
-	for (size_t i = 0; stack && i < stack->name_count; i++)
+	for (size_t i = 0; stack && !stack_runtime(stack) && i < stack->name_count; i++)
 		if (!stack->names[i].module && !stack->names[i].function &&
 		    !stack->frames[stack->names[i].frame].jumped_to)
 			return true;
@@ -103,6 +109,8 @@ void describe(struct finding *finding)
 		else
 			advise_on_jit_names(finding);
 	}
+	if (finding->unknown_runtime)
+		set_text(words->missing, "%s.", unknown_runtime_remark(finding->unknown_runtime).text);
 	describe_gaps(finding->gaps, words);
 	if (finding_is_from_log(finding))
 		describe_command(finding, words);
@@ -121,8 +129,9 @@ static void add_headline(struct sheet *sheet, const struct finding *finding)
 	const struct log_place *place = &finding->place;
 	const char *summary = finding->words.summary;
 	/* The summary of a death that is put down to a GPU error says "likely" itself. */
-	bool hedged = finding->kind == KIND_CRASH && finding->caused_by &&
-		      finding->caused_by->kind != KIND_MAP_FAILED;
+	bool hedged =
+		finding->kind == KIND_CRASH && finding->caused_by &&
+		(finding->caused_by->kind == KIND_GPU_FAULT || finding->caused_by->kind == KIND_GPU_ERROR);
 	bool doubtful = !finding->certain && finding->cause != CAUSE_UNKNOWN &&
 			finding->kind != KIND_GPU_ERROR && !hedged;
 

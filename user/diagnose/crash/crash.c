@@ -3,6 +3,12 @@
 #include <signal.h>
 
 #include "user/base/machine.h"
+#include "user/diagnose/runtime/runtime.h"
+
+/* An exception passes through the program's cleanup before it is printed. */
+#define FAILURE_TO_MESSAGE (10 * SECOND)
+
+#define FIRST_SIGNAL_STATUS 128
 
 /* The failed call that a death may have followed from. */
 struct suspect {
@@ -225,6 +231,72 @@ static bool diagnose_ending(const struct process *process, const struct exit_eve
 	return WEXITSTATUS(status);
 }
 
+static void blame_fold(struct finding *finding, struct fold *fold)
+{
+	blame(finding, &(struct suspect){
+			       .failure = &fold->finding,
+			       .age_ns = subtract_capped(finding->time_ns, fold->latest_ns),
+			       .same_thread = fold->finding.process.tid == finding->process.tid,
+		       });
+}
+
+/* With the program's word for it, a later success of a like size proves no recovery. */
+static void blame_refusal(const struct process *process, const struct exit_event *exit,
+			  struct finding *finding)
+{
+	struct suspect suspect = find_suspect(process, &exit->trouble, &exit->header);
+
+	if (!suspect.failure || !cause_is_limit(suspect.failure->cause) ||
+	    exit->trouble.failed_ns + FAILURE_TO_MESSAGE < process->last_words->time_ns)
+		return;
+	suspect.age_ns = subtract_capped(finding->time_ns, exit->trouble.failed_ns);
+	blame(finding, &suspect);
+}
+
+static void hear_last_words(const struct process *process, const struct exit_event *exit,
+			    struct finding *finding)
+{
+	const struct last_words *words = process->last_words;
+
+	set_text(finding->crash.last_words, "%s", words->text);
+	finding->crash.reason = words->reason;
+	finding->stack = finding->stack ?: stack_ref(words->stack);
+	if (finding->cause == CAUSE_UNKNOWN || reason_is_corruption(words->reason))
+		finding->cause = CAUSE_ABORT;
+	if (reason_is_corruption(words->reason))
+		finding->caused_by = NULL;
+	else if (words->reason == REASON_ALLOCATION_FAILED && !words->refusal.runtime && !finding->caused_by)
+		blame_refusal(process, exit, finding);
+	/* Only a failure that it may have coped with leaves a doubt. */
+	if (finding->cause == CAUSE_ABORT &&
+	    (!finding->caused_by || words->reason == REASON_ALLOCATION_FAILED))
+		finding->certain = true;
+}
+
+static void blame_runtime(const struct process *process, struct finding *finding)
+{
+	const struct runtime_refusal *said =
+		finding->crash.last_words[0] ? &process->last_words->refusal : NULL;
+	struct fold *fold = process_runtime_limit(process, said ? cause_of_pool(said->pool) : CAUSE_UNKNOWN);
+
+	/* A runtime that is refused by the kernel reports that as a full heap. */
+	if (!fold || (said && !said->runtime) ||
+	    (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
+		return;
+	if (said || (finding->time_ns <= fold->latest_ns + FAILURE_TO_DEATH_NS &&
+		     finding->crash.ending.exit_code <= FIRST_SIGNAL_STATUS)) {
+		blame_fold(finding, fold);
+		finding->certain &= said != NULL;
+	}
+}
+
+/* Whether the program chose to end, as against one that a bad access ended. */
+static bool ended_itself(const struct finding *finding)
+{
+	return finding->cause == CAUSE_ABORT || finding->cause == CAUSE_GAVE_UP ||
+	       finding->crash.signal == SIGILL || finding->crash.signal == SIGTRAP;
+}
+
 static void blame_gpu(const struct process *process, struct fold *gpu_error, struct finding *finding)
 {
 	struct fold *shortage = process_gpu_shortage(process, finding->time_ns);
@@ -234,11 +306,7 @@ static void blame_gpu(const struct process *process, struct fold *gpu_error, str
 
 	if (!fold || (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
 		return;
-	blame(finding, &(struct suspect){
-			       .failure = &fold->finding,
-			       .age_ns = subtract_capped(finding->time_ns, fold->latest_ns),
-			       .same_thread = fold->finding.process.tid == finding->process.tid,
-		       });
+	blame_fold(finding, fold);
 	finding->certain = false;
 }
 
@@ -254,11 +322,18 @@ bool diagnose_crash(const struct process *process, const struct exit_event *exit
 	};
 	if (!diagnose_ending(process, exit, finding))
 		return false;
-	blame_gpu(process, gpu_error, finding);
-	return finding->cause != CAUSE_GAVE_UP || finding->caused_by;
+	if (ended_itself(finding) && process->last_words && process->last_words->text[0])
+		hear_last_words(process, exit, finding);
+	if (ended_itself(finding))
+		blame_runtime(process, finding);
+	if (!reason_is_corruption(finding->crash.reason))
+		blame_gpu(process, gpu_error, finding);
+	return finding->cause != CAUSE_GAVE_UP || finding->caused_by || finding->crash.last_words[0];
 }
 
 bool crash_is_about_memory(const struct finding *finding)
 {
-	return finding->caused_by || finding->crash.signal == SIGSEGV || finding->crash.signal == SIGBUS;
+	return finding->caused_by || finding->crash.signal == SIGSEGV || finding->crash.signal == SIGBUS ||
+	       reason_is_corruption(finding->crash.reason) ||
+	       finding->crash.reason == REASON_ALLOCATION_FAILED;
 }

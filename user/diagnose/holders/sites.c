@@ -7,7 +7,7 @@
 
 /*
  * Stacks that agree this far are one site, or an interpreter's leak would be spread over thousands.
- * Once they have names, the count starts after the frames of the standard libraries.
+ * Once they have names, only the frames that text would show count.
  */
 #define UNNAMED_SITE_DEPTH 24
 #define SITE_DEPTH 8
@@ -301,13 +301,12 @@ static bool is_arena(const struct site *site)
 	return false;
 }
 
-static void merge(struct site *into, const struct site *site, size_t shared_depth)
+static void merge(struct site *into, const struct site *site)
 {
 	into->members |= site->members;
 	into->bytes += site->bytes;
 	into->mappings += site->mappings;
 	into->estimated |= site->estimated;
-	into->depth = smaller(smaller(into->depth, site->depth), shared_depth);
 	if (strcmp(into->name, site->name) != 0)
 		into->name[0] = '\0';
 	stack_unref(site->stack);
@@ -317,23 +316,17 @@ void sites_finish(struct sites *sites)
 {
 	struct site *kept_end = sites->site;
 
-	/* An unrolled or inlined loop calls from several addresses that are one line of source. */
+	/* One line of source calls from several addresses, and reaches the kernel by several ways. */
 	for_each_site(site, sites) {
-		const struct frame_name *culprit = backtrace_culprit(site->stack, site->depth);
 		struct site *twin = sites->site;
-		size_t depth = 0;
 
 		site->grew_heap |= is_arena(site);
-		for (; twin < kept_end; twin++) {
-			depth = site->call == twin->call ? backtrace_shared_depth(twin->stack, site->stack)
-							 : 0;
-			if (culprit && depth &&
-			    depth >= smaller(culprit->frame + SITE_DEPTH,
-					     larger(twin->stack->depth, site->stack->depth)))
-				break;
-		}
+		while (twin < kept_end && (site->call != twin->call || site->grew_heap != twin->grew_heap ||
+					   !backtraces_read_alike(twin->stack, &twin->depth, site->stack,
+								  site->depth, SITE_DEPTH)))
+			twin++;
 		if (twin < kept_end)
-			merge(twin, site, depth);
+			merge(twin, site);
 		else
 			*kept_end++ = *site;
 	}

@@ -1,5 +1,6 @@
 /* Joins an OOM kill to the kernel's report of it. */
 #include "user/diagnose/pressure/pressure.h"
+#include "user/diagnose/runtime/runtime.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/cgroup.h"
 #include "user/host/proc.h"
@@ -43,6 +44,8 @@ static void on_oom_kill(const struct watch *watch, struct process *process, cons
 
 	proc_read_machine(&machine);
 	diagnose_oom_kill(event, &machine, &report, &finding);
+	if (finding.cause == CAUSE_CGROUP)
+		finding.oom.setting = heap_setting_against(process, event->limit, event->anon);
 	finding.stack = stack_ref(event->header.stack);
 	publish_death(watch->publisher, process, &finding);
 }

@@ -1,12 +1,183 @@
+/*
+ * The limits that a runtime sets itself, of which the kernel knows nothing. An error is heard of in up to
+ * three ways: by a breakpoint, by the runtime's own count, and by the message that the process dies with.
+ */
+#include "user/base/clock.h"
+#include "user/diagnose/runtime/runtime.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/symbols/runtime/live.h"
 
-static void on_turn(const struct watch *watch, struct process *process, const void *data)
+#define SHORTEST_INTERVAL (20 * MILLISECOND)
+#define CLOSE_INTERVAL (100 * MILLISECOND)
+#define CALM_INTERVAL (500 * MILLISECOND)
+
+/* Where a whole machine or cgroup is traced, each is this much longer. */
+#define CROWD_FACTOR 10
+
+/* The loop must get back to the ring, however many runtimes there are. */
+#define MOST_READINGS 16
+
+struct readings {
+	uint64_t next_ns;
+};
+
+/* NULL if nothing can be said. A new one has counted nothing, and has not been told. */
+static struct fold *need_fold(struct process *process, const struct runtime_refusal *refusal,
+			      uint64_t time_ns)
 {
-	for (process = watch->tracker->processes; process; process = process->hh.next)
-		if (process->runtime && process->runtime->build.recognition == RUNTIME_KNOWN &&
-		    !process->exited_ns)
-			(void)runtime_read(process, &process->runtime->reading);
+	struct fold *fold = process_runtime_limit(process, cause_of_pool(refusal->pool));
+	struct finding finding = finding_about(process, time_ns);
+
+	if (fold || !diagnose_runtime_limit(process, refusal, &finding))
+		return fold;
+	finding.count = 0;
+	fold = fold_new(&finding);
+	LL_PREPEND(process->folds, fold);
+	return fold;
 }
 
-const struct watcher runtime_limits_watcher = {.on = {[EVENT_TURN] = on_turn}};
+/* A death's report should show the latest. */
+static void add_evidence(struct fold *fold, struct stack *stack, const char *message)
+{
+	if (stack) {
+		stack_unref(fold->finding.stack);
+		fold->finding.stack = stack_ref(stack);
+	}
+	if (message[0])
+		set_text(fold->finding.limit.message, "%s", message);
+}
+
+static void on_throw(const struct watch *watch, struct process *process, const void *data)
+{
+	const struct event *event = data;
+	struct runtime_use *use = process->runtime;
+
+	if (!use || !use->thrown.stack)
+		return;
+	if (!use->reading.limits[POOL_HEAP])
+		(void)runtime_read(process, &use->reading);
+
+	struct runtime_refusal refusal = {process_runtime(process), .pool = use->thrown.pool};
+	struct fold *fold = need_fold(process, &refusal, event->time_ns);
+
+	if (!fold->delivery.count)
+		identity_set_thread(&fold->finding.process, event);
+	/* What reports the first error runs out of memory in its turn. */
+	if (!fold->finding.stack || event->time_ns > fold->latest_ns + SECOND)
+		add_evidence(fold, use->thrown.stack, use->thrown.message);
+	stack_unref(use->thrown.stack);
+	use->thrown.stack = NULL;
+	use->watch.errors[refusal.pool]++;
+	count_repeats(watch->publisher, fold, 1, event->time_ns);
+	publish_fold(watch->publisher, process, fold);
+}
+
+/* For a reading that is a turn old: a breakpoint's record of the same error, which says more, comes first. */
+static void count_errors(const struct watch *watch, struct process *process)
+{
+	struct runtime_use *use = process->runtime;
+
+	for (enum runtime_pool pool = 0; pool < POOLS; pool++) {
+		uint64_t times = subtract_capped(use->reading.errors[pool], use->watch.errors[pool]);
+		struct runtime_refusal refusal = {process_runtime(process), .pool = pool};
+		struct fold *fold = times ? need_fold(process, &refusal, use->watch.read_ns) : NULL;
+
+		if (!fold)
+			continue;
+		use->watch.errors[pool] += times;
+		count_repeats(watch->publisher, fold, times, use->watch.read_ns);
+		publish_fold(watch->publisher, process, fold);
+	}
+}
+
+/* A young process is read often, as it may not live long. */
+static uint64_t interval_of(const struct watch *watch, const struct runtime_use *use, uint64_t now)
+{
+	uint64_t interval = heap_is_half_full(&use->reading) ? CLOSE_INTERVAL : CALM_INTERVAL;
+
+	if (!traces_named_processes(watch->settings))
+		interval *= CROWD_FACTOR;
+	return smaller(interval, SHORTEST_INTERVAL + (now - use->watch.first_ns) / 4);
+}
+
+static void take_reading(const struct watch *watch, struct process *process, uint64_t now)
+{
+	struct runtime_use *use = process->runtime;
+	struct finding finding = finding_about(process, now);
+	bool has_figures = use->reading.limits[POOL_HEAP];
+
+	if (!runtime_read(process, &use->reading)) {
+		use->watch.next_ns = UINT64_MAX;
+		return;
+	}
+	if (!has_figures && process->found_running)
+		memcpy(use->watch.errors, use->reading.errors, sizeof(use->watch.errors));
+	use->watch.first_ns = use->watch.first_ns
+				      ?: process->found_running ? smaller(process->start_ns, now)
+								: now;
+	use->watch.read_ns = now;
+	use->watch.next_ns = now + interval_of(watch, use, now);
+
+	const struct fold *reached = process_runtime_limit(process, CAUSE_HEAP);
+	bool is_too_late = use->reading.errors[POOL_HEAP] > use->watch.errors[POOL_HEAP] ||
+			   (reached && now < reached->latest_ns + 10 * SECOND);
+
+	if (diagnose_runtime_heap(use, watch->settings->probes.warn_percent, &finding) && !is_too_late)
+		publish(watch->publisher, process, &finding);
+}
+
+static void on_turn(const struct watch *watch, struct process *process, const void *data)
+{
+	struct readings *state = watch->state;
+	uint64_t now = monotonic_ns();
+	size_t taken = 0;
+
+	if (now < state->next_ns)
+		return;
+	state->next_ns = now + CLOSE_INTERVAL;
+	for (process = watch->tracker->processes; process; process = process->hh.next) {
+		const struct runtime_use *use = process->runtime;
+
+		if (!use || use->build.recognition != RUNTIME_KNOWN || process->exited_ns ||
+		    process->death_told)
+			continue;
+		count_errors(watch, process);
+		if (now >= use->watch.next_ns && taken++ < MOST_READINGS)
+			take_reading(watch, process, now);
+		state->next_ns = smaller(state->next_ns, larger(use->watch.next_ns, now + SHORTEST_INTERVAL));
+	}
+}
+
+/* The finding is told only if the death is put down to it. */
+static void hear_refusal(const struct watch *watch, struct process *process, const struct last_words *words)
+{
+	struct fold *fold = need_fold(process, &words->refusal, words->time_ns);
+
+	if (!fold)
+		return;
+	if (!fold->finding.stack || words->time_ns > fold->latest_ns + SECOND)
+		add_evidence(fold, words->stack, "");
+	if (!fold->finding.limit.message[0])
+		add_evidence(fold, NULL, words->text);
+	fold->finding.limit.limit = words->refusal.limit ?: fold->finding.limit.limit;
+	count_repeats(watch->publisher, fold, !fold->finding.count, words->time_ns);
+	/* The death's report follows at once, and says it all. */
+	fold->delivery.foretold = true;
+}
+
+static void on_process_exit(const struct watch *watch, struct process *process, const void *data)
+{
+	const struct last_words *words = process->last_words;
+	bool was_said = words && words->refusal.runtime;
+
+	if (was_said && words->refusal.pool != POOLS)
+		hear_refusal(watch, process, words);
+	else if (process->runtime)
+		count_errors(watch, process);
+	if (was_said && words->refusal.pool == POOLS)
+		hear_refusal(watch, process, words);
+}
+
+const struct watcher runtime_limits_watcher = {
+	{[EVENT_THROW] = on_throw, [EVENT_TURN] = on_turn, [EVENT_EXIT] = on_process_exit},
+	.state_size = sizeof(struct readings)};

@@ -3,6 +3,7 @@
 #include "user/base/clock.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/symbols/runtime/live.h"
+#include "user/words/trace.h"
 
 #define INSPECTED_FILES_CAP 1024
 #define FIRST_RETRY (5 * MILLISECOND)
@@ -93,6 +94,8 @@ static void remember_file(const struct watch *watch, const struct file_key *key,
 	state->build_count++;
 	if (build->recognition == RUNTIME_KNOWN)
 		probes_add_runtime(watch->probes, build);
+	else if (traces_named_processes(watch->settings))
+		publish_remark(watch->publisher, unknown_runtime_remark(build->version).text);
 }
 
 static enum recognition recognize(const struct watch *watch, const struct process *process,

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "user/model/kernel/output.h"
 #include "user/model/kernel/runtimes.h"
 #include "user/model/kernel/tasks.h"
 
@@ -26,9 +27,11 @@ enum event_kind {
 	EVENT_GPU_CALL,
 	EVENT_GPU_MAPPING,
 	EVENT_THROW,
-	/* Of one traced process, but with no count of its losses. All but the first can be sent while another
-	 * runs. */
+	EVENT_OUTCRY, /* it has no struct of its own */
+	/* Of one traced process, but with no count of its losses. All but the first two can be sent while
+	 * another runs. */
 	EVENT_PART,
+	EVENT_OUTPUT,
 	EVENT_KILL,
 	EVENT_OOM_KILL,
 	EVENT_GPU_FAULT,
@@ -87,6 +90,7 @@ EVENT_STRUCT(cgroup, const char *path;);
 EVENT_STRUCT(gpu_mapping);
 EVENT_STRUCT(gpu_fault);
 EVENT_STRUCT(throw);
+EVENT_STRUCT(output);
 EVENT_STRUCT(part, const void *bytes;);
 /* These two have no cgroup if the limit is not one's. */
 EVENT_STRUCT(reclaim, const char *limit_cgroup;);

@@ -7,6 +7,7 @@
 #include "user/base/base.h"
 #include "user/model/event/logged.h"
 #include "user/model/gpu/cards.h"
+#include "user/model/runtime/last_words.h"
 
 #include <sys/wait.h>
 
@@ -48,7 +49,14 @@ static inline struct named_area area_named(const struct area *area)
 	return named;
 }
 
-/* map_failed and near_limit. */
+/* The option that sets one of a runtime's limits. */
+struct runtime_setting {
+	enum runtime runtime;
+	char name[48];
+	uint64_t heap_limit; /* its value, where the finding's own limit is a cgroup's */
+};
+
+/* map_failed, near_limit and runtime_limit. */
 struct limit_evidence {
 	struct call_request request; /* map_failed only */
 	struct usage usage;
@@ -68,6 +76,9 @@ struct limit_evidence {
 	uint64_t time_left_ns;
 	char cgroup[PATH_SIZE]; /* cgroup_memory */
 	struct cgroup_usage cgroup_usage;
+	struct runtime_setting setting;
+	uint64_t heap_room; /* runtime_heap: how much of the limit objects that live long may fill */
+	char message[MESSAGE_SIZE]; /* runtime_limit */
 };
 
 /* What stands in for a probe's evidence when a crash is known from its line alone. */
@@ -96,6 +107,8 @@ struct crash_evidence {
 	enum access access;
 	uint32_t ignored_hints;
 	char file[PATH_SIZE]; /* mapped at the address */
+	char last_words[MESSAGE_SIZE];
+	enum reason reason;
 	bool has_address;
 	bool has_ip;
 	bool has_cause; /* and so `since_failure_ns` */
@@ -121,6 +134,7 @@ struct oom_evidence {
 	bool cut_short; /* the log has no line that says who was killed */
 	struct cgroup_usage usage; /* from a saved log, it can be the machine's */
 	struct oom_report_extras extras; /* from a saved log only */
+	struct runtime_setting setting; /* of a heap that may outgrow the limit */
 };
 
 struct killed_evidence {

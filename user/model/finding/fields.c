@@ -42,6 +42,11 @@
 	EVIDENCE(NUMBER, text ".shmem", usage.shmem, IF(usage.known), __VA_ARGS__), \
 	EVIDENCE(NUMBER, text ".kernel", usage.kernel, IF(usage.known), __VA_ARGS__)
 
+#define SETTING(setting) \
+	EVIDENCE(NAME, "runtime", setting.runtime, runtime_name), \
+	EVIDENCE(TEXT, "setting", setting.name), \
+	EVIDENCE(NUMBER, "heap_limit_bytes", setting.heap_limit)
+
 #define OOM_USAGE(text, condition) \
 	USAGE(text, oom.usage, .when = condition), \
 	EVIDENCE(NUMBER, text ".free", oom.extras.free, .when = condition), \
@@ -84,6 +89,8 @@ NAMES(space_name, "cpu", "gpu")
 NAMES(access_name, NULL, "read", "write", "execute")
 NAMES(backing_name, NULL, "disk", "tmpfs", "huge_pages")
 NAMES(gpu_memory_name, "device", "managed", "host")
+NAMES(reason_name, NULL, "double_free", "heap_corruption", "stack_smashing", "buffer_overflow", "assertion",
+      "uncaught_exception", "allocation_failed")
 NAMES(uvm_reason_name, NULL, "invalid_address", "invalid_permissions", "invalid_fault_type", "out_of_memory",
       "internal_error", "invalid_operation")
 
@@ -92,6 +99,7 @@ CONDITION(has_history, finding->history.count)
 CONDITION(has_layout, finding->layout.range_count || finding->layout.near_count)
 CONDITION(has_sites, finding->sites.count)
 CONDITION(is_in_ram, finding->cause != CAUSE_GPU_MEMORY)
+CONDITION(has_resident, is_in_ram(finding) && finding->cause != CAUSE_RUNTIME_HEAP)
 CONDITION(has_request, finding->kind == KIND_MAP_FAILED && (is_in_ram(finding) || finding->limit.requested))
 CONDITION(is_past_exact, finding->limit.requested > LARGEST_EXACT_NUMBER)
 CONDITION(has_errno, finding->limit.request.call != CALL_BRK)
@@ -165,12 +173,21 @@ static const struct field limit[] = {
 	EVIDENCE(NUMBER, "limit_mappings", limit.limit, IF(limit.has_amounts), .when = counts_mappings),
 	EVIDENCE(NUMBER, "largest_gap_bytes", limit.largest_gap, IF(limit.has_gap)),
 	EVIDENCE(NUMBER, "free_bytes", limit.free, IF(limit.has_gap)),
-	EVIDENCE(NUMBER, "resident_bytes", limit.usage.resident, ALWAYS, .when = is_in_ram),
+	EVIDENCE(NUMBER, "resident_bytes", limit.usage.resident, ALWAYS, .when = has_resident),
 	EVIDENCE(SECONDS, "seconds_to_limit", limit.time_left_ns, IF(limit.has_time_left)),
 	EVIDENCE(TEXT, "limit_cgroup", limit.cgroup),
 	USAGE("cgroup_usage", limit.cgroup_usage),
 	EVIDENCE(ADDRESS, "address", limit.hole, ALWAYS, .when = has_hole),
 	AREA("neighbour", limit.neighbour),
+	SETTING(limit.setting),
+	EVIDENCE(NUMBER, "room_bytes", limit.heap_room),
+	{0},
+};
+
+static const struct field runtime_limit[] = {
+	SETTING(limit.setting),
+	EVIDENCE(NUMBER, "limit_bytes", limit.limit),
+	EVIDENCE(TEXT, "message", limit.message),
 	{0},
 };
 
@@ -187,6 +204,8 @@ static const struct field crash[] = {
 	/* From a log it is only as exact as the stamps. */
 	FIELD(NUMBER, "log.since_cause_ns", crash.since_failure_ns, IF(crash.has_cause),
 	      .when = finding_is_from_log),
+	EVIDENCE(TEXT, "last_words", crash.last_words),
+	EVIDENCE(NAME, "reason", crash.reason, reason_name),
 	EVIDENCE(TEXT, "trap", crash.logged.trap),
 	EVIDENCE(ADDRESS, "mapping_offset", crash.logged.mapping_offset, IF(crash.logged.has_mapping_offset)),
 	EVIDENCE(NUMBER, "ignored_hints", crash.ignored_hints),
@@ -210,6 +229,7 @@ static const struct field oom_kill[] = {
 	EVIDENCE(NUMBER, "shmem_rss_bytes", oom.shmem, IF(oom.extras.has_sizes)),
 	EVIDENCE(NUMBER, "virtual_bytes", oom.extras.virtual),
 	IDENTITY("evidence.trigger", oom.trigger),
+	SETTING(oom.setting),
 	EVIDENCE(FLAG, "oom_group", oom.whole_group),
 	EVIDENCE(FLAG, "cut_short", oom.cut_short),
 	EVIDENCE(FLAG, "panic", oom.extras.panicked),
@@ -314,9 +334,11 @@ const struct field *field_table(enum kind kind, size_t index)
 {
 	static const struct field none[1];
 	static const struct field *const evidence[KIND_OTHER + 1] = {
-		[KIND_MAP_FAILED] = limit,  [KIND_NEAR_LIMIT] = limit, [KIND_CRASH] = crash,
-		[KIND_OOM_KILL] = oom_kill, [KIND_KILLED] = killed,    [KIND_THRASHING] = thrashing,
-		[KIND_GPU_FAULT] = gpu,	    [KIND_GPU_ERROR] = gpu,    [KIND_SUMMARY] = summary,
+		[KIND_MAP_FAILED] = limit, [KIND_NEAR_LIMIT] = limit,
+		[KIND_CRASH] = crash,	   [KIND_OOM_KILL] = oom_kill,
+		[KIND_KILLED] = killed,	   [KIND_THRASHING] = thrashing,
+		[KIND_GPU_FAULT] = gpu,	   [KIND_GPU_ERROR] = gpu,
+		[KIND_SUMMARY] = summary,  [KIND_RUNTIME_LIMIT] = runtime_limit,
 	};
 	const struct field *const tables[FIELD_TABLES] = {kind == KIND_SUMMARY ? summary_time : verdict,
 							  process, evidence[kind] ?: none, deeds, pictures};

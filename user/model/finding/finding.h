@@ -115,6 +115,7 @@ struct finding {
 	struct origin *origins[DEEDS];
 	unsigned gaps;
 	bool has_perf_map;
+	const char *unknown_runtime; /* its version */
 
 	/* Only when it was read back: every scalar of its line, those of a later memtrace too. */
 	struct saved_fact *saved;

@@ -25,6 +25,7 @@ const struct kind_traits kind_table[] = {
 	[KIND_THRASHING] = {"thrashing", .resource = RESOURCE_RESIDENT, MEASURE_RESIDENT},
 	[KIND_GPU_FAULT] = {"gpu_fault", .measure = MEASURE_GPU},
 	[KIND_GPU_ERROR] = {"gpu_error", .measure = MEASURE_GPU},
+	[KIND_RUNTIME_LIMIT] = {"runtime_limit", .measure = MEASURE_RESIDENT},
 	[KIND_SUMMARY] = {.resource = RESOURCE_ADDRESSES},
 };
 _Static_assert(SEVERITY_COUNT *KIND_COUNT <= 64, "a cause's places fit");

@@ -45,6 +45,7 @@ enum kind {
 	KIND_THRASHING,
 	KIND_GPU_FAULT,
 	KIND_GPU_ERROR,
+	KIND_RUNTIME_LIMIT,
 	KIND_COUNT,
 	/* No kind that memtrace reports, but they have a finding's shape. */
 	KIND_SUMMARY = KIND_COUNT, /* what a process did, told when it or the trace ends */
@@ -73,6 +74,11 @@ enum cause_trait {
 	ROW(HEAP_BLOCKED, "heap_blocked", AS(MAP_FAILED, NOTICE), CAUSE_RAN_OUT) \
 	ROW(GPU_MEMORY, "gpu_memory", AS(MAP_FAILED, NOTICE), CAUSE_RAN_OUT, RESOURCE_GPU_MEMORY, MEASURE_GPU) \
 	ROW(CGROUP_MEMORY, "cgroup_memory", AS(NEAR_LIMIT, WARNING), CAUSE_LIMITS_MEASURE, RESOURCE_RESIDENT, MEASURE_CGROUP) \
+	ROW(RUNTIME_HEAP, "runtime_heap", AS(NEAR_LIMIT, WARNING), .measure = MEASURE_RESIDENT) \
+	ROW(HEAP, "heap", AS(RUNTIME_LIMIT, WARNING)) \
+	ROW(DIRECT_MEMORY, "direct_memory", AS(RUNTIME_LIMIT, WARNING)) \
+	ROW(METASPACE, "metaspace", AS(RUNTIME_LIMIT, WARNING)) \
+	ROW(STACK, "stack", AS(RUNTIME_LIMIT, WARNING)) \
 	ROW(NULL_POINTER, "null_pointer", BAD_ACCESS) \
 	ROW(MAP_FAILED_USED, "map_failed_used", AS(CRASH, CRITICAL)) \
 	ROW(USE_AFTER_UNMAP, "use_after_unmap", BAD_ACCESS) \

@@ -40,12 +40,24 @@ struct runtime_throw {
 	char message[128]; /* clean */
 };
 
+/* What has been made of its readings so far. */
+struct runtime_watch {
+	uint64_t first_ns;
+	uint64_t read_ns;
+	uint64_t next_ns;
+	uint64_t errors[POOLS]; /* that have been counted, or are older than the trace */
+	uint64_t mark_bytes; /* an earlier `heap_kept`, from which the rate is taken */
+	uint64_t mark_ns;
+	bool has_warned;
+};
+
 /* A process has this only if it has loaded a runtime. */
 struct runtime_use {
 	struct runtime_build build;
 	uint64_t base; /* what to add to the build's ELF addresses */
 	struct runtime_reading reading;
 	struct runtime_throw thrown;
+	struct runtime_watch watch;
 };
 
 /* Whether the heap has got far enough for a closer watch to be worth its cost. */

@@ -1,82 +1,115 @@
 #include "user/model/stack/backtrace.h"
 
-/* Templates, generics and a static C library are in the program's own file, so they are known by name. */
-static bool is_system_function(const char *function)
+enum owner backtrace_owner(const struct stack *stack, const struct frame_name *name)
 {
-	static const char *const prefixes[] = {"std::",	    "__gnu_cxx::",    "operator new",
-					       "alloc::",   "core::",	      "__rust",
-					       "__rdl_",    "T as alloc::",   "&dyn core::",
-					       "__assert_", "__libc_",	      "__mmap",
-					       "__munmap",  "__mprotect",     "__brk",
-					       "__sbrk",    "__pthread_kill", "sysmalloc",
-					       "_int_",	    "__glibc_",	      "__kernel_vsyscall"};
-	static const char *const names[] = {"mmap",  "mmap64",	"munmap", "mprotect",	  "mremap", "brk",
-					    "sbrk",  "malloc",	"calloc", "realloc",	  "free",   "abort",
-					    "raise", "gsignal", "_start", "start_thread", "clone",  "clone3"};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(function + (function[0] == '<'), prefixes[i]))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(function, names[i]) == 0)
-			return true;
-	return false;
-}
-
-bool is_system_library(const char *path)
-{
-	static const char *const modules[] = {"libc.so", "libc-2.",    "libpthread", "ld-linux",  "ld-2.",
-					      "ld-musl", "libstdc++.", "libc++",     "libgcc_s.", "[vdso]"};
-
-	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
-		if (starts_with(base_name(path), modules[i]))
-			return true;
-	return false;
-}
-
-/* The CUDA runtime is usually linked in, and then only its entry points have names of their own. */
-static bool is_cuda(const struct frame_name *name)
-{
-	const char *module = name->module ? base_name(name->module) : "";
-
-	return starts_with(module, "libcuda.so") || starts_with(module, "libcudart.so") ||
-	       (name->function && (starts_with(name->function, "libcudart_static_") ||
-				   starts_with(name->function, "__cudart")));
-}
-
-bool is_system_frame(const struct frame_name *name)
-{
-	if ((name->module && is_system_library(name->module)) || is_cuda(name))
-		return true;
-	if (name->file && (starts_with(name->file, "/rustc/") || strstr(name->file, "/include/c++/")))
-		return true;
-	return name->function && is_system_function(name->function);
+	return frame_owner(name, stack_runtime(stack));
 }
 
 const struct frame_name *backtrace_culprit(const struct stack *stack, size_t depth)
 {
 	if (!stack || !stack->name_count)
 		return NULL;
-	for (size_t i = 0; i < stack->name_count && stack->names[i].frame < depth; i++)
-		if (!is_system_frame(&stack->names[i]))
-			return &stack->names[i];
-	return stack->names;
+
+	const struct frame_name *culprit = stack->names;
+	enum owner best = OWNER_SYSTEM;
+
+	for (size_t i = 0; i < stack->name_count && stack->names[i].frame < depth && best < OWNER_USER; i++) {
+		enum owner owner = backtrace_owner(stack, &stack->names[i]);
+
+		if (owner > best) {
+			best = owner;
+			culprit = &stack->names[i];
+		}
+	}
+	return culprit;
 }
 
-size_t backtrace_shared_depth(const struct stack *a, const struct stack *b)
+const struct frame_name *backtrace_caller(const struct stack *stack, const struct frame_name *culprit,
+					  const struct frame_name *name)
 {
-	for (size_t i = 0; a && b && i < a->name_count; i++) {
-		const struct frame_name *left = &a->names[i],
-					*right = i < b->name_count ? &b->names[i] : NULL;
+	const struct frame_name *end = stack->names + stack->name_count;
+	enum owner least = larger(backtrace_owner(stack, culprit), (enum owner)OWNER_RUNTIME);
 
-		if (!right || left->frame != right->frame)
-			return left->frame;
-		if (!frames_are_same(&a->frames[left->frame], &b->frames[right->frame]) &&
-		    (!left->function || !right->function || strcmp(left->function, right->function) != 0 ||
-		     left->line != right->line))
-			return left->frame;
+	while (++name < end) {
+		/* A stripped program's entry point is no help, like the start-up code around it. */
+		bool is_entry_point = name + 1 == end && stack->end == STACK_COMPLETE && !name->runtime &&
+				      backtrace_owner(stack, name - 1) == OWNER_SYSTEM;
+
+		if (backtrace_owner(stack, name) >= least && !is_entry_point)
+			return name;
 	}
-	return a && b ? a->depth : 0;
+	return NULL;
+}
+
+/* A frame that was read back has its offset or its address, and no key. */
+static bool places_agree(const struct frame *a, const struct frame *b)
+{
+	return a->has_offset && b->has_offset ? a->offset == b->offset : frames_are_same(a, b);
+}
+
+bool backtrace_names_agree(const struct stack *a, const struct frame_name *left, const struct stack *b,
+			   const struct frame_name *right)
+{
+	if (!left || !right)
+		return left == right;
+	if (!left->function || !right->function)
+		return !left->function && !right->function &&
+		       places_agree(&a->frames[left->frame], &b->frames[right->frame]) &&
+		       strcmp(left->module ?: "", right->module ?: "") == 0;
+	return strcmp(left->function, right->function) == 0 && left->line == right->line &&
+	       strcmp(left->file ?: "", right->file ?: "") == 0;
+}
+
+bool backtraces_read_alike(const struct stack *a, size_t *depth, const struct stack *b, size_t b_depth,
+			   size_t most)
+{
+	const struct frame_name *a_culprit = backtrace_culprit(a, *depth), *left = a_culprit;
+	const struct frame_name *b_culprit = backtrace_culprit(b, b_depth), *right = b_culprit;
+	size_t alike = 0;
+
+	if (!left || !right)
+		return false;
+	for (; left && right && right->frame < b_depth && backtrace_names_agree(a, left, b, right); alike++) {
+		left = backtrace_caller(a, a_culprit, left);
+		right = backtrace_caller(b, b_culprit, right);
+	}
+	if (alike < most && !backtrace_names_agree(a, left, b, right))
+		return false;
+	if (left)
+		*depth = smaller(*depth, left->frame);
+	return true;
+}
+
+/* The place of the first frame from `index` on that tells one site from another. */
+static size_t next_telling(const struct stack *stack, size_t index, bool in_language)
+{
+	while (in_language && index < stack->depth && !stack->frames[index].runtime &&
+	       (!stack->frames[index].binary || stack->frames[index].binary->is_internal))
+		index++;
+	return index;
+}
+
+size_t stack_shared_depth(const struct stack *a, const struct stack *b)
+{
+	bool in_language = stack_runtime(a);
+
+	for (size_t left = 0, right = 0;; left++, right++) {
+		left = next_telling(a, left, in_language);
+		right = next_telling(b, right, in_language);
+		if (left == a->depth || right == b->depth ||
+		    !frames_are_same(&a->frames[left], &b->frames[right]))
+			return left;
+	}
+}
+
+uint64_t stack_hash(const struct stack *stack, size_t depth)
+{
+	bool in_language = stack_runtime(stack);
+	uint64_t hash = 1;
+
+	for (size_t i = 0; depth-- && (i = next_telling(stack, i, in_language)) < stack->depth; i++)
+		hash = frame_hash(hash, &stack->frames[i]);
+	return hash;
 }
 
 bool backtrace_has_function(const struct stack *stack, const char *function)

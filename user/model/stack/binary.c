@@ -1,5 +1,7 @@
 #include "user/model/stack/binary.h"
 
+#include "user/model/stack/known_files.h"
+
 struct binary *binary_intern(struct binaries *table, const struct binary_id *id, const char *path)
 {
 	struct binary *binary;
@@ -10,6 +12,7 @@ struct binary *binary_intern(struct binaries *table, const struct binary_id *id,
 	binary = must_calloc(1, sizeof(*binary));
 	binary->id = *id;
 	binary->path = must_strdup(path);
+	binary->is_internal = is_system_file(path) || is_runtime_file(path);
 	binary->fd = -1;
 	binary->references = 1;
 	binary->table = table;

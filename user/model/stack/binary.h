@@ -28,6 +28,7 @@ struct binary {
 	uint32_t blamed_user; /* answers for the time that it takes to read; root, once root has mapped it */
 	uint32_t reader; /* whose rights decide which debug files may be shown */
 	bool has_users;
+	bool is_internal; /* the system's or a runtime's */
 	bool is_gone; /* the latest search found no such file, and nothing kept it from looking */
 	unsigned failures; /* how often reading it has crashed or stalled of late */
 	uint64_t failed_ns;

@@ -1,5 +1,7 @@
 #include "user/model/stack/origin.h"
 
+#include "user/model/stack/backtrace.h"
+
 static struct call_site *sites;
 
 static struct call_site *site_ref(uint64_t key)

@@ -63,6 +63,23 @@ struct stack *stack_of_one(const struct frame *frame, const char *module)
 	return stack;
 }
 
+struct stack *stack_of_names(struct frame_name *names, size_t count, enum stack_end end)
+{
+	struct stack *stack = must_calloc(1, sizeof(*stack));
+
+	*stack = (struct stack){.references = 1,
+				.frames = must_calloc(count, sizeof(*stack->frames)),
+				.depth = count,
+				.end = end,
+				.names = names,
+				.name_count = count};
+	for (size_t i = 0; i < count; i++) {
+		names[i].frame = i;
+		stack->frames[i].runtime = names[i].runtime;
+	}
+	return stack;
+}
+
 struct stack *stack_ref(struct stack *stack)
 {
 	if (stack)
@@ -152,24 +169,6 @@ struct stack *stack_oldest_copy(void)
 size_t stack_copied_bytes(void)
 {
 	return copied_bytes;
-}
-
-size_t stack_shared_depth(const struct stack *a, const struct stack *b)
-{
-	size_t depth = 0;
-
-	while (depth < a->depth && depth < b->depth && frames_are_same(&a->frames[depth], &b->frames[depth]))
-		depth++;
-	return depth;
-}
-
-uint64_t stack_hash(const struct stack *stack, size_t depth)
-{
-	uint64_t hash = 1;
-
-	for (size_t i = 0; i < depth && i < stack->depth; i++)
-		hash = frame_hash(hash, &stack->frames[i]);
-	return hash;
 }
 
 enum runtime stack_runtime(const struct stack *stack)

@@ -69,6 +69,9 @@ struct stack *stack_from_ip(uint64_t ip, struct code_map *code);
 /* A frame that is named already. `module` is clean, or NULL. */
 struct stack *stack_of_one(const struct frame *frame, const char *module);
 
+/* A language's frames that are known by name alone. Takes over `names`. */
+struct stack *stack_of_names(struct frame_name *names, size_t count, enum stack_end end);
+
 /* Frames that have no names yet. */
 struct stack *stack_of_frames(const struct frame *frames, size_t depth, enum stack_end end);
 
@@ -82,10 +85,6 @@ void stack_set_frames(struct stack *stack, const struct frame *frames, size_t de
 /* The oldest stack that is not yet unwound, and the memory that all such stacks hold. */
 struct stack *stack_oldest_copy(void);
 size_t stack_copied_bytes(void);
-
-/* How many innermost frames two unwound stacks share. */
-size_t stack_shared_depth(const struct stack *a, const struct stack *b);
-uint64_t stack_hash(const struct stack *stack, size_t depth);
 
 /* The runtime that has frames in an unwound stack, if any has. `stack` may be NULL. */
 enum runtime stack_runtime(const struct stack *stack);

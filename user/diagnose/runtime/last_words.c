@@ -1,0 +1,230 @@
+/*
+ * A program's output can hold secrets, and can be anything. So only a line of a known form is kept, and only
+ * if the process is of the runtime that prints it, and ended as that runtime then does.
+ */
+#include <signal.h>
+
+#include "user/base/scan.h"
+#include "user/diagnose/runtime/runtime.h"
+
+#define MOST_LINES 256
+#define ANY_NUMBER MOST_LINES
+
+/* From a message to the end. Only what was said last may be older, as freeing a large heap takes time. */
+#define LONGEST_REPORT (10 * SECOND)
+
+#define GO_FATAL_STATUS 2
+#define FIRST_SIGNAL_STATUS 128
+
+enum ending_kind {
+	ABORTS = 1,
+	EXITS = 2,
+};
+
+struct form {
+	const char *pattern;
+	enum reason reason;
+	unsigned endings;
+	enum runtime runtime; /* RUNTIME_NATIVE for any */
+	unsigned lines_after; /* at most */
+	const char *from; /* what comes before this is the program's own, and is not kept */
+	const char *kept; /* in place of a line whose rest is the program's own */
+	bool is_limit;
+	enum runtime_pool pool;
+	const char *setting;
+	const char *before_limit; /* in this line or an earlier one */
+};
+
+/* clang-format off */
+#define CHECK(text, why) {text, REASON_##why, .endings = ABORTS}
+#define REPORT(text, why, ...) {text, REASON_##why, ABORTS, .lines_after = ANY_NUMBER, __VA_ARGS__}
+#define OF(who, ending, text, ...) {text, .endings = (ending), RUNTIME_##who, .lines_after = ANY_NUMBER, __VA_ARGS__}
+#define JAVA(text, ...) OF(JVM, ABORTS | EXITS, "*java.lang." text, "java.lang.", __VA_ARGS__)
+#define GO(text, ...) OF(GO, ABORTS | EXITS, "fatal error: " text, __VA_ARGS__)
+#define PYTHON(text, ...) {text, REASON_ALLOCATION_FAILED, EXITS, RUNTIME_PYTHON, .lines_after = 2, __VA_ARGS__}
+#define FAILED .reason = REASON_ALLOCATION_FAILED
+#define LIMIT(which) .is_limit = true, .pool = POOL_##which
+/* clang-format on */
+
+/* The first that matches any line is taken. */
+static const struct form forms[] = {
+	JAVA("OutOfMemoryError: Java heap space*", FAILED, LIMIT(HEAP)),
+	JAVA("OutOfMemoryError: GC overhead limit exceeded", FAILED, LIMIT(HEAP)),
+	JAVA("OutOfMemoryError: Metaspace", FAILED, LIMIT(METASPACE)),
+	JAVA("OutOfMemoryError: Compressed class space", FAILED, LIMIT(METASPACE),
+	     "-XX:CompressedClassSpaceSize"),
+	JAVA("OutOfMemoryError: Cannot reserve * bytes of direct buffer memory (*)", FAILED,
+	     LIMIT(DIRECT_MEMORY), .before_limit = ", limit: "),
+	JAVA("OutOfMemoryError: Direct buffer memory", FAILED, LIMIT(DIRECT_MEMORY)),
+	JAVA("OutOfMemoryError thrown from the UncaughtExceptionHandler*",
+	     .kept = "java.lang.OutOfMemoryError thrown from the UncaughtExceptionHandler", FAILED,
+	     .is_limit = true, .pool = POOLS),
+	JAVA("OutOfMemoryError: Requested array size exceeds VM limit", FAILED),
+	JAVA("OutOfMemoryError: unable to create *native thread*", FAILED),
+	JAVA("OutOfMemoryError: Unable to allocate * bytes", FAILED),
+	JAVA("OutOfMemoryError: Map failed", FAILED),
+	JAVA("OutOfMemoryError*", .kept = "java.lang.OutOfMemoryError", FAILED),
+	JAVA("StackOverflowError", LIMIT(STACK)),
+
+	OF(V8, ABORTS, "FATAL ERROR: invalid * Allocation failed - *out of memory", FAILED),
+	OF(V8, ABORTS, "FATAL ERROR: * Allocation failed - JavaScript heap out of memory", FAILED,
+	   LIMIT(HEAP)),
+	OF(V8, ABORTS, "FATAL ERROR: * Allocation failed - process out of memory", FAILED),
+	OF(V8, ABORTS, "# Fatal JavaScript out of memory: *heap limit*", FAILED, LIMIT(HEAP)),
+	OF(V8, ABORTS, "# Fatal * out of memory: *", FAILED),
+	OF(V8, ABORTS, "# Fatal JavaScript invalid size error*", FAILED),
+	OF(V8, EXITS,
+	   "Error ?ERR_WORKER_OUT_OF_MEMORY?: Worker terminated due to reaching memory limit: JS heap out of "
+	   "memory",
+	   FAILED, LIMIT(HEAP), "resourceLimits.maxOldGenerationSizeMb"),
+	OF(V8, EXITS, "RangeError: Array buffer allocation failed", FAILED),
+	OF(V8, EXITS, "RangeError: Maximum call stack size exceeded", LIMIT(STACK)),
+
+	GO("stack overflow", LIMIT(STACK), .before_limit = "goroutine stack exceeds "),
+	GO("*out of memory*", FAILED),
+	GO("*cannot allocate memory*", FAILED),
+	GO("runtime: cannot *address space*", FAILED),
+	GO("failed to reserve *", FAILED),
+	GO("found bad pointer in Go heap*", .reason = REASON_HEAP_CORRUPTION),
+	GO("found pointer to free object", .reason = REASON_HEAP_CORRUPTION),
+	OF(GO, ABORTS, "fatal error: *", .reason = REASON_ASSERTION),
+
+	PYTHON("MemoryError"),
+	PYTHON("MemoryError: Unable to allocate * for an array with shape *"),
+	PYTHON("numpy.*MemoryError: Unable to allocate * for an array with shape *"),
+	PYTHON("MemoryError: *", .kept = "MemoryError"),
+	PYTHON("object type name: MemoryError", .kept = "MemoryError"),
+
+	/* glibc. "(out)" is a size that leads out of the heap, which no second free leaves. */
+	CHECK("*double free or corruption (out)*", HEAP_CORRUPTION),
+	CHECK("double free or corruption (*)", DOUBLE_FREE),
+	CHECK("[*][*][*] Error in `*': double free or corruption (*", DOUBLE_FREE),
+	CHECK("free(): double free detected*", DOUBLE_FREE),
+	CHECK("[*][*][*] Error in `*': *: 0x* [*][*][*]", HEAP_CORRUPTION),
+	CHECK("free(): *", HEAP_CORRUPTION),
+	CHECK("malloc(): *", HEAP_CORRUPTION),
+	CHECK("realloc(): *", HEAP_CORRUPTION),
+	CHECK("m*_chunk(): invalid pointer", HEAP_CORRUPTION),
+	CHECK("malloc_consolidate(): *", HEAP_CORRUPTION),
+	CHECK("tcache_thread_shutdown(): *", HEAP_CORRUPTION),
+	CHECK("corrupted size vs. prev_size*", HEAP_CORRUPTION),
+	CHECK("corrupted double-linked list*", HEAP_CORRUPTION),
+	CHECK("invalid fastbin entry (free)", HEAP_CORRUPTION),
+	CHECK("Fatal glibc error: malloc*", HEAP_CORRUPTION),
+	CHECK("*malloc.c:*: sysmalloc: Assertion `*", HEAP_CORRUPTION),
+	CHECK("*tcmalloc.cc:*] Attempt to free invalid pointer 0x*", HEAP_CORRUPTION),
+	CHECK("[*][*][*] stack smashing detected [*][*][*]*", STACK_SMASHING),
+	CHECK("[*][*][*] buffer overflow detected [*][*][*]*", BUFFER_OVERFLOW),
+
+	/* libstdc++, libc++ and Rust. What an exception says of itself is the program's own. */
+	REPORT("terminate called after throwing an instance of '*bad_alloc*'", ALLOCATION_FAILED),
+	REPORT("terminate called after throwing an instance of 'std::bad_array_new_length'",
+	       ALLOCATION_FAILED),
+	REPORT("terminate called after throwing an instance of '*'", UNCAUGHT_EXCEPTION),
+	REPORT("*terminating * uncaught exception of type std::bad_alloc*", ALLOCATION_FAILED,
+	       .kept = "terminating due to uncaught exception of type std::bad_alloc"),
+	REPORT("*terminating * uncaught exception of type *", UNCAUGHT_EXCEPTION,
+	       .kept = "terminating due to uncaught exception"),
+	REPORT("memory allocation of * bytes failed", ALLOCATION_FAILED),
+
+	CHECK("*:[0-9]*: Assertion [`']*' failed.", ASSERTION),
+	CHECK("Assertion failed: * (*: *: [0-9]*)", ASSERTION),
+};
+
+struct lines {
+	char text[sizeof(((struct output_figures *)NULL)->head) + 1];
+	char *line[MOST_LINES]; /* none is empty */
+	size_t count;
+};
+
+static void split_lines(struct lines *lines, const char *text, size_t size)
+{
+	char *rest = NULL;
+
+	for (size_t i = 0; i < size; i++)
+		lines->text[i] = (char)(text[i] ?: ' ');
+	lines->text[size] = '\0';
+	lines->count = 0;
+	for (char *line = strtok_r(lines->text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+		if (lines->count == MOST_LINES)
+			memmove(lines->line, lines->line + 1, --lines->count * sizeof(*lines->line));
+		lines->line[lines->count++] = line;
+	}
+}
+
+static void take(const struct form *form, const struct lines *lines, size_t index, struct last_words *words)
+{
+	const char *line = lines->line[index];
+
+	text_clean(words->text, sizeof(words->text),
+		   form->kept
+			   ?: form->from ? strstr(line, form->from)
+					 : line,
+		   sizeof(words->text));
+	words->reason = form->reason;
+	if (form->is_limit)
+		words->refusal =
+			(struct runtime_refusal){form->runtime, form->pool, .setting = form->setting};
+	for (size_t i = 0; form->before_limit && i <= index; i++)
+		(void)decimal_after(lines->line[i], form->before_limit, &words->refusal.limit);
+	if (!words->stack)
+		words->stack =
+			read_printed_stack(lines->line + index + 1, lines->count - index - 1, form->runtime);
+}
+
+/* Only the tail shows what was said last, and only recent lines may have any number after them. */
+static bool find_form(const struct lines *lines, bool is_recent, bool is_tail, unsigned endings,
+		      unsigned runtimes, struct last_words *words)
+{
+	for (const struct form *form = forms; form < forms + ARRAY_SIZE(forms); form++) {
+		if (!(form->endings & endings) || !(runtimes >> form->runtime & 1) ||
+		    !(form->lines_after == ANY_NUMBER ? is_recent : is_tail))
+			continue;
+		for (size_t after = 0; after < lines->count && after <= form->lines_after; after++) {
+			const char *line = lines->line[lines->count - 1 - after];
+
+			if (line[0] == OUTPUT_CUT || !is_like(line, form->pattern))
+				continue;
+			take(form, lines, lines->count - 1 - after, words);
+			return true;
+		}
+	}
+	return false;
+}
+
+static unsigned endings_of(const struct output_event *output)
+{
+	struct ending ending = ending_of((int)output->status);
+
+	if (output->abort_ns || ending.signal == SIGABRT || ending.signal == SIGILL ||
+	    ending.signal == SIGTRAP)
+		return ABORTS;
+	/* A JVM that is told to stop exits with the signal's number, as a shell would report it. */
+	return ending.exit_code && (ending.exit_code <= FIRST_SIGNAL_STATUS || ending.exit_code == UINT8_MAX)
+		       ? EXITS
+		       : 0;
+}
+
+bool read_last_words(const struct output_event *output, enum runtime runtime, struct last_words *words)
+{
+	uint64_t end_ns = output->abort_ns ?: output->header.time_ns;
+	unsigned endings = endings_of(output), runtimes = 1 << RUNTIME_NATIVE | 1 << runtime;
+	struct lines lines;
+
+	if (words->stack && end_ns > words->stack_ns + LONGEST_REPORT) {
+		stack_unref(words->stack);
+		words->stack = NULL;
+	}
+	/* Go is known by the way in which it began its message. */
+	if (words->stack &&
+	    (endings == ABORTS || ending_of((int)output->status).exit_code == GO_FATAL_STATUS))
+		runtimes |= 1 << RUNTIME_GO;
+	words->time_ns = output->head_ns;
+	split_lines(&lines, output->head, smaller(output->head_size, sizeof(output->head)));
+	if (end_ns <= output->head_ns + LONGEST_REPORT &&
+	    find_form(&lines, true, false, endings, runtimes, words))
+		return true;
+	words->time_ns = output->tail_ns;
+	split_lines(&lines, output->tail, smaller(output->tail_size, sizeof(output->tail)));
+	return find_form(&lines, end_ns <= output->tail_ns + LONGEST_REPORT, true, endings, runtimes, words);
+}

@@ -1,0 +1,40 @@
+/* The message that a program died with, if it had a known form. */
+#pragma once
+
+#include "user/model/stack/stack.h"
+
+#define MESSAGE_SIZE 400
+
+enum reason {
+	REASON_NONE,
+	REASON_DOUBLE_FREE,
+	REASON_HEAP_CORRUPTION,
+	REASON_STACK_SMASHING,
+	REASON_BUFFER_OVERFLOW,
+	REASON_ASSERTION,
+	REASON_UNCAUGHT_EXCEPTION,
+	REASON_ALLOCATION_FAILED,
+	REASONS,
+};
+
+static inline bool reason_is_corruption(enum reason reason)
+{
+	return reason >= REASON_DOUBLE_FREE && reason <= REASON_BUFFER_OVERFLOW;
+}
+
+/* A runtime has refused memory at a limit of its own. */
+struct runtime_refusal {
+	enum runtime runtime; /* RUNTIME_NATIVE if none has */
+	enum runtime_pool pool; /* POOLS if it did not say which */
+	const char *setting; /* NULL for the usual one of that pool, whose value the runtime can be asked */
+	uint64_t limit; /* 0 if it did not say */
+};
+
+struct last_words {
+	char text[MESSAGE_SIZE]; /* clean; empty if there were none */
+	enum reason reason;
+	struct runtime_refusal refusal;
+	uint64_t time_ns;
+	struct stack *stack; /* of the thread that said them, or as it printed that; or NULL */
+	uint64_t stack_ns; /* when it was copied */
+};
