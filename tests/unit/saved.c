@@ -38,11 +38,12 @@ TEST(a_trace_of_the_first_release_prints_as_text)
 	struct page page = text_of_lead(open("tests/fixtures/schema-1.jsonl", O_RDONLY));
 
 	assert_contains(page.text, "] crashed: out of 32-bit address space, not out of RAM\n");
-	assert_contains(page.text,
-			"  Held by   3.97 GiB in 254 mappings   interop_copy_frame (leak32.c:10) < main\n");
+	assert_contains(page.text, "  Held by   3.97 GiB in 254 mappings   interop_copy_frame (leak32.c:10) "
+				   "< main (leak32.c:18)\n");
 	assert_contains(page.text, "  Failed    mmap 16 MiB, ENOMEM, 3 times\n");
-	assert_contains(page.text,
-			"  Crash     SIGSEGV writing 0x4   drv_fence_create (driver.c:10) < main\n");
+	assert_contains(
+		page.text,
+		"  Crash     SIGSEGV writing 0x4   drv_fence_create (driver.c:10) < main (leak32.c:22)\n");
 }
 
 TEST(a_finding_of_a_later_kind_keeps_its_sentences)

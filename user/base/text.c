@@ -109,7 +109,7 @@ bool ends_with(const char *text, const char *suffix)
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
-bool is_among(const char *text, const char *const *patterns)
+bool matches_pattern(const char *text, const char *const *patterns)
 {
 	for (; text && *patterns; patterns++)
 		if ((**patterns == *text || strchr("*?[", **patterns)) &&

@@ -24,8 +24,8 @@ bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 
 /* Whether it matches one of the shell patterns, in which a star also matches a slash. NULL matches none. */
-bool is_among(const char *text, const char *const *patterns);
-#define is_like(text, ...) is_among(text, (const char *const[]){__VA_ARGS__, NULL})
+bool matches_pattern(const char *text, const char *const *patterns);
+#define is_like(text, ...) matches_pattern(text, (const char *const[]){__VA_ARGS__, NULL})
 
 /* The last component of a path. */
 const char *base_name(const char *path);
