@@ -36,6 +36,7 @@ struct engine {
 	uint64_t latest_event_ns;
 	uint32_t worker_host_pid;
 	uint64_t lost_at_last_check;
+	uint64_t next_turn_ns;
 	uint64_t next_second_ns;
 	uint64_t next_sweep_ns;
 	uint64_t next_trim_ns;
@@ -194,9 +195,13 @@ int engine_open(struct engine **out, const struct trace_settings *settings)
 		return refuse(-error, "%s", why);
 	engine->tracker.files.probes = engine->probes;
 	for (size_t i = 0; i < ARRAY_SIZE(watchers); i++)
-		engine->watches[i] = (struct watch){
-			&engine->settings, engine->probes,     &engine->log,
-			&engine->tracker,  &engine->publisher, must_calloc(1, watchers[i]->state_size)};
+		engine->watches[i] = (struct watch){&engine->settings,
+						    engine->probes,
+						    &engine->log,
+						    &engine->tracker,
+						    &engine->publisher,
+						    &engine->next_turn_ns,
+						    must_calloc(1, watchers[i]->state_size)};
 	return start(engine);
 }
 
@@ -257,7 +262,8 @@ static void await_news(struct engine *engine, int other_fd, uint64_t deadline_ns
 
 void engine_step(struct engine *engine, int other_fd, uint64_t deadline_ns)
 {
-	await_news(engine, other_fd, deadline_ns);
+	await_news(engine, other_fd, smaller(deadline_ns, engine->next_turn_ns));
+	engine->next_turn_ns = UINT64_MAX;
 
 	uint64_t woken_ns = monotonic_ns();
 	bool caught_up = probes_read(engine->probes);

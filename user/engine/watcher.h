@@ -12,6 +12,7 @@ struct watch {
 	struct log_feed *log;
 	struct tracker *tracker;
 	struct publisher *publisher;
+	uint64_t *next_turn_ns; /* see watch_wake_by() */
 	void *state; /* its own: `state_size` bytes, which start as all zero */
 };
 
@@ -30,6 +31,12 @@ struct sweep_event {
 	bool failed;
 	struct standings *standings; /* where to put them, if they were asked for */
 };
+
+/* Asks for the next EVENT_TURN to come no later than that. It holds for one turn. */
+static inline void watch_wake_by(const struct watch *watch, uint64_t time_ns)
+{
+	*watch->next_turn_ns = smaller(*watch->next_turn_ns, time_ns);
+}
 
 static inline struct finding finding_about(const struct process *process, uint64_t time_ns)
 {

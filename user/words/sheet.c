@@ -81,7 +81,7 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 		add_text(amount, " of %s", site->name);
 	if (site->stack)
 		sheet_row(sheet, label, "%s   %s%s", amount, site->grew_heap ? "grew the heap: " : "",
-			  backtrace_line(site->stack, site->depth, false).text);
+			  holder_line(site->stack, site->depth).text);
 	else
 		sheet_row(sheet, label, "%s   (%s)", amount,
 			  site->before_trace ? "from before the trace began"
@@ -92,8 +92,7 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 static bool rows_read_the_same(const struct site *a, const struct site *b)
 {
 	return a->stack && b->stack && a->grew_heap == b->grew_heap && strcmp(a->name, b->name) == 0 &&
-	       strcmp(backtrace_line(a->stack, a->depth, false).text,
-		      backtrace_line(b->stack, b->depth, false).text) == 0;
+	       strcmp(holder_line(a->stack, a->depth).text, holder_line(b->stack, b->depth).text) == 0;
 }
 
 static int by_amount(const void *left, const void *right, void *sites)

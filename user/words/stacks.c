@@ -98,6 +98,11 @@ static void add_frame(struct backtrace_text *out, const struct stack *stack, con
 		add_text(out->text, " (guessed)");
 }
 
+static const char *python_module(const char *file)
+{
+	return text_after(text_after(file, "/python3."), "/") ?: text_after(file, "<frozen ") ?: file[0] == '<' ? "exec" : base_name(file);
+}
+
 /* One word for the frames between the culprit and the kernel. Empty if they say nothing. */
 static struct backtrace_text folded_callees(const struct stack *stack, const struct frame_name *culprit)
 {
@@ -110,7 +115,7 @@ static struct backtrace_text folded_callees(const struct stack *stack, const str
 		if (owner == OWNER_PACKAGE && package && !is_like(name->file, "*.go"))
 			copy_until(out.text, FUNCTION_WIDTH, package, package[0] == '@' ? "/" : "/.");
 		else if (owner >= OWNER_STANDARD && name->runtime == RUNTIME_PYTHON && name->file)
-			set_text(out.text, "%s", backtrace_name_and_line(stack, name).text);
+			copy_until(out.text, FUNCTION_WIDTH, python_module(name->file), "/.>");
 		else if (owner >= OWNER_STANDARD && (name->runtime || !name->module || name->line))
 			out = backtrace_short_name(stack, name);
 		else if (owner >= OWNER_STANDARD)
@@ -165,5 +170,31 @@ struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bo
 		add_text(out.text, " (unwinding stopped: %s)", stack_end_clause(stack));
 	if (callees.text[0] && !(from_top && culprit == stack->names + 1))
 		add_text(out.text, ", via %s", callees.text);
+	return out;
+}
+
+/* Only a whole stack that never entered the program's code shows that the runtime worked for itself. */
+static const char *runtime_at_work(const struct stack *stack)
+{
+	const struct frame_name *culprit = backtrace_culprit(stack, SIZE_MAX);
+
+	if (!culprit || stack->end != STACK_COMPLETE || backtrace_owner(stack, culprit) != OWNER_RUNTIME)
+		return NULL;
+	for (const struct frame_name *name = culprit; name < stack->names + stack->name_count; name++)
+		if (is_like(name->function, "Builtins_*", "v8::Function::Call*", "v8::Module::Evaluate*",
+			    "v8::internal::Execution::*", "*Microtask*"))
+			return NULL;
+	if (is_like(culprit->file, "*.go", "*.s"))
+		return "(the Go runtime itself)";
+	return NAME_AMONG(runtime_of_file(culprit->module ?: ""), [RUNTIME_JVM] = "(the JVM itself)",
+			  [RUNTIME_V8] = "(Node itself)");
+}
+
+struct backtrace_text holder_line(const struct stack *stack, size_t depth)
+{
+	const char *runtime = depth >= stack->depth ? runtime_at_work(stack) : NULL;
+	struct backtrace_text out;
+
+	set_text(out.text, "%s", runtime ?: backtrace_line(stack, depth, false).text);
 	return out;
 }

@@ -29,5 +29,8 @@ const char *runtime_title(enum runtime runtime);
  */
 struct backtrace_text backtrace_line(const struct stack *stack, size_t depth, bool from_top);
 
+/* The same for code that holds memory, where all that a runtime does for itself is one. */
+struct backtrace_text holder_line(const struct stack *stack, size_t depth);
+
 /* Why a stack stops short, as a clause; NULL if it does not. */
 const char *stack_end_clause(const struct stack *stack);

@@ -363,7 +363,7 @@ static uint64_t named_amount(const struct sites *sites)
 
 bool sites_have_shrunk(const struct sites *before, const struct sites *now)
 {
-	return named_amount(now) < named_amount(before) / 4 * 3;
+	return named_amount(now) < named_amount(before) / 10 * 9;
 }
 
 static int find_key(const struct sites *sites, uint64_t key)

@@ -39,7 +39,7 @@ void sites_finish(struct sites *sites);
  */
 bool sites_keep_growth(struct sites *sites);
 
-/* Whether a quarter or more of what had a name `before` has gone. */
+/* Whether a tenth or more of what had a name `before` has gone. */
 bool sites_have_shrunk(const struct sites *before, const struct sites *now);
 
 /* Leads back from a region to the finished site that it was counted in. */

@@ -7,7 +7,7 @@
 #include "user/engine/watchers/watchers.h"
 #include "user/symbols/runtime/live.h"
 
-#define SHORTEST_INTERVAL (20 * MILLISECOND)
+#define SHORTEST_INTERVAL (5 * MILLISECOND)
 #define CLOSE_INTERVAL (100 * MILLISECOND)
 #define CALM_INTERVAL (500 * MILLISECOND)
 
@@ -18,8 +18,13 @@
 #define MOST_READINGS 16
 
 struct readings {
-	uint64_t next_ns;
+	uint64_t scanned_ns;
 };
+
+static unsigned crowd_factor(const struct watch *watch)
+{
+	return traces_named_processes(watch->settings) ? 1 : CROWD_FACTOR;
+}
 
 /* NULL if nothing can be said. A new one has counted nothing, and has not been told. */
 static struct fold *need_fold(struct process *process, const struct runtime_refusal *refusal,
@@ -47,6 +52,15 @@ static void add_evidence(struct fold *fold, struct stack *stack, const char *mes
 		set_text(fold->finding.limit.message, "%s", message);
 }
 
+/* The process is about to go, and with it the value of its limit. */
+static void read_limits(const struct watch *watch, struct process *process, const void *data)
+{
+	struct runtime_use *use = process->runtime;
+
+	if (use && use->build.recognition == RUNTIME_KNOWN && !use->reading.limits[POOL_HEAP])
+		(void)runtime_read(process, &use->reading);
+}
+
 static void on_throw(const struct watch *watch, struct process *process, const void *data)
 {
 	const struct event *event = data;
@@ -54,8 +68,7 @@ static void on_throw(const struct watch *watch, struct process *process, const v
 
 	if (!use || !use->thrown.stack)
 		return;
-	if (!use->reading.limits[POOL_HEAP])
-		(void)runtime_read(process, &use->reading);
+	read_limits(watch, process, event);
 
 	struct runtime_refusal refusal = {process_runtime(process), .pool = use->thrown.pool};
 	struct fold *fold = need_fold(process, &refusal, event->time_ns);
@@ -95,9 +108,7 @@ static uint64_t interval_of(const struct watch *watch, const struct runtime_use 
 {
 	uint64_t interval = heap_is_half_full(&use->reading) ? CLOSE_INTERVAL : CALM_INTERVAL;
 
-	if (!traces_named_processes(watch->settings))
-		interval *= CROWD_FACTOR;
-	return smaller(interval, SHORTEST_INTERVAL + (now - use->watch.first_ns) / 4);
+	return smaller(interval * crowd_factor(watch), SHORTEST_INTERVAL + (now - use->watch.first_ns) / 4);
 }
 
 static void take_reading(const struct watch *watch, struct process *process, uint64_t now)
@@ -132,9 +143,9 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 	uint64_t now = monotonic_ns();
 	size_t taken = 0;
 
-	if (now < state->next_ns)
+	if (now < state->scanned_ns + SHORTEST_INTERVAL * crowd_factor(watch))
 		return;
-	state->next_ns = now + CLOSE_INTERVAL;
+	state->scanned_ns = now;
 	for (process = watch->tracker->processes; process; process = process->hh.next) {
 		const struct runtime_use *use = process->runtime;
 
@@ -144,7 +155,8 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 		count_errors(watch, process);
 		if (now >= use->watch.next_ns && taken++ < MOST_READINGS)
 			take_reading(watch, process, now);
-		state->next_ns = smaller(state->next_ns, larger(use->watch.next_ns, now + SHORTEST_INTERVAL));
+		watch_wake_by(watch,
+			      larger(use->watch.next_ns, now + SHORTEST_INTERVAL * crowd_factor(watch)));
 	}
 }
 
@@ -178,6 +190,8 @@ static void on_process_exit(const struct watch *watch, struct process *process, 
 		hear_refusal(watch, process, words);
 }
 
-const struct watcher runtime_limits_watcher = {
-	{[EVENT_THROW] = on_throw, [EVENT_TURN] = on_turn, [EVENT_EXIT] = on_process_exit},
-	.state_size = sizeof(struct readings)};
+const struct watcher runtime_limits_watcher = {{[EVENT_THROW] = on_throw,
+						[EVENT_OUTCRY] = read_limits,
+						[EVENT_TURN] = on_turn,
+						[EVENT_EXIT] = on_process_exit},
+					       .state_size = sizeof(struct readings)};

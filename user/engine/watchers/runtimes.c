@@ -216,6 +216,8 @@ static void retry(const struct watch *watch, struct process *process, const void
 		if (process && monotonic_ns() >= early->next_ns &&
 		    !examine(watch, process, code_map_find(process->space->code, early->code_start)))
 			stop_waiting(watch, process, NULL);
+		else if (process)
+			watch_wake_by(watch, early->next_ns);
 	}
 }
 

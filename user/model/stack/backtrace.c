@@ -1,7 +1,22 @@
 #include "user/model/stack/backtrace.h"
 
+/* Text that a library made and ran, as dataclasses does, has the same file as a program given to python -c.
+ */
+static bool is_generated(const struct stack *stack, const struct frame_name *name)
+{
+	const struct frame_name *outermost = stack->names + stack->name_count - 1;
+
+	if (name->runtime != RUNTIME_PYTHON || !is_like(name->file, "<string>"))
+		return false;
+	while (!outermost->runtime)
+		outermost--;
+	return outermost->file && !is_like(outermost->file, "<string>");
+}
+
 enum owner backtrace_owner(const struct stack *stack, const struct frame_name *name)
 {
+	if (is_generated(stack, name))
+		return OWNER_STANDARD;
 	return frame_owner(name, stack_runtime(stack));
 }
 

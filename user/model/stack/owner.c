@@ -54,9 +54,6 @@ static enum owner python_owner(const struct frame_name *name)
 {
 	if (is_like(name->file, "<frozen *", "*/lib/python[0-9].[0-9]*/*", "*/lib64/python[0-9].[0-9]*/*"))
 		return OWNER_STANDARD;
-	/* dataclasses and namedtuple write methods as text. */
-	if (is_like(name->file, "<string>") && is_like(name->function, "*__", "<lambda>"))
-		return OWNER_STANDARD;
 	/* The few lines that an installer writes to start a package. */
 	return is_like(name->file, "*/bin/*") && is_like(name->function, "<module>") ? OWNER_PACKAGE
 										     : OWNER_USER;

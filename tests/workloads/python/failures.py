@@ -1,0 +1,103 @@
+"""failures.py SCENARIO: fails in some way. A comment marks each line that a test expects."""
+import ctypes
+import json
+import mmap
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+
+kept = []
+
+
+def allow(mebibytes):
+    with open("/proc/self/statm") as statm:
+        limit = int(statm.read().split()[0]) * 4096 + (mebibytes << 20)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+
+
+def hoard():
+    kept.append(mmap.mmap(-1, 1 << 20))  # hoard
+
+
+def borrow():
+    mmap.mmap(-1, 1 << 20).close()
+
+
+def serve(requests):
+    for _ in range(requests):
+        borrow()
+        hoard()  # serve
+
+
+def größe():
+    return bytearray(1 << 30)  # too large
+
+
+def refused():
+    allow(64)
+    größe()  # refused
+
+
+def cleans_up():
+    allow(64)
+    try:
+        größe()
+    finally:
+        time.sleep(2.5)
+
+
+def parse():
+    text = "[" + "1.5," * 4_000_000 + "1]"
+    allow(16)
+    kept.append(json.loads(text))  # parse
+
+
+def crash():
+    ctypes.string_at(8)  # crash
+
+
+def in_thread():
+    threading.Thread(target=crash).start()
+
+
+def through_c():
+    sorted([1], key=lambda _: crash())  # through C
+
+
+def killed():
+    serve(50)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def attached():
+    open("waiting", "w").close()
+    while not os.path.exists("go"):
+        time.sleep(0.02)
+    killed()
+
+
+def two_callers():
+    serve(3000)
+    for _ in range(1000):
+        hoard()  # second caller
+    os._exit(0)
+
+
+def array():
+    import numpy
+
+    allow(64)
+    numpy.ones(1 << 28)  # array
+
+
+def exception():
+    try:
+        raise MemoryError
+    except MemoryError:
+        raise ValueError("the password is hunter2")
+
+
+globals()[sys.argv[1]]()
