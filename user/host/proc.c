@@ -164,6 +164,20 @@ int proc_read_faults(uint32_t id, struct fault_counts *counts)
 	return error;
 }
 
+size_t proc_list_threads(uint32_t id, uint32_t *tids, size_t most)
+{
+	DIR *folder = opendir(proc_path(id, "task").text);
+	size_t count = 0;
+
+	if (!folder)
+		return 0;
+	for (const struct dirent *entry; count < most && (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			tids[count++] = strtoul(entry->d_name, NULL, 10);
+	(void)closedir(folder);
+	return count;
+}
+
 int proc_read_thread(uint32_t id, struct thread_activity *activity)
 {
 	struct proc_path path = proc_path(id, "task/");

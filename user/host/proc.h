@@ -31,6 +31,9 @@ bool proc_parse_stat(const char *text, struct proc_stat *fields);
 int proc_read_exe(uint32_t id, char path[PATH_MAX]);
 int proc_read_faults(uint32_t id, struct fault_counts *counts);
 
+/* Oldest first. Returns how many, which is 0 if it has gone. */
+size_t proc_list_threads(uint32_t id, uint32_t *tids, size_t most);
+
 struct thread_activity {
 	bool waits_for_disk;
 	uint64_t major_faults;

@@ -14,6 +14,7 @@ enum need {
 	WITHOUT_FEXIT,
 	IF_POSSIBLE,
 	FOR_FULL_DETAIL,
+	FOR_BREAKPOINTS, /* which are set later, process by process */
 	WITH_NVIDIA,
 	WITH_UVM,
 };
@@ -52,6 +53,8 @@ static const struct hook {
 #if !ON_ARM64
 	{"on_page_fault", "page_fault_kernel", FOR_FULL_DETAIL, "who fills memory through a system call",
 	 "memory that read() fills is unattributed"},
+	{"on_breakpoint", "breakpoint", FOR_BREAKPOINTS, "where a JVM throws an OutOfMemoryError",
+	 "an OutOfMemoryError has no stack"},
 #endif
 	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
@@ -129,7 +132,7 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 
 static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
 {
-	return hook->need == FOR_FULL_DETAIL ? may_use_full
+	return hook->need == FOR_FULL_DETAIL || hook->need == FOR_BREAKPOINTS ? may_use_full
 	       : hook->need == WITH_FEXIT    ? has_fexit
 	       : hook->need == WITHOUT_FEXIT ? !has_fexit
 					     : true;
@@ -232,7 +235,10 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 
 	if (state->attached || state->problem[0])
 		return;
-	if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
+	if (hook->need == FOR_BREAKPOINTS) {
+		errno = ENOENT;
+		state->attached = kernel_has_breakpoints();
+	} else if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
 		state->attached = attach_to_faults(hooks, program);
 	} else if (hook->need == WITH_FEXIT) {
 		state->attached = wrappers_connect(&hooks->wrappers, object);
@@ -290,6 +296,14 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 	}
 	(void)hooks_follow_modules(hooks, object);
 	return missing;
+}
+
+int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object, const struct breakpoint *breakpoint)
+{
+	for (size_t i = 0; i < HOOK_COUNT && !hooks->detached; i++)
+		if (table[i].need == FOR_BREAKPOINTS && hooks->state[i].attached)
+			return breakpoint_set(breakpoint, bpf_program__fd(program_of(&table[i], object)));
+	return -ENOTSUP;
 }
 
 const struct hook_state *hooks_untried(void)

@@ -3,9 +3,10 @@
 
 #include "user/base/machine.h"
 #include "user/model/event/host.h"
+#include "user/probes/breakpoints.h"
 #include "user/probes/wrappers.h"
 
-#define HOOK_COUNT (ON_ARM64 ? 25 : 26)
+#define HOOK_COUNT (ON_ARM64 ? 25 : 27)
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
@@ -28,6 +29,8 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 
 /* Attaches to the modules that have come, and lets go of those that have gone. Returns whether any had. */
 bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object);
+
+int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object, const struct breakpoint *breakpoint);
 
 const struct hook_state *hooks_untried(void);
 

@@ -373,6 +373,11 @@ void probes_set_runtime(struct probes *probes, uint32_t host_pid, uint32_t image
 				  &(struct wire_runtime_use){use->build.id, use->base, image_id}, BPF_ANY);
 }
 
+int probes_set_breakpoint(struct probes *probes, const struct breakpoint *breakpoint)
+{
+	return hooks_set_breakpoint(&probes->hooks, probes->skeleton->obj, breakpoint);
+}
+
 const void *probes_compat_vdso(const struct probes *probes, size_t *size)
 {
 	*size = probes->skeleton->bss->compat_vdso_size;

@@ -3,6 +3,7 @@
 
 #include "user/model/event/host.h"
 #include "user/model/runtime/build.h"
+#include "user/probes/breakpoints.h"
 
 struct probes_config {
 	enum scope scope;
@@ -59,6 +60,9 @@ void probes_add_runtime(struct probes *probes, const struct runtime_build *build
 void probes_forget_runtime(struct probes *probes, const struct runtime_build *build);
 void probes_set_runtime(struct probes *probes, uint32_t host_pid, uint32_t image_id,
 			const struct runtime_use *use);
+
+/* A thread that reaches it sends an EVENT_THROW. Returns a descriptor to close, or a negative errno. */
+int probes_set_breakpoint(struct probes *probes, const struct breakpoint *breakpoint);
 
 /* NULL until a 32-bit process has been seen. */
 const void *probes_compat_vdso(const struct probes *probes, size_t *size);
