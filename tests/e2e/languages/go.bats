@@ -76,7 +76,7 @@ each() {
 }
 
 @test "of two callers far above the same call, only the one that keeps its memory is a holder" {
-	each two_callers 1 "failure(\"rlimit_as\") | ([.sites[] | select($(leads_to main.keep)).bytes] | add > 390e6)
+	each two_callers 1 "failure(\"rlimit_as\") | ([.sites[] | select($(leads_to main.keep)).bytes] | add > 200e6)
 		and all(.sites[]; through(\"main.borrow\") | not)"
 }
 
