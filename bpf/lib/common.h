@@ -123,6 +123,7 @@ extern __u64 open_gpu_devices(__u64 task);
 extern int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u64 allowed);
 /* output.bpf.c */
 extern int on_write(__u64 regs, __u32 fd, __u64 address, __u64 count, __u32 has_vectors);
+extern int announces_gos_end(__u64 address, __u64 size);
 extern int note_abort(void);
 extern int end_output(__u32 status);
 /* processes.bpf.c */

@@ -228,6 +228,9 @@ static __noinline int after_write(void *ctx, struct pt_regs *regs, __u32 number,
 	(void)read_arguments(regs, number, call, compat, args);
 	if ((__u32)args[0] != STANDARD_ERROR && (__u32)args[0] != STANDARD_OUTPUT)
 		return 0;
+	/* Older kernels have dropped the stack by the exit, and only that shows whether a fault led to it. */
+	if ((__u32)args[0] == STANDARD_ERROR && call != WRITEV_CALL && announces_gos_end(args[1], args[2]))
+		on_quit();
 	return on_write(read_word((__u64)ctx), args[0], args[1], args[2], call == WRITEV_CALL);
 }
 

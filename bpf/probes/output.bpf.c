@@ -159,6 +159,23 @@ __noinline int keep_vector(__u64 vectors, __u64 index, __u32 fd)
 	       keep_output(wide[0], wide[1], fd);
 }
 
+/* Once Go's runtime has written either by itself, the process is sure to end. */
+__noinline int announces_gos_end(__u64 address, __u64 size)
+{
+	__u64 start = 0;
+
+	if (size == sizeof("panic: ") - 1)
+		bpf_probe_read_user(&start, sizeof("panic: ") - 1, (void *)address);
+	else if (size == sizeof("fatal error: ") - 1)
+		bpf_probe_read_user(&start, sizeof(start), (void *)address);
+	if (start != LETTERS("panic: ") && start != LETTERS("fatal error: "))
+		return false;
+
+	struct process *process = find_process(current_host_pid());
+
+	return process && process->runs_go;
+}
+
 /* Whatever became of it: a service's standard error may be closed. */
 __noinline int on_write(__u64 regs, __u32 fd, __u64 address, __u64 count, __u32 has_vectors)
 {

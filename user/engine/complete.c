@@ -87,6 +87,8 @@ void complete_finding(struct process *process, struct finding *finding)
 		process->runtime && process->runtime->build.recognition == RUNTIME_UNKNOWN_VERSION
 			? process->runtime->build.version
 			: NULL;
+	if (finding->stack && finding->stack->has_unknown_go)
+		finding->unknown_runtime = "The Go that built it";
 	describe(finding);
 }
 

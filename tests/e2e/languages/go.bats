@@ -23,10 +23,14 @@ setup_file() {
 	export BUILDS=${builds[*]}
 	for name in "${builds[@]}"; do
 		build "${name%-*}" "${name#*-}"
-		scenarios=(nil nil_{elsewhere,moves,aborts} recovers{,_exits,_fails} quit exhaust two_callers deepen touch)
+		scenarios=(nil nil_{elsewhere,moves,aborts} recovers{,_exits,_fails} quit)
+		scenarios+=(unmapped exhaust two_callers deepen overflow touch)
 		[[ $name != *cgo* ]] || scenarios+=(crash_in_c leak_in_c)
 		for scenario in "${scenarios[@]}"; do echo "$name-$scenario ./$name $scenario"; done
 	done >lines
+	# The runtime needs no sections, so it still runs.
+	python3 "$SOURCES/hide_table.py" debian-stripped unknown
+	echo "unknown ./unknown exhaust" >>lines
 	record <lines
 }
 
@@ -59,9 +63,20 @@ each() {
 	each recovers_fails 2 'alarms == []'
 }
 
+@test "a read of unmapped memory, which the runtime calls a fatal error, has both lines" {
+	each unmapped 2 "death | .cause == \"use_after_unmap\" and $(leads_to main.readUnmapped)
+		and any(.evidence[] | objects; $(leads_to main.readUnmapped unmap))"
+}
+
+@test "the runtime's message comes with the goroutine's frames" {
+	each overflow 2 "behind_death | .kind == \"runtime_limit\" and $(leads_to main.descend recursion)"
+	each exhaust 2 "death | (.evidence.last_words | contains(\"out of memory\")) and $(leads_to main.hoard)"
+}
+
 @test "the heap's failed mmap, and its holder, lead across systemstack to the goroutine" {
 	each exhaust 2 "failure(\"rlimit_as\") | through(\"runtime.systemstack\") and $(leads_to main.hoard)
 		and $(leads_to main.exhaust) and .stack_end == null and (.sites[0] | $(leads_to main.hoard) and .bytes > 800e6)"
+	each exhaust 2 'failure("rlimit_as").advice | contains("main.hoard")'
 }
 
 @test "a stack that cannot grow leads across morestack to the recursion" {
@@ -77,7 +92,7 @@ each() {
 
 @test "of two callers far above the same call, only the one that keeps its memory is a holder" {
 	each two_callers 1 "failure(\"rlimit_as\") | ([.sites[] | select($(leads_to main.keep)).bytes] | add > 200e6)
-		and all(.sites[]; through(\"main.borrow\") | not)"
+		and all(.sites[]; through(\"main.borrow\") and through(\"syscall.mmap\") | not)"
 }
 
 @test "page faults have the line that touched the memory" {
@@ -89,4 +104,9 @@ each() {
 		and (.stack[0] | .function == null and .line == null or .function == \"scribble\" and $(at scribble))" cgo
 	each leak_in_c 1 "failure(\"rlimit_as\").sites[0] | $(leads_to main.leakInC)" cgo
 	each leak_in_c 1 "failure(\"rlimit_as\").sites[0] | $(leads_to take_block)" 'cgo(_pie)?$'
+}
+
+@test "a table that is not understood gives no names, and a line that says so" {
+	recorded unknown 2
+	expect 'failure("rlimit_as") | (.missing | contains("Go that built it is not a version")) and (functions | unique == [null])'
 }

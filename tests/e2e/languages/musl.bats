@@ -87,3 +87,11 @@ each() {
 		expect "[findings[].stack[]?.offset] | length > 3 and . == $offsets"
 	done
 }
+
+@test "in a stripped static program the advice has the place of the user's call" {
+	local offset
+	recorded static-leak_small 1
+	offset=$(jq -r 'select(.kind == "map_failed").stack[] | select(.function == "leak_small").offset' out.json)
+	recorded stripped-leak_small 1
+	expect "failure(\"rlimit_as\").advice | contains(\"$offset\")"
+}

@@ -64,6 +64,13 @@ func quit() {
 	_ = syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGQUIT) // at quit
 }
 
+//go:noinline
+func readUnmapped() {
+	block, _ := mapBlock(0)
+	_ = syscall.Munmap(block) // at unmap
+	os.Exit(int(block[0]))    // at readUnmapped
+}
+
 func limitAddresses(extra uint64) {
 	text, _ := os.ReadFile("/proc/self/statm")
 	pages := uint64(0)
@@ -83,7 +90,8 @@ func hoard() {
 
 //go:noinline
 func exhaust() {
-	limitAddresses(1000 * mib)
+	// More than the runtime reserves for itself, so that the program is the main holder.
+	limitAddresses(3000 * mib)
 	for {
 		hoard() // at exhaust
 	}
@@ -158,6 +166,8 @@ func main() {
 		"nil":            settle,
 		"nil_elsewhere":  func() { elsewhere(settle) },
 		"nil_moves":      settleAndMove,
+		"unmapped":       func() { elsewhere(readUnmapped) },
+		"overflow":       func() { debug.SetMaxStack(mib); descend(0) },
 		"quit":           quit,
 		"nil_aborts":     func() { debug.SetTraceback("crash"); settle() },
 		"recovers":       survive,

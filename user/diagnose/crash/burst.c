@@ -77,8 +77,8 @@ static bool seems_to_have_panicked(const struct fault *earlier, const struct fau
 	for (size_t i = 0; i < stack->depth; i++)
 		if (stack->frames[i].address - earlier->resumed_ip < SHORT_ROUTINE)
 			return true;
-	/* A whole stack would have shown the fault, so this panic is another. */
-	return stack->end != STACK_COMPLETE && WIFEXITED(status) && WEXITSTATUS(status) == GO_PANIC_STATUS &&
+	/* Any stack at all would have shown the fault, had it led to this panic. */
+	return stack->depth <= 1 && WIFEXITED(status) && WEXITSTATUS(status) == GO_PANIC_STATUS &&
 	       later->signal.sp > earlier->signal.sp + ANOTHER_STACK;
 }
 

@@ -13,10 +13,18 @@ static bool is_generated(const struct stack *stack, const struct frame_name *nam
 	return outermost->file && !is_like(outermost->file, "<string>");
 }
 
+/* With cgo, Go maps memory through a few lines of C, which have no name in a stripped program. */
+static bool is_cgo_glue(const struct stack *stack, const struct frame_name *name)
+{
+	return name + 1 < stack->names + stack->name_count && is_like(name[1].function, "runtime.callCgo*");
+}
+
 enum owner backtrace_owner(const struct stack *stack, const struct frame_name *name)
 {
 	if (is_generated(stack, name))
 		return OWNER_STANDARD;
+	if (stack->frames[name->frame].in_c_library || is_cgo_glue(stack, name))
+		return OWNER_SYSTEM;
 	return frame_owner(name, stack_runtime(stack));
 }
 

@@ -22,7 +22,8 @@ static bool is_system_function(const char *function)
 		       "__munmap*", "__mprotect*", "__mremap*", "__brk*", "__sbrk*", "__pthread_kill*",
 		       "_int_*", "__glibc_*", "__kernel_vsyscall*", "__cxa_*", "__cxxabiv1::*", "__GI_*",
 		       "__mem*_*", "__stack_chk_fail*", "__fortify_fail", "__chk_fail", "__default_morecore",
-		       "malloc_printerr", "alloc_new_heap", "libcudart_static_*", "__cudart*", "mmap",
+		       "malloc_printerr", "__malloc_*", "alloc_slot", "get_meta", "__restore_sigs", "x_cgo_*",
+		       "_cgo_*", "crosscall*", "alloc_new_heap", "libcudart_static_*", "__cudart*", "mmap",
 		       "mmap64", "munmap", "mprotect", "mremap", "brk", "sbrk", "free", "cfree", "memcpy",
 		       "memmove", "memset", "abort", "raise", "gsignal", "pthread_kill", "_start",
 		       "start_thread", "clone", "clone3", "__clone", "__clone3");

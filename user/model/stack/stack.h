@@ -51,6 +51,7 @@ struct stack {
 	size_t depth;
 	enum stack_end end;
 	bool file_is_gone; /* with STACK_UNREADABLE_FILE: it is nowhere, as against corrupt or out of reach */
+	bool has_unknown_go; /* some frame is in a Go program whose table is not understood */
 	struct frame_name *names;
 	size_t name_count;
 	struct stack *prev, *next; /* among those not yet unwound, oldest first */

@@ -82,6 +82,8 @@ struct elf_reader *elf_reader_open(int path_fd, struct elf_outline *outline)
 	if (reader->elf && measure(reader, outline)) {
 		open_names(reader, outline);
 		outline->has_musl_inside = has_musl_inside(reader, outline);
+		outline->has_unknown_go =
+			go_program_find_table(reader->elf, reader->fd, &reader->go_table) == GO_UNKNOWN;
 	}
 	if (reader->module)
 		return reader;
@@ -101,14 +103,6 @@ void elf_reader_close(struct elf_reader *reader)
 	free(reader->symbols);
 	free(reader->debug_path);
 	free(reader);
-}
-
-const struct go_table *elf_reader_go_table(struct elf_reader *reader)
-{
-	if (!reader->sought_go_table)
-		(void)go_program_find_table(reader->elf, reader->fd, &reader->go_table);
-	reader->sought_go_table = true;
-	return &reader->go_table;
 }
 
 void elf_reader_prepare_dwarf(struct elf_reader *reader)

@@ -19,6 +19,7 @@ struct elf_outline {
 	unsigned char build_id[MAX_BUILD_ID_BYTES];
 	uint8_t build_id_size;
 	bool has_musl_inside;
+	bool has_unknown_go;
 };
 
 struct elf_reader {
@@ -38,16 +39,12 @@ struct elf_reader {
 	int shared_fd; /* dwz moves what several files have in common there */
 	Elf *shared_elf;
 	Dwarf *shared;
-	bool sought_go_table;
-	struct go_table go_table;
+	struct go_table go_table; /* holds no function, unless this is a Go program */
 };
 
 /* NULL if it cannot be read, or is not ELF. `path_fd` stays the caller's. */
 struct elf_reader *elf_reader_open(int path_fd, struct elf_outline *outline);
 void elf_reader_close(struct elf_reader *reader);
-
-/* One that holds no function, unless this is a Go program. */
-const struct go_table *elf_reader_go_table(struct elf_reader *reader);
 
 /* Before any use of its DWARF. */
 void elf_reader_prepare_dwarf(struct elf_reader *reader);

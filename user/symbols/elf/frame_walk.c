@@ -119,7 +119,7 @@ static enum method choose_method(struct walker *walker)
 	walker->is_signal_frame = false;
 	if (!module || !is_x86_64(walker->cursor.copy))
 		return BY_LIBDW;
-	if (go_function_at(elf_reader_go_table(module->reader), inside - module->bias, &walker->function))
+	if (go_function_at(&module->reader->go_table, inside - module->bias, &walker->function))
 		return BY_GO_TABLE;
 	return has_unwind_entry(walker, inside) ? BY_LIBDW : BY_CODE;
 }
@@ -264,7 +264,7 @@ static enum step advance(struct walker *walker)
 	if (is_x86_64(cursor->copy) && is_signal_return(&walker->code, cursor->pc))
 		step = leave_signal_frame(walker);
 	else if (walker->method == BY_GO_TABLE)
-		step = go_step(&walker->go, cursor, elf_reader_go_table(module->reader), module->bias,
+		step = go_step(&walker->go, cursor, &module->reader->go_table, module->bias,
 			       &walker->function);
 	else if (walker->method == BY_CODE)
 		step = bare_step(cursor, &walker->code);

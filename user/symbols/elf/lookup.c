@@ -182,8 +182,7 @@ static bool look_up_go(struct lookup *lookup)
 {
 	static struct go_place places[MAX_INLINE_DEPTH];
 
-	lookup->count =
-		go_places_at(elf_reader_go_table(lookup->reader), lookup->offset, places, MAX_INLINE_DEPTH);
+	lookup->count = go_places_at(&lookup->reader->go_table, lookup->offset, places, MAX_INLINE_DEPTH);
 	for (size_t i = 0; i < lookup->count; i++) {
 		struct found_name *name = &lookup->names[i];
 

@@ -134,6 +134,8 @@ static void name_frame(struct stack *stack, size_t index)
 	const struct known_address *known =
 		(has_address ? names_at(frame->binary, frame->offset) : NULL) ?: &unknown;
 
+	stack->has_unknown_go |=
+		has_address && frame->binary->elf && frame->binary->elf->outline.has_unknown_go;
 	for (const struct frame_name *name = known->names; name < known->names + known->count; name++) {
 		stack->names = must_grow(stack->names, stack->name_count, sizeof(*stack->names));
 		stack->names[stack->name_count++] = (struct frame_name){

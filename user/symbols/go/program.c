@@ -66,18 +66,22 @@ static bool relocate(Elf *elf, int fd, uint64_t address, uint8_t *data, size_t s
 }
 
 /* By way of the runtime's variables, as the table loses its own section when a C linker makes a PIE. */
-bool go_program_find_table(Elf *elf, int fd, struct go_table *table)
+enum go_release go_program_find_table(Elf *elf, int fd, struct go_table *table)
 {
 	GElf_Shdr section;
 
 	if (!find_section(elf, ".go.module", &section) && !find_section(elf, ".noptrdata", &section))
-		return false;
+		return GO_NONE;
 
 	struct go_image image = image_of(elf, fd);
 	size_t size = smaller(section.sh_size, MOST_DATA_BYTES);
 	auto_free uint8_t *data = malloc(size + 1);
 
-	return data && pread(fd, data, size, (off_t)section.sh_offset) == (ssize_t)size &&
-	       (go_table_find(table, &image, data, size) ||
-		(relocate(elf, fd, section.sh_addr, data, size) && go_table_find(table, &image, data, size)));
+	if (!data || pread(fd, data, size, (off_t)section.sh_offset) != (ssize_t)size)
+		return GO_NONE;
+	if (go_table_find(table, &image, data, size))
+		return GO_KNOWN;
+	return relocate(elf, fd, section.sh_addr, data, size) && go_table_find(table, &image, data, size)
+		       ? GO_KNOWN
+		       : GO_UNKNOWN;
 }

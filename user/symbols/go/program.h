@@ -5,6 +5,11 @@
 
 #include "user/symbols/go/table.h"
 
-/* False for any other program, and for a release before 1.18. `table` reads from `fd`, which stays the
- * caller's. */
-bool go_program_find_table(Elf *elf, int fd, struct go_table *table);
+enum go_release {
+	GO_NONE,
+	GO_UNKNOWN, /* a release whose table is not understood, as any before 1.18 */
+	GO_KNOWN,
+};
+
+/* `table` reads from `fd`, which stays the caller's. */
+enum go_release go_program_find_table(Elf *elf, int fd, struct go_table *table);
