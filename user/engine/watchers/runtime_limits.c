@@ -9,7 +9,7 @@
 
 #define SHORTEST_INTERVAL (5 * MILLISECOND)
 #define CLOSE_INTERVAL (100 * MILLISECOND)
-#define CALM_INTERVAL (500 * MILLISECOND)
+#define CALM_INTERVAL (250 * MILLISECOND)
 
 /* Where a whole machine or cgroup is traced, each is this much longer. */
 #define CROWD_FACTOR 10
@@ -116,11 +116,14 @@ static void take_reading(const struct watch *watch, struct process *process, uin
 	struct runtime_use *use = process->runtime;
 	struct finding finding = finding_about(process, now);
 	bool has_figures = use->reading.limits[POOL_HEAP];
+	uint64_t kept = use->reading.heap_kept;
 
 	if (!runtime_read(process, &use->reading)) {
 		use->watch.next_ns = UINT64_MAX;
 		return;
 	}
+	/* There is no figure in the middle of a collection. */
+	use->reading.heap_kept = use->reading.heap_kept ?: kept;
 	if (!has_figures && process->found_running)
 		memcpy(use->watch.errors, use->reading.errors, sizeof(use->watch.errors));
 	use->watch.first_ns = use->watch.first_ns
