@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: check tapes test soak test-fleet test-gpu test-programs lint bench bench-explain
+.PHONY: check tapes test test-runtimes soak test-fleet test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -8,7 +8,7 @@ WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-siblin
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words \
-	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class \
+	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py healthy_arena.py damage_elf.py)
 
@@ -29,6 +29,8 @@ $(W)/%.exe: tests/workloads/%.cs | $(W)
 	@mcs -debug $< -out:$@
 $(W)/%.class: tests/workloads/%.java | $(W)
 	@javac -XDignore.symbol.file -d $(W) $<
+$(W)/Limits.class: tests/workloads/runtime_limits/Limits.java | $(W)
+	@javac -d $(W) $<
 $(W)/%.py: tests/workloads/%.py | $(W)
 	@cp $< $@
 
@@ -96,9 +98,9 @@ $(REPLAY)/player: $(addprefix $(REPLAY)/,tape.o player.o wire_json.o) $(BUILD)/s
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(filter $(addprefix user/,base/% klog/% host/% incident/% report/% output/json/% model/event/% \
 	model/finding/% symbols/% worker/rooted.c probes/nvidia_calls.c engine/explain.c cli/options.c cli/dispatch.c words/% \
-	diagnose/crash/instruction.c),$(USER_SOURCES))
+	diagnose/crash/instruction.c diagnose/runtime/%),$(USER_SOURCES))
 FUZZ_OBJECTS := $(sort $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o))
-FUZZERS := $(addprefix $(BUILD)/fuzz/,explain parsers report)
+FUZZERS := $(addprefix $(BUILD)/fuzz/,explain parsers report runtimes)
 
 $(BUILD)/fuzz/%.o: %.c | tools
 	@mkdir -p $(@D)
@@ -122,6 +124,11 @@ test:
 	@scripts/deps build demo test
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-runtimes:
+	@scripts/deps build demo test
+	@$(MAKE) $(JOBS) all $(WORKLOADS)
+	@BUILD=$(BUILD) ALL_VERSIONS=1 tests/run languages
 
 soak:
 	@scripts/deps build demo test

@@ -184,6 +184,15 @@ static int hostile_name(void)
 	return null();
 }
 
+static int double_free(void)
+{
+	void *volatile block = malloc(24);
+
+	free(block);
+	free(block);
+	return BROKEN;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -204,6 +213,7 @@ int main(int argc, char **argv)
 		SCENARIO(mistake_then_null),
 		SCENARIO(other_thread_failed),
 		SCENARIO(later_handler_aborts),
+		SCENARIO(double_free),
 		{0},
 	};
 

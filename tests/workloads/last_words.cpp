@@ -18,7 +18,7 @@ SCENARIO double_free()
 {
 	block = static_cast<char *>(malloc(24));
 	free(block);
-	free(block); // second free
+	free(block);
 }
 
 SCENARIO corrupt_top()

@@ -19,7 +19,7 @@ def allow(mebibytes):
 
 
 def hoard():
-    kept.append(mmap.mmap(-1, 1 << 20))  # hoard
+    kept.append(mmap.mmap(-1, 1 << 20))  # at hoard
 
 
 def borrow():
@@ -29,16 +29,16 @@ def borrow():
 def serve(requests):
     for _ in range(requests):
         borrow()
-        hoard()  # serve
+        hoard()  # at serve
 
 
 def größe():
-    return bytearray(1 << 30)  # too large
+    return bytearray(1 << 30)  # at too_large
 
 
 def refused():
     allow(64)
-    größe()  # refused
+    größe()  # at refused
 
 
 def cleans_up():
@@ -52,19 +52,30 @@ def cleans_up():
 def parse():
     text = "[" + "1.5," * 4_000_000 + "1]"
     allow(16)
-    kept.append(json.loads(text))  # parse
+    kept.append(json.loads(text))  # at parse
+
+
+def grow():
+    while True:
+        kept.append(b"x" * 100_000)
 
 
 def crash():
-    ctypes.string_at(8)  # crash
+    ctypes.string_at(8)  # at crash
 
 
 def in_thread():
     threading.Thread(target=crash).start()
 
 
+def forked():
+    if os.fork() == 0:
+        crash()
+    os.wait()
+
+
 def through_c():
-    sorted([1], key=lambda _: crash())  # through C
+    sorted([1], key=lambda _: crash())  # at through_c
 
 
 def killed():
@@ -82,7 +93,7 @@ def attached():
 def two_callers():
     serve(3000)
     for _ in range(1000):
-        hoard()  # second caller
+        hoard()  # at second_caller
     os._exit(0)
 
 
@@ -90,7 +101,7 @@ def array():
     import numpy
 
     allow(64)
-    numpy.ones(1 << 28)  # array
+    numpy.ones(1 << 28)  # at array
 
 
 def exception():

@@ -8,7 +8,7 @@ public class Limits {
 
     static void fillHeap(int pauseMs) throws Exception {
         for (int i = 0; ; i++) {
-            kept.add(new long[16 << 10]); // heap
+            kept.add(new long[16 << 10]); // at java_heap
             if (pauseMs > 0 && i % 4 == 0) {
                 churn(40);
                 Thread.sleep(pauseMs);
@@ -18,12 +18,12 @@ public class Limits {
 
     static void fillDirect() {
         while (true)
-            kept.add(ByteBuffer.allocateDirect(1 << 20)); // direct
+            kept.add(ByteBuffer.allocateDirect(1 << 20)); // at java_direct
     }
 
     static class Loader extends ClassLoader {
         Class<?> define(byte[] code) {
-            return defineClass(null, code, 0, code.length); // metaspace
+            return defineClass(null, code, 0, code.length); // at java_metaspace
         }
     }
 
@@ -38,7 +38,7 @@ public class Limits {
     }
 
     static int descend(int depth) {
-        return leaf(depth) + descend(depth + 1); // recursion
+        return leaf(depth) + descend(depth + 1); // at java_recursion
     }
 
     static volatile Object garbage;
@@ -64,7 +64,7 @@ public class Limits {
         case "direct" -> fillDirect();
         case "metaspace" -> fillMetaspace();
         case "stack" -> descend(0);
-        case "caught" -> survive(() -> kept.add(new long[64 << 20])); // caught
+        case "caught" -> survive(() -> kept.add(new long[64 << 20])); // at java_caught
         case "caught_direct" -> survive(Limits::fillDirect);
         case "exception" -> throw new IllegalStateException("the password is hunter2");
         default -> {

@@ -10,13 +10,13 @@ var kept [][]byte
 
 //go:noinline
 func descend(depth int) int {
-	return descend(depth+1) + 1 // recursion
+	return descend(depth+1) + 1 // at go_recursion
 }
 
 //go:noinline
 func fill() {
 	for {
-		kept = append(kept, make([]byte, 64<<20)) // heap
+		kept = append(kept, make([]byte, 64<<20)) // at go_heap
 	}
 }
 

@@ -3,11 +3,11 @@ const { setTimeout: sleep } = require('timers/promises');
 const kept = [];
 
 function remember(key) {
-  kept.push(new Array(1000).fill(key)); // heap
+  kept.push(new Array(1000).fill(key)); // at node_heap
 }
 
 function descend(depth) {
-  return descend(depth + 1) + 1; // recursion
+  return descend(depth + 1) + 1; // at node_recursion
 }
 
 const scenarios = {
