@@ -84,8 +84,9 @@ static void describe_reached(struct finding *finding, struct words *words)
 {
 	set_text(words->summary, "ran ");
 	describe_runtime_limit(finding, words);
-	add_text(words->reading,
-		 "A program that catches the error lives on, but may have lost a thread or a request. ");
+	if (finding->limit.setting.runtime == RUNTIME_JVM)
+		add_text(words->reading, "A program that catches the error lives on, but may have lost a "
+					 "thread or a request. ");
 }
 
 static void add_rows(struct sheet *sheet, const struct finding *finding, bool foretold)

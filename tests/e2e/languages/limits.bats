@@ -42,7 +42,7 @@ setup_file() {
 		for name in $JAVAS; do java_lines "$name"; done
 		for name in $NODES; do
 			for scenario in heap slow_heap stack exception churn; do
-				echo "$name-$scenario $(program_of "$name" node) --max-old-space-size=96 $SOURCES/limits.js $scenario"
+				echo "$name-$scenario $(program_of "$name" node) --max-old-space-size=256 $SOURCES/limits.js $scenario"
 			done
 		done
 		for name in $GOS; do
@@ -89,7 +89,7 @@ limit() {
 
 @test "V8's heap and stack have their settings, and the line" {
 	each "$NODES" heap 134 "(death | .cause == \"abort\" and .evidence.reason == \"allocation_failed\")
-		and (behind_death | $(limit heap v8 --max-old-space-size 96) and $(leads_to remember node_heap))"
+		and (behind_death | $(limit heap v8 --max-old-space-size 256) and $(leads_to heap node_heap))"
 	each "$NODES" stack 1 "behind_death | .cause == \"stack\" and .evidence.setting == \"--stack-size\" and $(leads_to descend node_recursion)"
 }
 

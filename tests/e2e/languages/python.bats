@@ -12,18 +12,19 @@ embed() {
 }
 
 setup_file() {
-	local versions=(3.15) version prefix name scenario
+	local versions=(3.14 3.15) version prefix name scenario
 	local -A commands=([debian]=/usr/bin/python3)
 	[ -z "${ALL_VERSIONS:-}" ] || versions=(3.{9..15})
 	cd "$BATS_FILE_TMPDIR" || return
 	for version in "${versions[@]}"; do
 		prefix=$("$E2E/../lab/runtime" "python-$version")
-		embed "$prefix" "shared-$version"
 		commands[$version]=$prefix/bin/python
+		# From 3.15 the library is a package of its own.
+		[ "$version" != 3.15 ] || continue
+		embed "$prefix" "shared-$version"
 		commands[$version-shared]="env PYTHONHOME=$prefix ./shared-$version"
 	done
-	export BUILDS=${!commands[*]} PYTHON
-	PYTHON=$("$E2E/../lab/runtime" python-3.14)/bin/python
+	export BUILDS=${!commands[*]} PYTHON=${commands[3.14]}
 	for name in $BUILDS; do
 		for scenario in refused parse in_thread through_c killed two_callers exception; do
 			echo "$name-$scenario ${commands[$name]} $SOURCES/failures.py $scenario"

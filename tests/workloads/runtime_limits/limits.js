@@ -3,7 +3,7 @@ const { setTimeout: sleep } = require('timers/promises');
 const kept = [];
 
 function remember(key) {
-  kept.push(new Array(1000).fill(key)); // at node_heap
+  kept.push(new Array(1000).fill(key));
 }
 
 function descend(depth) {
@@ -12,12 +12,12 @@ function descend(depth) {
 
 const scenarios = {
   heap() {
-    for (let i = 0; ; i++) remember(i);
+    for (let i = 0; ; i++) remember(i); // at node_heap
   },
   async slow_heap() {
     for (let i = 0; ; i++) {
       remember(i);
-      if (i % 50 === 0) await sleep(15);
+      if (i % 150 === 0) await sleep(15);
     }
   },
   stack: () => descend(0),

@@ -163,6 +163,15 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 	}
 }
 
+/* V8 aborts on the thread that it has refused, straight after its message. */
+static struct stack *stack_of_abort(const struct process *process, const struct last_words *words)
+{
+	for (size_t i = 0; words->refusal.runtime == RUNTIME_V8 && i < process->fault_count; i++)
+		if (process->faults[i].signal.header.time_ns >= words->time_ns)
+			return process->faults[i].stack;
+	return NULL;
+}
+
 /* The finding is told only if the death is put down to it. */
 static void hear_refusal(const struct watch *watch, struct process *process, const struct last_words *words)
 {
@@ -171,7 +180,7 @@ static void hear_refusal(const struct watch *watch, struct process *process, con
 	if (!fold)
 		return;
 	if (!fold->finding.stack || words->time_ns > fold->latest_ns + SECOND)
-		add_evidence(fold, words->stack, "");
+		add_evidence(fold, words->stack ?: stack_of_abort(process, words), "");
 	if (!fold->finding.limit.message[0])
 		add_evidence(fold, NULL, words->text);
 	fold->finding.limit.limit = words->refusal.limit ?: fold->finding.limit.limit;
