@@ -282,10 +282,11 @@ static bool has_sound_inline_trees(const struct go_table *table)
 
 		if (tree == NONE)
 			continue;
-		if (!read_inlined(table, &function, tree, 0, &call) || !call.name ||
+		if (!read_inlined(table, &function, tree, 0, &call) ||
 		    inline_index(table, &function, call.distance) != NONE)
 			return false;
-		checked++;
+		/* The first name is as good as any, but so would zeroes be. */
+		checked += call.name != 0;
 	}
 	return checked;
 }
