@@ -10,7 +10,7 @@ SCENARIOS := limits endings calls faults
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words \
 	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
-	big_list.py healthy_arena.py damage_elf.py)
+	big_list.py failures.py healthy_arena.py damage_elf.py)
 
 $(W):
 	@mkdir -p $@
@@ -32,6 +32,8 @@ $(W)/%.class: tests/workloads/%.java | $(W)
 $(W)/Limits.class: tests/workloads/runtime_limits/Limits.java | $(W)
 	@javac -d $(W) $<
 $(W)/%.py: tests/workloads/%.py | $(W)
+	@cp $< $@
+$(W)/%.py: tests/workloads/python/%.py | $(W)
 	@cp $< $@
 
 # Stripped copies of one program, whose names are elsewhere.
@@ -149,11 +151,13 @@ $(BUILD)/bench/%: tests/bench/%.c tests/workloads/scenario.h
 	@$(CC) $(WORKLOAD_FLAGS) $< -o $@ -pthread -Wl,--as-needed -lbpf
 $(BUILD)/bench/%.class: tests/bench/%.java
 	@javac -d $(@D) $<
+$(BUILD)/bench/%: tests/bench/%.go
+	@go build -o $@ $<
 
 bench:
 	@scripts/deps build demo test bench
-	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work empty_hook Job.class) $(W)/healthy_gc
-	@scripts/as-root "loading eBPF probes" env ROUNDS=$(ROUNDS) tests/bench/run $(BUILD) $(PARTS)
+	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work empty_hook Job.class job) $(W)/healthy_gc
+	@scripts/as-root "loading eBPF probes" env PATH="$$PATH" ROUNDS=$(ROUNDS) tests/bench/run $(BUILD) $(PARTS)
 
 bench-explain: all
 	@tests/bench/explain $(BUILD)

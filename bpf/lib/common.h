@@ -141,6 +141,7 @@ extern int notice_runtime(__u64 vma);
 extern int inherit_runtime(__u32 child_host_pid);
 /* runtimes/walk.bpf.c */
 extern int send_frames(__u64 regs, __u64 ticket, __u32 needed);
+extern __u64 frames_site(__u64 regs, __u64 now);
 /* stacks.bpf.c */
 extern __u64 call_site(__u64 regs);
 extern __u64 copy_needed_stack(__u64 regs);
@@ -154,6 +155,12 @@ static __always_inline __u64 with_frames(__u64 regs, __u64 ticket, bool needed)
 	if (ticket)
 		send_frames(regs, ticket, needed);
 	return ticket;
+}
+
+/* For a call. Its size may be any, so its stack cannot be estimated from another line's. */
+static __always_inline __u64 site_with_frames(__u64 regs, __u64 now)
+{
+	return call_site(regs) ^ frames_site(regs, now);
 }
 
 /* A stack that a finding needs. Returns its ticket, or 0 when the ring is too full. */

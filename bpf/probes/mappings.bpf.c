@@ -116,7 +116,7 @@ static __noinline void send_call(struct process *process, const struct call_requ
 	__u64 now = bpf_ktime_get_ns(), site = 0, ticket = 0;
 
 	if (process->full_detail && !request->error) {
-		site = call_site(regs);
+		site = site_with_frames(regs, now);
 		ticket = sample_stack_at(regs, site, now);
 	}
 

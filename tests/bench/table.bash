@@ -15,6 +15,8 @@ under() {
 	strace_k) strace -f -k -e trace=%memory -o /dev/null "${@:2}" ;;
 	bpftrace_count) bpftrace -o /dev/null -e "$(mapping_calls) /pid == cpid/ { @[probe] = count(); }" -c "${*:2}" ;;
 	bpftrace_print) bpftrace -o /dev/null -e "$(mapping_calls) /pid == cpid/ { printf(\"%d %lx\\n\", tid, args->ret); }" -c "${*:2}" ;;
+	py_spy) "${py_spy:?}" record --subprocesses -o "$work/profile" -- "${@:2}" 2>&1 | grep ^python ;;
+	perf_record) perf record -q -F 100 --call-graph dwarf -o "$work/profile" -- "${@:2}" ;;
 	perf_trace) perf trace -o /dev/null -e mmap,munmap,mprotect,mremap,brk -- "${@:2}" ;;
 	esac
 }
@@ -44,6 +46,7 @@ table() {
 					base = median(variants[1] " " works[column])
 					if (row == 0) printf " %12s", works[column]
 					else if (row == 1) printf " %12.0f", base
+					else if (!count[variants[row] " " works[column]]) printf " %12s", ""
 					else printf " %12.3f", median(variants[row] " " works[column]) / base
 				}
 				print ""

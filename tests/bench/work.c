@@ -54,6 +54,39 @@ NAMED double ask_for_parent(void)
 	return now_ns() - start;
 }
 
+static double write_to(int fd)
+{
+	double start = now_ns();
+
+	for (int i = 0; i < BATCH; i++)
+		REQUIRE(write(fd, "a line of a log\n", 16) == 16);
+	return now_ns() - start;
+}
+
+static int sink(void)
+{
+	static int fd;
+
+	return fd = fd ?: open("/dev/null", O_WRONLY);
+}
+
+NAMED double write_to_file(void)
+{
+	return write_to(sink());
+}
+
+NAMED double write_to_stderr(void)
+{
+	int saved = dup(STDERR_FILENO);
+
+	REQUIRE(dup2(sink(), STDERR_FILENO) >= 0);
+
+	double spent = write_to(STDERR_FILENO);
+
+	REQUIRE(dup2(saved, STDERR_FILENO) >= 0 && close(saved) == 0);
+	return spent;
+}
+
 /* The quickest call that changes a mapping. */
 NAMED double protect(void)
 {
@@ -148,6 +181,10 @@ static double measure(const char *name, double duration_ns)
 		return repeat(touch, duration_ns);
 	if (strcmp(name, "getppid") == 0)
 		return repeat(ask_for_parent, duration_ns);
+	if (strcmp(name, "write") == 0)
+		return repeat(write_to_file, duration_ns);
+	if (strcmp(name, "stderr") == 0)
+		return repeat(write_to_stderr, duration_ns);
 	if (strcmp(name, "mprotect") == 0)
 		return repeat(protect, duration_ns);
 	if (strcmp(name, "threads") == 0)

@@ -98,7 +98,8 @@ __noinline __u64 readable_bytes(__u64 parameters)
 __noinline int send_gpu_call(__u64 regs, __u32 command, __u64 parameters, __u64 status)
 {
 	struct process *process = find_process(current_host_pid());
-	__u64 site = call_site(regs), ticket = sample_stack(regs, site), class_parameters;
+	__u64 site = site_with_frames(regs, bpf_ktime_get_ns()), ticket = sample_stack(regs, site),
+	      class_parameters;
 	__u64 size = readable_bytes(parameters);
 	struct wire_gpu_call *record = ring_reserve(sizeof(*record), URGENCY_RARE);
 
@@ -172,7 +173,7 @@ __noinline int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end,
 		return 0;
 	}
 
-	__u64 site = call_site(regs), ticket = sample_stack(regs, site);
+	__u64 site = site_with_frames(regs, bpf_ktime_get_ns()), ticket = sample_stack(regs, site);
 	struct wire_gpu_mapping *record = ring_reserve(sizeof(*record), URGENCY_RARE);
 
 	if (!record)

@@ -2,6 +2,8 @@
 #include "bpf/probes/runtimes/walk.h"
 
 #define MOST_STEPS 160
+#define SITE_STEPS 8
+#define SITE_FRAMES 6
 #define SMALL_PIECE 192
 #define LARGE_PIECE 16384
 
@@ -120,11 +122,11 @@ __noinline int send_part(__u64 key, __u32 part, __u64 address, __u64 size, __u32
 	return 0;
 }
 
-static __always_inline bool walk_with(int (*begin)(void), int (*step)(void))
+static __always_inline bool walk_with(int (*begin)(void), int (*step)(void), const int most_steps)
 {
 	if (!begin())
 		return true;
-	for (int i = 0; i < MOST_STEPS; i++)
+	for (int i = 0; i < most_steps; i++)
 		if (!step())
 			return true;
 	return false;
@@ -190,12 +192,44 @@ __noinline int send_frames(__u64 regs, __u64 ticket, __u32 needed)
 {
 	switch (start_walk(regs, ticket, needed)) {
 	case RUNTIME_PYTHON:
-		return finish_walk(walk_with(python_begin, python_step));
+		return finish_walk(walk_with(python_begin, python_step, MOST_STEPS));
 	case RUNTIME_JVM:
-		return finish_walk(walk_with(jvm_begin, jvm_step));
+		return finish_walk(walk_with(jvm_begin, jvm_step, MOST_STEPS));
 	case RUNTIME_V8:
-		return finish_walk(walk_with(v8_begin, v8_step));
+		return finish_walk(walk_with(v8_begin, v8_step, MOST_STEPS));
 	default:
 		return send_goroutine(regs, ticket);
 	}
+}
+
+__noinline __u64 finish_site(void)
+{
+	struct walk *walk = current_walk();
+	__u64 hash = 0;
+
+	if (!walk)
+		return 0;
+	for (__u32 i = 0; i < SITE_FRAMES && i < walk->record.count; i++)
+		hash = mix(mix(hash, walk->record.frames[i].routine), walk->record.frames[i].position);
+	walk->busy_since_ns = 0;
+	return hash;
+}
+
+/* All of an interpreter's calls look alike on the native stack, and a rare one would never get its own. */
+__noinline __u64 frames_site(__u64 regs, __u64 now)
+{
+	switch (start_walk(regs, now, false)) {
+	case RUNTIME_PYTHON:
+		walk_with(python_begin, python_step, SITE_STEPS);
+		break;
+	case RUNTIME_JVM:
+		walk_with(jvm_begin, jvm_step, SITE_STEPS);
+		break;
+	case RUNTIME_V8:
+		walk_with(v8_begin, v8_step, SITE_STEPS);
+		break;
+	default:
+		return 0;
+	}
+	return finish_site();
 }

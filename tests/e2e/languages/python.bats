@@ -26,7 +26,7 @@ setup_file() {
 	done
 	export BUILDS=${!commands[*]} PYTHON=${commands[3.14]}
 	for name in $BUILDS; do
-		for scenario in refused parse in_thread through_c killed two_callers exception; do
+		for scenario in refused parse in_thread through_c killed two_callers rare exception; do
 			echo "$name-$scenario ${commands[$name]} $SOURCES/failures.py $scenario"
 		done
 	done >lines
@@ -77,10 +77,15 @@ each() {
 	each killed 137 "summaries[0].sites[0] | .mappings == 50 and $(leads_to hoard) and $(leads_to serve)"
 }
 
+# The interpreter may take one arena for its own objects wherever it happens to be.
 @test "two callers of one function share its blame by what each keeps, and one that frees gets none" {
-	each two_callers 0 "summaries[0].sites | all(.[]; through(\"borrow\") | not)
-		and (.[0] | $(leads_to serve) and (.mappings - 3000 | fabs) < 500)
-		and (.[1] | $(leads_to two_callers second_caller) and (.mappings - 1000 | fabs) < 500)"
+	each two_callers 0 "summaries[0].sites | all(.[] | select(through(\"borrow\")); .mappings <= 1)
+		and (.[0] | $(leads_to serve) and .mappings == 3000)
+		and (.[1] | $(leads_to two_callers second_caller) and .mappings == 1000)"
+}
+
+@test "one large call among thousands of small ones has its own line" {
+	each rare 0 "summaries[0].sites[0] | .bytes == 1073741824 and .estimated == null and $(leads_to rare)"
 }
 
 @test "an ordinary exception is no finding, even after a MemoryError that was handled" {

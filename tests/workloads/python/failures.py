@@ -97,6 +97,20 @@ def two_callers():
     os._exit(0)
 
 
+def allocate(size):
+    return mmap.mmap(-1, size)
+
+
+def rare():
+    for request in range(20000):
+        block = allocate(4096)
+        if request % 100 == 0:
+            kept.append(block)
+        if request == 15000:
+            kept.append(allocate(1 << 30))  # at rare
+    os._exit(0)
+
+
 def array():
     import numpy
 

@@ -92,8 +92,9 @@ struct stack *origin_stack(const struct origin *origin)
 
 	if (origin->stack || !site || !site->first)
 		return origin->stack;
-	/* The probe's hash of a site leaves a runtime's frames out, so two alike say nothing of a third. */
-	if (stack_runtime(site->latest))
+	/* The probe's hash of a page fault leaves a runtime's frames out, so two alike say nothing of a
+	 * third. */
+	if (origin->call == CALL_NONE && stack_runtime(site->latest))
 		return NULL;
 	return stack_shared_depth(site->first, site->latest) == site->latest->depth ? site->latest : NULL;
 }

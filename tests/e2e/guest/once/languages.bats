@@ -2,8 +2,6 @@
 # Runtimes under --all and in cgroups.
 load ../../helpers
 
-WORKLOADS=$E2E/../workloads
-
 @test "--all hears of a corrupt heap and a failed allocation, and not of an assertion or an exception" {
 	there <<-'EOF'
 		watch --all --detail light
@@ -18,7 +16,7 @@ WORKLOADS=$E2E/../workloads
 		mkdir /sys/fs/cgroup/job && echo 96M >/sys/fs/cgroup/job/memory.max
 		python3 -c pass && java -Xint -Xmx64m -cp \$W Limits exception 2>/dev/null || true
 		watch --cgroup /job --detail full
-		ends_with 137 in_cgroup job unshare -mpf python3 $WORKLOADS/python/failures.py grow
+		ends_with 137 in_cgroup job unshare -mpf python3 \$W/failures.py grow
 		ends_with 137 in_cgroup job java -Xint -XX:+UseSerialGC -Xmx512m -cp \$W Limits heap
 		stop_watching
 		rmdir /sys/fs/cgroup/job
