@@ -23,7 +23,7 @@ deb:
 
 static: $(BUILD)/memtrace-static
 
-# Debian has no static archive of Zydis, so its source package is compiled along with its one user.
+# Debian has no static archive of Zydis, so its source package is compiled along with one of its users.
 $(BUILD)/static-decoder.o: user/diagnose/crash/instruction.c user/diagnose/crash/instruction.h | tools
 	@scripts/deps static
 	@echo "  CC    $< and Zydis"

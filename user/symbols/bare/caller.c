@@ -77,8 +77,12 @@ static uint64_t frame_pointer(const struct cursor *cursor, struct code *code)
 	if (code->read(code->context, caller, &(uint8_t){0}, 1))
 		return code_has_call_before(code, caller, &target) || is_signal_return(code, caller) ? rbp
 												     : 0;
-	/* A JIT's code cannot be checked. */
-	return caller >= LOWEST_CODE && next > rbp && next - rbp < MOST_FRAME_BYTES ? rbp : 0;
+	/* A JIT's code cannot be checked. But argv, which is often in rbp, has two pointers into one short
+	 * text. */
+	return caller >= LOWEST_CODE && caller - next >= PAGE_BYTES && next % 8 == 0 && next > rbp &&
+			       next - rbp < MOST_FRAME_BYTES
+		       ? rbp
+		       : 0;
 }
 
 static enum step step_by_frame_pointer(struct cursor *cursor, uint64_t rbp)
