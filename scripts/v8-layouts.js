@@ -76,6 +76,7 @@ function measureCode() {
   row.bytecode_positions = offsetWhere(56, (at) => isBytes(field(bytecode, at)) && contents(field(bytecode, at)).length);
   row.code_data = offsetWhere(64, (at) => arrays.includes(typeOf(field(code, at))));
   row.code_positions = offsetWhere(64, (at) => at > row.code_data && isBytes(field(code, at)));
+  row.plain_translation = contents(field(field(code, row.code_data), 16))[0];
 
   const stream = field(code, offsetWhere(64, (at) => typeOf(field(code, at)) === constant('type_InstructionStream__')));
 

@@ -1,26 +1,23 @@
-// grows.js objects|arrays [MIB]: keeps all that it makes, in one hot loop, until it dies or holds that much.
-const { isMainThread, workerData } = require('worker_threads');
-
-const [kind, mib = Infinity] = isMainThread ? process.argv.slice(2) : workerData;
+// grows.js objects|arrays: keeps all that it makes, in one hot loop, until it dies.
 let kept = null;
 
 function link(i) {
   const twice = i * 2;
-  return { next: kept, twice, i }; // @link
+  return { next: kept, twice, i }; // at link
 }
 
 function row(i) {
   const size = 40 + (i & 1);
-  return new Array(size); // @row
+  return new Array(size); // at row
 }
 
 const makers = {
   objects(i) {
     const odd = i & 1;
-    kept = link(i + odd); // @objects
+    kept = link(i + odd); // at objects
   },
   arrays(i) {
-    const cells = row(i); // @arrays
+    const cells = row(i); // at arrays
     cells[0] = kept;
     kept = cells;
   },
@@ -30,12 +27,12 @@ function fill(make, count) {
   let sum = 0;
   for (let i = 0; i < count; i++) {
     sum = (sum + i) & 0xffff;
-    make(i); // @fill
+    make(i); // at fill
     sum ^= 5;
   }
   return sum;
 }
 
 setTimeout(function start() {
-  fill(makers[kind], (mib * 2 ** 20) / (kind === 'objects' ? 48 : 368)); // @start
+  fill(makers[process.argv[2]], 1e9); // at grows
 }, 100);

@@ -60,6 +60,7 @@ struct v8_layout {
 	__u64 text_size;
 	__u64 tls;
 	__u32 tls_model;
+	__u32 allocations_lack_positions;
 	/* These come from scripts/v8-layouts. */
 	__u32 isolate_exit_fp; /* of the frame in which JavaScript has called the runtime */
 	__u32 isolate_entry_sp; /* where it was first entered */
@@ -74,6 +75,7 @@ struct v8_layout {
 	__u32 stream_code;
 	__u32 stream_body;
 	__u32 position_flag_bits;
+	__u32 plain_translation; /* the opcode that begins one which updates no feedback */
 	/* From the heap's pointer to its isolate. With no witness, from the start of a struct of their own.
 	 */
 	struct v8_heap_layout {

@@ -1,31 +1,29 @@
 /* Compiled code: the object that an address lies in, and the tables that lead back to the source. */
-#include "bpf/probes/runtimes/v8/objects.h"
+#include "bpf/probes/runtimes/v8/code.h"
 
 #define WIDE_PREFIXES 2
-#define MOST_JUMP_DISTANCE 96
-#define NEAR_JUMP 0xe9
-#define SHORT_JUMP 0xeb
+#define MOST_TABLE_BYTES (16 << 20)
 
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
 /* Sets the state's `code`, if that is an InstructionStream and has the address. */
-static __always_inline bool take_stream(struct walk *walk, __u64 stream, __u64 pc)
-{
-	const struct v8_layout *layout = LAYOUT(walk);
-	__u64 code = user_word(stream + layout->stream_code), body = stream + layout->stream_body;
-
-	if (!is_object(code) || field_of(code, layout->code_start) != body ||
-	    pc - body >= user_int(code - V8_OBJECT_TAG + layout->code_size))
-		return false;
-	STATE(walk)->code = code;
-	return true;
-}
-
 __noinline int v8_take_stream(__u64 stream, __u64 pc)
 {
 	struct walk *walk = current_walk();
 
-	return walk && take_stream(walk, stream, pc);
+	if (!walk)
+		return false;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	__u64 code = user_word(stream + layout->stream_code), body = stream + layout->stream_body;
+	__u64 size = user_int(code - V8_OBJECT_TAG + layout->code_size);
+
+	if (!is_object(code) || field_of(code, layout->code_start) != body || pc - body >= size)
+		return false;
+	STATE(walk)->code = code;
+	STATE(walk)->code_start = body;
+	STATE(walk)->code_end = body + size;
+	return true;
 }
 
 /* Tries the places from `scanned` down, and stays at the first stream. Few instructions look like a map. */
@@ -61,6 +59,18 @@ __noinline int v8_scan_block(void)
 
 DEFINE_LOOP(v8_seek_stream, v8_scan_block, 32, 64)
 
+__noinline int v8_open_table(__u64 array, __u64 sought)
+{
+	struct walk *walk = current_walk();
+	__u64 length = length_of(array), start = array - V8_OBJECT_TAG + V8_ARRAY_DATA;
+
+	if (walk)
+		STATE(walk)->table =
+			(struct v8_table){.next = start, .end = start + length, .sought = sought};
+	/* One that has not been made is `undefined`, whose length reads as far more. */
+	return is_object(array) && length && length < MOST_TABLE_BYTES;
+}
+
 /* Seven bits a byte, with the top bit set on all but the last. Branches here would swamp the verifier. */
 static __always_inline __u64 read_number(struct v8_table *table)
 {
@@ -92,6 +102,7 @@ __noinline int v8_read_position(void)
 
 	__u64 step = read_number(table);
 
+	table->entry = table->reached;
 	table->value += step >> 1 ^ -(step & 1);
 	return true;
 }
@@ -127,27 +138,9 @@ __noinline int v8_read_bytecode(void)
 
 DEFINE_LOOP(v8_seek_bytecode, v8_read_bytecode, 64, 64)
 
-/* Where the jump at that offset leads, if there is one. Otherwise a number beyond all code. */
-__noinline __u64 v8_jump_target(__u64 start, __u64 offset)
+__noinline __u64 v8_next_number(void)
 {
-	__u64 bytes = user_word(start + offset);
+	struct walk *walk = current_walk();
 
-	if ((__u8)bytes == NEAR_JUMP)
-		return offset + 5 + (__s32)(bytes >> 8);
-	return (__u8)bytes == SHORT_JUMP ? offset + 2 + (signed char)(bytes >> 8) : -1;
-}
-
-/*
- * Maglev's slow paths, from which it calls the collector, come after the last entry of its table. Each ends
- * with a jump back to the operation that it serves. Returns the offset there, or 0.
- */
-__noinline __u64 v8_jump_back(__u64 start, __u64 offset, __u64 last_entry)
-{
-	for (__u64 i = 0; i < MOST_JUMP_DISTANCE; i++) {
-		__u64 target = v8_jump_target(start, offset + i);
-
-		if (target <= last_entry)
-			return target;
-	}
-	return 0;
+	return walk ? read_number(&STATE(walk)->table) : 0;
 }

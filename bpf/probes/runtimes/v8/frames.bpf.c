@@ -4,12 +4,9 @@
  * The collector moves every object that a frame refers to, so keys are made of V8's own serial numbers. A
  * frame's line is worked out here: its tables and its script are far larger than the answer.
  */
-#include "bpf/probes/runtimes/v8/objects.h"
+#include "bpf/probes/runtimes/v8/positions.h"
 
 #define STACK_BEYOND_LIMIT (128 << 10) /* the runtime's own code may go deeper than JavaScript */
-#define MOST_BUILTINS_BYTES (4 << 20)
-#define MOST_TABLE_BYTES (16 << 20)
-#define LONGEST_CALL_BYTES 32
 
 #define ENTRY_FRAME_EXIT_FP (-64) /* where the frame that enters JavaScript saves the isolate's */
 #define FRAME_BLOCK_BYTES (2 * V8_WORD - ENTRY_FRAME_EXIT_FP)
@@ -18,10 +15,7 @@
 #define SHARED_NUMBER_AFTER_FLAGS 4 /* its place among the functions of its script */
 #define SCRIPT_ID (V8_SCRIPT_LINE_ENDS + V8_WORD)
 #define DEBUG_INFO_SCRIPT 24
-#define WRAPPED_OBJECT 8
-#define WEAK_TAG 2
 #define INLINING_BYTES 16
-#define CODE_KIND 15
 #define MOST_LISTED_LOCALS 74 /* the names of more are in a table of their own */
 
 #ifdef __TARGET_ARCH_arm64
@@ -73,13 +67,6 @@ __noinline __u64 v8_current_isolate(void)
 	return is_isolate(isolate) ? isolate : 0;
 }
 
-/* V8 may run its builtins from a second mapping, next to what it compiles. */
-static __always_inline bool is_precompiled(struct walk *walk, __u64 pc)
-{
-	return pc - walk->base - LAYOUT(walk)->text_address < LAYOUT(walk)->text_size ||
-	       pc - STATE(walk)->builtins < MOST_BUILTINS_BYTES;
-}
-
 __noinline int v8_begin(void)
 {
 	struct walk *walk = current_walk();
@@ -99,8 +86,10 @@ __noinline int v8_begin(void)
 	state->thread = mix(isolate, bpf_get_current_pid_tgid());
 	state->builtins = user_word(isolate + layout->isolate_builtins);
 	state->fp = user_word(isolate + layout->isolate_exit_fp);
-	if (state->fp > walk->sp)
+	if (state->fp > walk->sp) {
+		state->exit_fp = state->fp;
 		return true;
+	}
 	state->fp = user_word(isolate + layout->isolate_call_fp);
 	state->pc = user_word(isolate + layout->isolate_call_pc);
 	if (state->fp > walk->sp)
@@ -165,6 +154,8 @@ __noinline int v8_read_frame(void)
 
 	__u64 marker = frame_slot(walk, V8_FRAME_MARKER), function = frame_slot(walk, V8_FRAME_FUNCTION);
 
+	state->callee_fp = state->read_fp;
+	state->read_fp = is_object(marker) ? 0 : fp;
 	state->frame_pc = state->pc;
 	state->frame_is_exact = state->pc_is_exact;
 	state->pc_is_exact = false;
@@ -186,140 +177,6 @@ __noinline int v8_read_frame(void)
 	if (v8_open_function(state->shared))
 		state->frame_fp = fp;
 	return true;
-}
-
-__noinline int v8_open_table(__u64 array, __u64 sought)
-{
-	struct walk *walk = current_walk();
-	__u64 length = length_of(array), start = array - V8_OBJECT_TAG + V8_ARRAY_DATA;
-
-	if (walk)
-		STATE(walk)->table =
-			(struct v8_table){.next = start, .end = start + length, .sought = sought};
-	/* One that has not been made is `undefined`, whose length reads as far more. */
-	return is_object(array) && length && length < MOST_TABLE_BYTES;
-}
-
-/* As in V8's tables, `offset` counts from one before the code. */
-static __always_inline __u64 position_in(struct walk *walk, __u64 table, __u64 offset)
-{
-	return v8_open_table(table, offset) && !v8_seek_position() ? STATE(walk)->table.value : 0;
-}
-
-enum tier {
-	UNKNOWN_TIER,
-	INTERPRETED,
-	BASELINE,
-	OPTIMIZED,
-};
-
-/* Checks that the frame's code, or its bytecode if it has none, is its function's. Sets `offset`. */
-__noinline int v8_tier_of_frame(void)
-{
-	struct walk *walk = current_walk();
-
-	if (!walk)
-		return UNKNOWN_TIER;
-
-	const struct v8_layout *layout = LAYOUT(walk);
-	struct v8_walk *state = STATE(walk);
-
-	if (!state->code) {
-		__u64 first = layout->bytecode_data - V8_OBJECT_TAG;
-
-		if (!is_precompiled(walk, state->frame_pc) || (__u32)state->bytecode_offset ||
-		    type_of(state->bytecode) != layout->bytecode_type)
-			return UNKNOWN_TIER;
-		state->offset = (state->bytecode_offset >> 32) - first + 1;
-		/* The interpreter writes its offset to the frame only before a call. */
-		if (state->live_bytecode == state->bytecode &&
-		    state->live_offset - first < length_of(state->bytecode))
-			state->offset = state->live_offset - first + 1;
-		return INTERPRETED;
-	}
-	state->offset = state->frame_pc + state->frame_is_exact - field_of(state->code, layout->code_start);
-	state->data = field_of(state->code, layout->code_data);
-	if (state->data == state->bytecode)
-		return BASELINE;
-
-	__u64 shared = element_of(state->data, layout->data_shared);
-
-	return shared == state->shared || field_of(shared, WRAPPED_OBJECT) == state->shared ? OPTIMIZED
-											    : UNKNOWN_TIER;
-}
-
-static __always_inline __u64 optimized_position(struct walk *walk)
-{
-	const struct v8_layout *layout = LAYOUT(walk);
-	struct v8_walk *state = STATE(walk);
-	struct v8_table *table = &state->table;
-	__u64 position = position_in(walk, field_of(state->code, layout->code_positions), state->offset);
-
-	if (!position || table->reached > table->sought)
-		return position;
-
-	/* Maglev's kind follows baseline's. */
-	bool is_maglev = layout->code_flags &&
-			 (field_of(state->code, layout->code_flags) & CODE_KIND) == layout->baseline_kind + 1;
-
-	if (!is_maglev && table->sought - table->reached <= LONGEST_CALL_BYTES)
-		return position;
-	state->offset =
-		v8_jump_back(field_of(state->code, layout->code_start), state->offset, table->reached);
-	return position_in(walk, field_of(state->code, layout->code_positions), state->offset);
-}
-
-static __always_inline __u64 decode_position(struct walk *walk, enum tier tier)
-{
-	const struct v8_layout *layout = LAYOUT(walk);
-	struct v8_walk *state = STATE(walk);
-
-	if (tier == OPTIMIZED)
-		return optimized_position(walk);
-	if (tier == BASELINE) {
-		if (!v8_open_table(field_of(state->code, layout->code_positions), state->offset))
-			return 0;
-		state->table.bytecodes = state->bytecode - V8_OBJECT_TAG + layout->bytecode_data;
-		v8_seek_bytecode();
-		if (state->table.reached < state->table.sought)
-			return 0;
-		state->offset = state->table.value;
-	}
-	return position_in(walk, field_of(state->bytecode, layout->bytecode_positions), state->offset);
-}
-
-/* The function's own field will not do: a hot loop runs code that only its frame knows of. */
-static __always_inline void find_code(struct walk *walk)
-{
-	struct v8_walk *state = STATE(walk);
-
-	state->code = 0;
-	if (!state->frame_pc || is_precompiled(walk, state->frame_pc) ||
-	    v8_take_stream(recall(state->frame_pc), state->frame_pc))
-		return;
-	state->scanned = (state->frame_pc & -CODE_ALIGNMENT) - LAYOUT(walk)->stream_body;
-	v8_seek_stream();
-	if (v8_take_stream(state->scanned, state->frame_pc))
-		remember(state->frame_pc, state->scanned);
-}
-
-static __always_inline __u64 find_position(struct walk *walk)
-{
-	struct v8_walk *state = STATE(walk);
-	enum tier tier = v8_tier_of_frame();
-
-	state->live_bytecode = 0;
-	if (tier == UNKNOWN_TIER)
-		return 0;
-
-	/* A function gets other bytecode under a debugger, and is optimized many times. */
-	__u64 edition = tier == OPTIMIZED ? element_of(state->data, LAYOUT(walk)->data_id)
-					  : field_of(state->bytecode, V8_ARRAY_LENGTH);
-	__u64 key = mix(mix(state->function_key, edition + tier), state->offset), position = recall(key);
-
-	if (!position && (position = decode_position(walk, tier)))
-		remember(key, position);
-	return position;
 }
 
 /* Returns the function that the position is in, and moves the position out to where that was called. */
@@ -346,9 +203,7 @@ __noinline __u64 v8_leave_function(void)
 
 	walk->frame = (struct walked_frame){.traits = WALKED_INLINED};
 	state->position = user_word(entry);
-	return literal < 0 ? state->shared
-			   : element_of(element_of(state->data, LAYOUT(walk)->data_literals), literal) &
-				     ~WEAK_TAG;
+	return literal < 0 ? state->shared : literal_of(walk, literal);
 }
 
 /* Returns its argument if that is a string with something in it, and otherwise 0. */
@@ -397,10 +252,11 @@ __noinline int v8_step(void)
 		if (!state->frame_fp)
 			return true;
 		find_code(walk);
-		state->position = find_position(walk);
+		find_position(walk);
 	}
 
-	__u64 character = POSITION_CHARACTER(state->position);
+	bool is_own = state->own_position && !POSITION_INLINING(state->position);
+	__u64 character = POSITION_CHARACTER(is_own ? state->own_position : state->position);
 
 	if (!v8_open_function(v8_leave_function()))
 		return true;

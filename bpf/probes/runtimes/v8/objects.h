@@ -5,7 +5,8 @@
 #include "user/model/kernel/v8.h"
 
 #define MOST_ROPE_DEPTH 8
-#define CODE_ALIGNMENT 64
+#define MOST_BUILTINS_BYTES (4 << 20)
+#define WEAK_TAG 2
 
 /* Characters that lie in one row. */
 struct v8_text {
@@ -19,7 +20,9 @@ struct v8_table {
 	__u64 next, end;
 	__u64 sought;
 	__u64 reached;
+	__u64 entry; /* the offset that `value` is for */
 	__u64 value;
+	__u64 format, basis; /* only for safepoints, and for translations */
 	__u64 bytecodes, bytecode_offset; /* only for baseline code; the offset is of the one after `value` */
 };
 
@@ -30,23 +33,34 @@ struct v8_walk {
 	__u64 fp, pc; /* of the next frame */
 	__u64 pc_is_exact; /* and no return address */
 	__u64 live_bytecode, live_offset; /* the interpreter's registers, for the innermost frame */
+	__u64 exit_fp; /* where the walk began, if in the runtime */
+	__u64 callee_fp, read_fp; /* of the last two frames that were read; 0 for a function's */
 	/* The frame at hand. */
 	__u64 frame_fp, frame_pc; /* the first is 0 between frames */
 	__u64 frame_is_exact;
 	__u64 offset; /* in its code or bytecode */
 	__u64 shared; /* its own function's SharedFunctionInfo */
 	__u64 bytecode, bytecode_offset; /* two of its slots, which mean that only if it is not optimized */
+	__u64 code_start, code_end;
 	__u64 code, data; /* the Code that it runs, and an optimized one's deoptimization data */
 	__u64 position; /* a SourcePosition: of the innermost function that is still to be added */
+	__u64 own_position; /* if not 0, the better one for the frame's own function */
 	/* The function at hand. */
 	__u64 function, function_key;
 	__u64 script, script_key;
-	__u64 scanned;
-	struct v8_table table;
+	__u64 chunks_read; /* of scripts, in this walk */
 	struct v8_text text;
-	__u64 counted, count_end, newlines;
-	__u64 chunks_read;
-	__u64 rope[MOST_ROPE_DEPTH], rope_depth;
+	/* Of the loop that is running. */
+	union {
+		__u64 scanned;
+		struct v8_table table;
+		struct {
+			__u64 counted, count_end, newlines;
+		};
+		struct {
+			__u64 rope[MOST_ROPE_DEPTH], rope_depth;
+		};
+	};
 };
 _Static_assert(sizeof(struct v8_walk) <= sizeof(((struct walk *)0)->state), "it fits");
 
@@ -83,6 +97,18 @@ static __always_inline __u64 type_of(__u64 object)
 	return is_object(map) ? user_short(map - V8_OBJECT_TAG + V8_MAP_TYPE) : NO_TYPE;
 }
 
+/* V8 may run its builtins from a second mapping, next to what it compiles. */
+static __always_inline bool is_precompiled(struct walk *walk, __u64 pc)
+{
+	return pc - walk->base - LAYOUT(walk)->text_address < LAYOUT(walk)->text_size ||
+	       pc - STATE(walk)->builtins < MOST_BUILTINS_BYTES;
+}
+
+static __always_inline __u64 literal_of(struct walk *walk, __u64 index)
+{
+	return element_of(element_of(STATE(walk)->data, LAYOUT(walk)->data_literals), index) & ~WEAK_TAG;
+}
+
 /* Calls `once` until it returns false, at most `turns` times. Returns whether there was more to do. */
 #define REPEAT(once, turns)                                                                                  \
 	({                                                                                                   \
@@ -102,15 +128,7 @@ static __always_inline __u64 type_of(__u64 object)
 		return REPEAT(name##_round, rounds);                                                         \
 	}
 
-/* A loop takes three levels of calls, so only `step` itself may run these. */
-extern int v8_seek_stream(void);
-extern int v8_seek_position(void);
-extern int v8_seek_bytecode(void);
-
-extern int v8_take_stream(__u64 stream, __u64 pc);
-extern __u64 v8_jump_back(__u64 start, __u64 offset, __u64 last_entry);
-
-/* These use up the levels of calls too. */
+/* These two take three levels of calls, so only `step` itself may run them. */
 extern __u64 v8_line_of(__u64 character);
 extern int v8_send_name(__u64 key, __u64 string);
 

@@ -168,6 +168,7 @@ static struct v8_layout layout_of(const struct version *version)
 	struct v8_layout layout = version->layout;
 	size_t count = strlen(version->bytecode_sizes) / V8_OPERAND_WIDTHS;
 
+	layout.allocations_lack_positions = version->major < 12;
 	for (size_t i = 0; i < count * V8_OPERAND_WIDTHS; i++)
 		layout.bytecode_sizes[i / count][i % count] = version->bytecode_sizes[i] - 'A' + 1;
 	return layout;

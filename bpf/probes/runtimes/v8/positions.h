@@ -1,0 +1,124 @@
+/* From a frame to its place in the script. These are part of `step`, as the loops need every level of calls.
+ */
+#pragma once
+
+#include "bpf/probes/runtimes/v8/code.h"
+
+#define CODE_KIND 15
+#define LONGEST_CALL_BYTES 32
+
+/* As in V8's tables, `offset` counts from one before the code. */
+static __always_inline __u64 position_in(struct walk *walk, __u64 table, __u64 offset)
+{
+	return v8_open_table(table, offset) && !v8_seek_position() ? STATE(walk)->table.value : 0;
+}
+
+/* Its kind follows baseline's. */
+static __always_inline bool is_maglev(struct walk *walk)
+{
+	const struct v8_layout *layout = LAYOUT(walk);
+
+	return layout->code_flags &&
+	       (field_of(STATE(walk)->code, layout->code_flags) & CODE_KIND) == layout->baseline_kind + 1;
+}
+
+/*
+ * The collector is called from slow paths, which come after all other code and end by jumping back. One that
+ * has no entry would be taken for part of whatever precedes it, so it gets that of the place that it serves.
+ */
+static __always_inline __u64 optimized_position(struct walk *walk)
+{
+	struct v8_walk *state = STATE(walk);
+	struct v8_table *table = &state->table;
+	__u64 positions = field_of(state->code, LAYOUT(walk)->code_positions), offset = state->offset;
+	__u64 position = position_in(walk, positions, offset), distance = offset - table->entry, target;
+
+	if (!position)
+		return 0;
+	/* In V8 11 an allocation has no entry, but the first store into the new object has. */
+	if (LAYOUT(walk)->allocations_lack_positions && !state->frame_is_exact) {
+		distance = distance < MOST_JUMP_DISTANCE ? distance : MOST_JUMP_DISTANCE;
+		if (v8_jump_back(offset - distance, distance, table->entry, false) &&
+		    (target = v8_jump_back(offset, MOST_JUMP_DISTANCE, table->entry, false)))
+			return position_in(walk, positions, v8_first_store(target) ?: target);
+	}
+	if (table->reached > offset || (!is_maglev(walk) && distance <= LONGEST_CALL_BYTES))
+		return position;
+	target = v8_jump_back(offset, MOST_JUMP_DISTANCE, table->entry, true);
+	return target ? position_in(walk, positions, target) : 0;
+}
+
+/*
+ * Maglev compiles a loop's first turn apart, and then gives all the rest of the loop the position of its
+ * head. For a call, the way to deoptimize knows better.
+ */
+static __always_inline __u64 position_of_call(struct walk *walk)
+{
+	if (!v8_open_safepoints())
+		return 0;
+	v8_seek_safepoint();
+
+	__u64 bytecode = v8_resumed_bytecode();
+
+	return bytecode ? position_in(walk, field_of(bytecode, LAYOUT(walk)->bytecode_positions),
+				      STATE(walk)->offset)
+			: 0;
+}
+
+static __always_inline __u64 decode_position(struct walk *walk, enum tier tier)
+{
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+
+	if (tier == OPTIMIZED)
+		return optimized_position(walk);
+	if (tier == BASELINE) {
+		if (!v8_open_table(field_of(state->code, layout->code_positions), state->offset))
+			return 0;
+		state->table.bytecodes = state->bytecode - V8_OBJECT_TAG + layout->bytecode_data;
+		v8_seek_bytecode();
+		if (state->table.reached < state->table.sought)
+			return 0;
+		state->offset = state->table.value;
+	}
+	return position_in(walk, field_of(state->bytecode, layout->bytecode_positions), state->offset);
+}
+
+/* The function's own field will not do: a hot loop runs code that only its frame knows of. */
+static __always_inline void find_code(struct walk *walk)
+{
+	struct v8_walk *state = STATE(walk);
+
+	state->code = 0;
+	if (!state->frame_pc || is_precompiled(walk, state->frame_pc) ||
+	    v8_take_stream(recall(state->frame_pc), state->frame_pc))
+		return;
+	state->scanned = (state->frame_pc & -CODE_ALIGNMENT) - LAYOUT(walk)->stream_body;
+	v8_seek_stream();
+	if (v8_take_stream(state->scanned, state->frame_pc))
+		remember(state->frame_pc, state->scanned);
+}
+
+static __always_inline void find_position(struct walk *walk)
+{
+	struct v8_walk *state = STATE(walk);
+	enum tier tier = v8_tier_of_frame();
+
+	state->live_bytecode = state->position = state->own_position = 0;
+	if (tier == UNKNOWN_TIER)
+		return;
+
+	/* A function gets other bytecode under a debugger, and is optimized many times. */
+	__u64 edition = tier == OPTIMIZED ? element_of(state->data, LAYOUT(walk)->data_id)
+					  : field_of(state->bytecode, V8_ARRAY_LENGTH);
+	__u64 key = mix(mix(state->function_key, edition + tier), state->offset);
+
+	if (!(state->position = recall(key)) && (state->position = decode_position(walk, tier)))
+		remember(key, state->position);
+	if (tier != OPTIMIZED || state->frame_is_exact || !is_maglev(walk))
+		return;
+	/* The lowest bit, which is no part of a position, says that it has been sought. */
+	if (!(state->own_position = recall(~key)))
+		remember(~key, state->own_position = position_of_call(walk) | 1);
+	state->own_position &= ~1ULL;
+}

@@ -1,0 +1,130 @@
+/* From a call in Maglev's code to the bytecode in which its function would go on, were the code given up. */
+#include "bpf/probes/runtimes/v8/code.h"
+
+/*
+ * Maglev's calls are listed after its code, behind four ints: the second is their count, and the third has
+ * the size of each of an entry's numbers. An entry has the return address, the index of the way to deoptimize
+ * there and the address of that, each of the last two plus one. Then come a byte and a set of registers.
+ */
+#define SAFEPOINTS_HEADER 16
+#define HAS_WAYS_OUT(format) ((format)&1)
+#define REGISTERS_SIZE(format) ((format) >> 1 & 7)
+#define ADDRESS_SIZE(format) ((format) >> 4 & 7)
+#define INDEX_SIZE(format) ((format) >> 7 & 7)
+#define SAFEPOINT_SIZE(format) (2 * ADDRESS_SIZE(format) + INDEX_SIZE(format) + 1 + REGISTERS_SIZE(format))
+
+/* In deoptimization data, from its list of inlinings on. */
+#define FIRST_WAY_OUT 4
+#define WAY_OUT_WORDS 3
+#define LAST_INTERPRETED_FRAME_OPCODE 1
+
+__noinline int v8_open_safepoints(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return false;
+
+	struct v8_walk *state = STATE(walk);
+	__u64 first = state->code_end + SAFEPOINTS_HEADER, format = user_int(state->code_end + 8);
+
+	state->table =
+		(struct v8_table){.next = first,
+				  .end = first + user_int(state->code_end + 4) * SAFEPOINT_SIZE(format),
+				  .sought = state->frame_pc - state->code_start,
+				  .format = format};
+	return HAS_WAYS_OUT(format);
+}
+
+static __always_inline __u64 sized_number(__u64 address, __u64 size)
+{
+	return user_word(address) & ((1ULL << 8 * size) - 1);
+}
+
+/* Code that has been given up returns to its way out. */
+__noinline int v8_read_safepoint(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return false;
+
+	struct v8_table *table = &STATE(walk)->table;
+	__u64 entry = table->next, format = table->format, index = entry + ADDRESS_SIZE(format);
+
+	if (entry >= table->end)
+		return false;
+	table->next += SAFEPOINT_SIZE(format);
+	table->reached = sized_number(index + INDEX_SIZE(format), ADDRESS_SIZE(format)) - 1;
+	if (sized_number(entry, ADDRESS_SIZE(format)) != table->sought && table->reached != table->sought)
+		return true;
+	table->value = sized_number(index, INDEX_SIZE(format));
+	return false;
+}
+
+DEFINE_LOOP(v8_seek_safepoint, v8_read_safepoint, 32, 32)
+
+/*
+ * A translation has an opcode and three numbers. The first is how far back its basis lies, of which it may
+ * repeat any instruction. Some go on with one to update feedback. Returns whether the outermost frame's comes
+ * next, and is no repeat; the table is then past its opcode.
+ */
+__noinline int v8_open_translation(__u64 start)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return false;
+
+	struct v8_table *table = &STATE(walk)->table;
+	__u64 plain = LAYOUT(walk)->plain_translation;
+
+	table->next = start + 1;
+	table->basis = start - v8_next_number();
+	v8_next_number();
+	v8_next_number();
+	if (user_byte(start) != plain) {
+		if (user_byte(table->basis) != plain &&
+		    user_byte(table->basis + 4) != user_byte(table->next)) {
+			table->basis = 0;
+			return false;
+		}
+		table->next++;
+		v8_next_number();
+		v8_next_number();
+	}
+	return user_byte(table->next++) <= LAST_INTERPRETED_FRAME_OPCODE;
+}
+
+/* Of the safepoint that was found: returns the bytecode in which the frame's own function would resume, and
+ * sets `offset`. */
+__noinline __u64 v8_resumed_bytecode(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk || !STATE(walk)->table.value)
+		return 0;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+	struct v8_table *table = &state->table;
+	__u64 way_out = layout->data_inlinings + FIRST_WAY_OUT + (table->value - 1) * WAY_OUT_WORDS;
+	__u64 start = element_of(state->data, 0) - V8_OBJECT_TAG + V8_ARRAY_DATA +
+		      (element_of(state->data, way_out + 1) >> 32);
+
+	if (element_of(state->data, way_out + 2) >> 32 != table->reached ||
+	    !(v8_open_translation(start) || (table->basis && v8_open_translation(table->basis))))
+		return 0;
+
+	/* This and two indexes, each with its sign below it. */
+	__u64 offset = v8_next_number();
+
+	state->offset = offset & 1 ? 0 : offset / 2 + 1;
+	if (literal_of(walk, v8_next_number() / 2) != state->shared)
+		return 0;
+
+	/* The list of bytecodes comes just before that of the other literals. */
+	__u64 bytecode = element_of(element_of(state->data, layout->data_literals - 1), v8_next_number() / 2);
+
+	return type_of(bytecode) == layout->bytecode_type ? bytecode : 0;
+}

@@ -1,0 +1,65 @@
+/* What runs the frame at hand, and how far it has got. */
+#include "bpf/probes/runtimes/v8/code.h"
+
+#define WRAPPED_OBJECT 8
+
+/* Above an exit frame lie the caller's frame pointer, the return address, and the arguments, last first. */
+#define ALLOCATION_FLAGS 16
+#define ALLOCATION_SIZE 24
+
+/* Whether the frame's direct callee has asked the runtime for room, by two small integers. */
+static __always_inline bool callee_allocates(const struct v8_walk *state)
+{
+	__u64 exit = state->exit_fp;
+
+	return exit && user_word(exit) == state->callee_fp &&
+	       !(user_word(exit + ALLOCATION_FLAGS) & ~(3ULL << 32)) &&
+	       !(user_word(exit + ALLOCATION_SIZE) << 29);
+}
+
+/*
+ * The interpreter writes its offset to the frame only before a call, which an allocation is not. Until then
+ * it is in a register, and while a bytecode's handler waits for the collector it is nowhere to be found: that
+ * gives 0.
+ */
+static __always_inline __u64 interpreters_offset(const struct v8_walk *state, __u64 first, __u64 length)
+{
+	if (state->live_bytecode == state->bytecode && state->live_offset - first < length)
+		return state->live_offset;
+	return callee_allocates(state) ? 0 : state->bytecode_offset >> 32;
+}
+
+/* Checks that the frame's code, or its bytecode if it has none, is its function's. Sets `offset`. */
+__noinline int v8_tier_of_frame(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return UNKNOWN_TIER;
+
+	const struct v8_layout *layout = LAYOUT(walk);
+	struct v8_walk *state = STATE(walk);
+
+	if (!state->code) {
+		if (!is_precompiled(walk, state->frame_pc) || (__u32)state->bytecode_offset ||
+		    type_of(state->bytecode) != layout->bytecode_type)
+			return UNKNOWN_TIER;
+
+		/* It counts from the tagged pointer, and a function's entry is one before its first bytecode.
+		 */
+		__u64 first = layout->bytecode_data - V8_OBJECT_TAG, length = length_of(state->bytecode);
+
+		state->offset = interpreters_offset(state, first, length) - first + 1;
+		return state->offset <= length ? INTERPRETED : UNKNOWN_TIER;
+	}
+	state->offset = state->frame_pc + state->frame_is_exact - state->code_start;
+	state->data = field_of(state->code, layout->code_data);
+	if (state->data == state->bytecode)
+		return BASELINE;
+
+	__u64 shared = element_of(state->data, layout->data_shared);
+
+	if (shared != state->shared)
+		shared = field_of(shared, WRAPPED_OBJECT);
+	return shared == state->shared ? OPTIMIZED : UNKNOWN_TIER;
+}
