@@ -91,7 +91,7 @@ each() {
 }
 
 @test "of two callers far above the same call, only the one that keeps its memory is a holder" {
-	each two_callers 1 "failure(\"rlimit_as\") | ([.sites[] | select($(leads_to main.keep)).bytes] | add > 200e6)
+	each two_callers 1 "failure(\"rlimit_as\") | any(.sites[]; $(leads_to main.keep) and .bytes > 200e6 and .estimated == null)
 		and all(.sites[]; through(\"main.borrow\") and through(\"syscall.mmap\") | not)"
 }
 

@@ -64,7 +64,7 @@ each() {
 }
 
 @test "of two callers of mmap, only the one that keeps its memory is a holder" {
-	each two_callers 1 "failure(\"rlimit_as\") | (.sites[0] | $(leads_to keep_block) and .bytes > 400e6)
+	each two_callers 1 "failure(\"rlimit_as\") | (.sites[0] | $(leads_to keep_block) and .bytes > 400e6 and .estimated == null)
 		and all(.sites[]; through(\"borrow_block\") | not)"
 }
 

@@ -107,29 +107,33 @@ func mapBlock(depth int) ([]byte, error) {
 		runtime.KeepAlive(&padding)
 		return block, err
 	}
-	return syscall.Mmap(-1, 0, 65536, syscall.PROT_READ, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	return syscall.Mmap(-1, 0, 32*mib, syscall.PROT_READ, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+}
+
+// Its frame is as large as keep's.
+//
+//go:noinline
+func borrow() ([]byte, error) {
+	return mapBlock(3)
 }
 
 //go:noinline
-func borrow() {
-	if block, err := mapBlock(3); err == nil {
-		_ = syscall.Munmap(block)
-	}
+func keep() ([]byte, error) {
+	return mapBlock(3) // at keep
 }
 
-//go:noinline
-func keep() {
-	if _, err := mapBlock(3); err != nil { // at keep
-		os.Exit(1)
-	}
-}
-
+// Were they one site, the busy caller would use up its stacks.
 func twoCallers() {
 	limitAddresses(400 * mib)
 	for {
-		borrow()
-		borrow()
-		keep()
+		for i := 0; i < 1000; i++ {
+			if block, err := borrow(); err == nil {
+				_ = syscall.Munmap(block)
+			}
+		}
+		if _, err := keep(); err != nil {
+			os.Exit(1)
+		}
 	}
 }
 

@@ -5,7 +5,7 @@
 
 /* In library.c, which is a shared library unless the program is static. */
 void borrow_block(void);
-int keep_block(void);
+void take_turns(void);
 
 static void *volatile kept;
 static volatile size_t length = 1000;
@@ -141,9 +141,7 @@ NAMED int touches(void)
 static int two_callers(void)
 {
 	set_limit(RLIMIT_AS, 400 * MIB);
-	do
-		borrow_block();
-	while (keep_block());
+	take_turns();
 	return 1;
 }
 
