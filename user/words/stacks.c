@@ -2,8 +2,8 @@
 
 #include "user/base/scan.h"
 
-#define LINE_FRAMES 4
-#define LINE_WIDTH 110
+/* The first caller is shown whatever its width. */
+#define LINE_WIDTH 86
 #define FUNCTION_WIDTH 80
 #define RECURSION " (recursive)"
 
@@ -139,7 +139,9 @@ static bool add_callers(struct backtrace_text *out, const struct stack *stack,
 			add_text(out->text, "%s", ends_with(out->text, RECURSION) ? "" : RECURSION);
 			continue;
 		}
-		if (shown++ == LINE_FRAMES || strlen(out->text) > LINE_WIDTH)
+		if (shown++ > 1 &&
+		    strlen(out->text) + strlen(" < ") + strlen(backtrace_name_and_line(stack, name).text) >
+			    LINE_WIDTH)
 			return false;
 		add_frame(out, stack, name, false);
 	}

@@ -90,7 +90,9 @@ bool backtraces_read_alike(const struct stack *a, size_t *depth, const struct st
 	const struct frame_name *b_culprit = backtrace_culprit(b, b_depth), *right = b_culprit;
 	size_t alike = 0;
 
-	if (!left || !right)
+	/* The dynamic loader's calls have no caller that would be shown, but are for different files. */
+	if (!left || !right ||
+	    (backtrace_owner(a, left) == OWNER_SYSTEM && stack_shared_depth(a, b) < smaller(most, a->depth)))
 		return false;
 	for (; left && right && right->frame < b_depth && backtrace_names_agree(a, left, b, right); alike++) {
 		left = backtrace_caller(a, a_culprit, left);
