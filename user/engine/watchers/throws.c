@@ -21,11 +21,23 @@
 #define MOST_ATTEMPTS 4
 #define INNERMOST_FRAMES 8
 
+/* The kernel sets a thread's breakpoints anew at each of its turns on a CPU, which takes a microsecond or
+ * two. */
+#define SHORT_TURN (50 * MILLISECOND / 1000)
+#define MANY_TURNS 2000 /* a second */
+#define PACE_INTERVAL (200 * MILLISECOND)
+#define PACE_INTERVAL_A_THREAD (20 * MILLISECOND)
+#define REST (10 * SECOND)
+
 #define RESERVES_BUFFER "java.nio.Bits.reserveMemory"
 #define MAKES_ERROR "java.lang.OutOfMemoryError.<init>"
 
-struct armed {
+struct jvm {
 	uint32_t host_pid;
+	bool is_armed; /* or was refused */
+	struct scheduling pace;
+	uint64_t pace_ns, next_pace_ns;
+	uint64_t rests_until_ns;
 	int *descriptors;
 	size_t count;
 	/* Threads that have found no room for a direct buffer. */
@@ -38,7 +50,7 @@ struct armed {
 };
 
 struct throws {
-	struct armed *armed;
+	struct jvm *jvms;
 	size_t descriptors;
 };
 
@@ -51,12 +63,12 @@ static const struct jvm_addresses *addresses_of(const struct process *process)
 		       : NULL;
 }
 
-static struct armed *find_armed(const struct throws *state, const struct process *process)
+static struct jvm *find_jvm(const struct throws *state, const struct process *process)
 {
-	struct armed *armed;
+	struct jvm *jvm;
 
-	HASH_FIND(hh, state->armed, &process->host_pid, sizeof(uint32_t), armed);
-	return armed;
+	HASH_FIND(hh, state->jvms, &process->host_pid, sizeof(uint32_t), jvm);
+	return jvm;
 }
 
 /* Most descriptors are left for the files that stacks need. */
@@ -65,7 +77,8 @@ static int set_breakpoint(const struct watch *watch, const struct breakpoint *br
 	struct throws *state = watch->state;
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) || state->descriptors >= smaller(limit.rlim_cur / 4, DESCRIPTORS_CAP))
+	if (getrlimit(RLIMIT_NOFILE, &limit) ||
+	    state->descriptors >= smaller(limit.rlim_cur / 4, DESCRIPTORS_CAP))
 		return -EMFILE;
 
 	int descriptor = probes_set_breakpoint(watch->probes, breakpoint);
@@ -88,39 +101,45 @@ static void clear_suspect(struct throws *state, struct suspect_thread *suspect)
 	}
 }
 
-static void remove_inherited(struct throws *state, struct armed *armed)
+static void remove_inherited(struct throws *state, struct jvm *jvm)
 {
-	while (armed->count)
-		remove_breakpoint(state, armed->descriptors[--armed->count]);
+	while (jvm->count)
+		remove_breakpoint(state, jvm->descriptors[--jvm->count]);
 }
 
-static void disarm(struct throws *state, struct armed *armed)
+static void disarm(struct throws *state, struct jvm *jvm)
 {
-	if (!armed)
-		return;
-	remove_inherited(state, armed);
+	remove_inherited(state, jvm);
 	for (size_t i = 0; i < SUSPECTS_CAP; i++)
-		clear_suspect(state, &armed->suspects[i]);
+		clear_suspect(state, &jvm->suspects[i]);
+	jvm->is_armed = false;
+}
+
+static void forget(struct throws *state, struct jvm *jvm)
+{
+	if (!jvm)
+		return;
+	disarm(state, jvm);
 	/* NOLINTNEXTLINE(clang-analyzer-*): it lets the first entry have one before it */
-	HASH_DEL(state->armed, armed);
-	free(armed->descriptors);
-	free(armed);
+	HASH_DEL(state->jvms, jvm);
+	free(jvm->descriptors);
+	free(jvm);
 }
 
 /* False at a refusal that the next thread would meet too. */
-static bool arm_thread(const struct watch *watch, struct armed *armed, uint32_t tid, uint64_t address)
+static bool arm_thread(const struct watch *watch, struct jvm *jvm, uint32_t tid, uint64_t address)
 {
 	int descriptor = set_breakpoint(watch, &(struct breakpoint){tid, address, .is_inherited = true});
 
 	if (descriptor < 0)
 		return descriptor == -ESRCH;
-	armed->descriptors = must_grow(armed->descriptors, armed->count, sizeof(int));
-	armed->descriptors[armed->count++] = descriptor;
+	jvm->descriptors = must_grow(jvm->descriptors, jvm->count, sizeof(int));
+	jvm->descriptors[jvm->count++] = descriptor;
 	return true;
 }
 
 /* Returns whether there is no use in trying again. */
-static bool arm_threads(const struct watch *watch, const struct process *process, struct armed *armed)
+static bool arm_threads(const struct watch *watch, const struct process *process, struct jvm *jvm)
 {
 	const struct jvm_addresses *at = addresses_of(process);
 	uint64_t base = process->runtime->base;
@@ -128,8 +147,9 @@ static bool arm_threads(const struct watch *watch, const struct process *process
 	size_t count = proc_list_threads(process->proc_id, tids, THREADS_CAP);
 
 	for (size_t i = 0; i < count; i++)
-		if ((at->report_out_of_memory && !arm_thread(watch, armed, tids[i], base + at->report_out_of_memory)) ||
-		    (at->collect && !arm_thread(watch, armed, tids[i], base + at->collect)))
+		if ((at->report_out_of_memory &&
+		     !arm_thread(watch, jvm, tids[i], base + at->report_out_of_memory)) ||
+		    (at->collect && !arm_thread(watch, jvm, tids[i], base + at->collect)))
 			return true;
 
 	/* The list is in the order of starting. Nothing tells whether a new thread has inherited them. */
@@ -138,16 +158,26 @@ static bool arm_threads(const struct watch *watch, const struct process *process
 	return !count || !later_count || later[later_count - 1] == tids[count - 1];
 }
 
-/* A process that was refused is not tried again. */
-static void arm(const struct watch *watch, const struct process *process)
+static void arm(const struct watch *watch, const struct process *process, struct jvm *jvm)
 {
-	struct throws *state = watch->state;
-	struct armed *armed = must_calloc(1, sizeof(*armed));
+	jvm->is_armed = true;
+	for (int attempt = 1; !arm_threads(watch, process, jvm) && attempt < MOST_ATTEMPTS; attempt++)
+		remove_inherited(watch->state, jvm);
+}
 
-	armed->host_pid = process->host_pid;
-	HASH_ADD(hh, state->armed, host_pid, sizeof(uint32_t), armed);
-	for (int attempt = 1; !arm_threads(watch, process, armed) && attempt < MOST_ATTEMPTS; attempt++)
-		remove_inherited(state, armed);
+static void measure_pace(const struct process *process, struct jvm *jvm, uint64_t now)
+{
+	uint32_t tids[THREADS_CAP];
+	size_t count = proc_list_threads(process->proc_id, tids, THREADS_CAP);
+	struct scheduling pace = proc_read_scheduling(process->proc_id, tids, count);
+	uint64_t turns = subtract_capped(pace.turns, jvm->pace.turns);
+
+	if (jvm->pace_ns && per_second(turns, now - jvm->pace_ns) > MANY_TURNS &&
+	    subtract_capped(pace.running_ns, jvm->pace.running_ns) < turns * SHORT_TURN)
+		jvm->rests_until_ns = now + REST + count * PACE_INTERVAL_A_THREAD;
+	jvm->pace = pace;
+	jvm->pace_ns = now;
+	jvm->next_pace_ns = now + larger(PACE_INTERVAL, count * PACE_INTERVAL_A_THREAD);
 }
 
 /* /proc must have memtrace's own ids, as the kernel is given those. */
@@ -160,36 +190,58 @@ static bool is_wanted(const struct watch *watch, const struct process *process)
 	       (detail == DETAIL_FULL || heap_is_half_full(&process->runtime->reading));
 }
 
+/* A JVM that does little but switch threads would feel the breakpoints. It has them only if its heap fills.
+ */
+static void tend(const struct watch *watch, const struct process *process, uint64_t now)
+{
+	struct throws *state = watch->state;
+	struct jvm *jvm = find_jvm(state, process);
+	bool is_filling = heap_is_half_full(&process->runtime->reading);
+
+	if (!jvm) {
+		jvm = must_calloc(1, sizeof(*jvm));
+		jvm->host_pid = process->host_pid;
+		HASH_ADD(hh, state->jvms, host_pid, sizeof(uint32_t), jvm);
+	}
+	if (!is_filling && now >= jvm->next_pace_ns)
+		measure_pace(process, jvm, now);
+	if (!is_filling && now < jvm->rests_until_ns)
+		disarm(state, jvm);
+	else if (!jvm->is_armed)
+		arm(watch, process, jvm);
+}
+
 static void on_turn(const struct watch *watch, struct process *process, const void *data)
 {
 	for (process = watch->tracker->processes; process; process = process->hh.next)
-		if (is_wanted(watch, process) && !find_armed(watch->state, process))
-			arm(watch, process);
+		if (is_wanted(watch, process))
+			tend(watch, process, monotonic_ns());
 }
 
 static void each_second(const struct watch *watch, struct process *process, const void *data)
 {
 	struct throws *state = watch->state;
-	struct armed *armed, *next;
+	struct jvm *jvm, *next;
 
-	HASH_ITER(hh, state->armed, armed, next) {
+	HASH_ITER(hh, state->jvms, jvm, next) {
 		for (size_t i = 0; i < SUSPECTS_CAP; i++)
-			if (armed->suspects[i].since_ns + SUSPECT_LIFETIME < monotonic_ns())
-				clear_suspect(state, &armed->suspects[i]);
-		process = process_find(watch->tracker->processes, armed->host_pid);
+			if (jvm->suspects[i].since_ns + SUSPECT_LIFETIME < monotonic_ns())
+				clear_suspect(state, &jvm->suspects[i]);
+		process = process_find(watch->tracker->processes, jvm->host_pid);
 		if (!process || !is_wanted(watch, process))
-			disarm(state, armed);
+			forget(state, jvm);
 	}
 }
 
 static void on_program_ends(const struct watch *watch, struct process *process, const void *data)
 {
-	disarm(watch->state, find_armed(watch->state, process));
+	forget(watch->state, find_jvm(watch->state, process));
 }
 
 static bool is_inside(const struct event *event, const char *function)
 {
-	const struct walked_stack *walked = event->stack && event->stack->copy ? event->stack->copy->walked : NULL;
+	const struct walked_stack *walked =
+		event->stack && event->stack->copy ? event->stack->copy->walked : NULL;
 	bool found = false;
 
 	for (size_t i = 0; walked && i < smaller(walked->count, INNERMOST_FRAMES) && !found; i++) {
@@ -203,24 +255,25 @@ static bool is_inside(const struct event *event, const char *function)
 }
 
 /* With 0, a free place. */
-static struct suspect_thread *find_suspect(struct armed *armed, uint32_t tid)
+static struct suspect_thread *find_suspect(struct jvm *jvm, uint32_t tid)
 {
 	for (size_t i = 0; i < SUSPECTS_CAP; i++)
-		if (armed->suspects[i].tid == tid)
-			return &armed->suspects[i];
+		if (jvm->suspects[i].tid == tid)
+			return &jvm->suspects[i];
 	return NULL;
 }
 
 static void on_collection(const struct watch *watch, const struct process *process, const struct event *event)
 {
-	struct armed *armed = find_armed(watch->state, process);
-	struct suspect_thread *place = armed && !find_suspect(armed, event->tid) ? find_suspect(armed, 0) : NULL;
+	struct jvm *jvm = find_jvm(watch->state, process);
+	struct suspect_thread *place = jvm && !find_suspect(jvm, event->tid) ? find_suspect(jvm, 0) : NULL;
 
 	if (!place || !is_inside(event, RESERVES_BUFFER))
 		return;
 
 	uint64_t address = process->runtime->base + addresses_of(process)->fill_in_stack_trace;
-	int descriptor = set_breakpoint(watch, &(struct breakpoint){event->tid, address, .is_inherited = false});
+	int descriptor =
+		set_breakpoint(watch, &(struct breakpoint){event->tid, address, .is_inherited = false});
 
 	if (descriptor >= 0)
 		*place = (struct suspect_thread){event->tid, descriptor, event->time_ns};
@@ -228,7 +281,7 @@ static void on_collection(const struct watch *watch, const struct process *proce
 
 static void on_exception(struct throws *state, struct process *process, const struct throw_event *event)
 {
-	struct armed *armed = find_armed(state, process);
+	struct jvm *jvm = find_jvm(state, process);
 	bool is_reserving = is_inside(&event->header, RESERVES_BUFFER);
 
 	/* Its wait has only been interrupted. */
@@ -236,8 +289,8 @@ static void on_exception(struct throws *state, struct process *process, const st
 		return;
 	if (is_reserving)
 		process_note_throw(process, POOL_DIRECT_MEMORY, &event->header, event->message);
-	if (armed)
-		clear_suspect(state, find_suspect(armed, event->header.tid));
+	if (jvm)
+		clear_suspect(state, find_suspect(jvm, event->header.tid));
 }
 
 /* Others, such as an array that is longer than any can be, are no limit's. */
@@ -277,8 +330,8 @@ static void release(void *data)
 {
 	struct throws *state = data;
 
-	while (state->armed)
-		disarm(state, state->armed);
+	while (state->jvms)
+		forget(state, state->jvms);
 }
 
 const struct watcher throws_watcher = {{[EVENT_THROW] = on_throw,

@@ -14,9 +14,9 @@
 #include "bpf/probes/runtimes/jvm/jvm.h"
 
 #define SCAN_ROUNDS 16
-#define MOST_BYTES_TO_CALL 96
-#define MOST_BYTES_TO_JUMP 48
-#define MOST_BYTES_TO_DONE 384
+#define MOST_BYTES_TO_CALL 128
+#define JUMP_ROUNDS 6
+#define MOST_BYTES_TO_DONE 512
 
 /* Whatever the register. The offset follows. */
 #define STORE_TO_THREAD 0x878949
@@ -63,41 +63,78 @@ static __always_inline __u64 target_of_branch(__u64 end)
 	return (code >> 32 & SHORT_BRANCH_MASK) == SHORT_BRANCH ? end + (signed char)(code >> 40) : 0;
 }
 
-__noinline int jvm_jumps_past(__u64 at, __u64 pc)
+/* Moves `cursor` on, and returns the target of the jump that it was at, if that is not far behind the store.
+ */
+__noinline __u64 jvm_seek_jump(__u64 store)
 {
-	__u64 code = user_word(at);
+	struct walk *walk = current_walk();
+
+	if (!walk)
+		return 0;
+
+	__u64 at = STATE(walk)->cursor++, code = user_word(at);
 	__u64 target = (__u8)code == NEAR_JUMP	  ? at + 5 + (__s32)(code >> 8)
 		       : (__u8)code == SHORT_JUMP ? at + 2 + (signed char)(code >> 8)
 						  : 0;
 
-	return target < at && target - pc - 1 < MOST_BYTES_TO_DONE;
+	return target < at && target - store < MOST_BYTES_TO_DONE ? target : 0;
 }
 
-__noinline int jvm_find_allocation(__u64 pc)
+__noinline __u64 jvm_seek_jump_round(__u64 store)
+{
+	for (int i = 0; i < SCAN_ROUNDS; i++) {
+		__u64 target = jvm_seek_jump(store);
+
+		if (target)
+			return target;
+	}
+	return 0;
+}
+
+/* Whether the way back from the call that returns to `after_call` leads past `pc`. */
+static __always_inline bool returns_past(struct jvm_walk *state, __u64 store, __u64 after_call, __u64 pc)
+{
+	jvm_find_place(after_call + 1);
+	state->cursor = after_call;
+	for (int i = 0; i < JUMP_ROUNDS; i++) {
+		__u64 done = jvm_seek_jump_round(store);
+
+		/* A jump behind the next call is another allocation's. */
+		if (done)
+			return done > pc && state->cursor <= state->found_pc;
+	}
+	return false;
+}
+
+__noinline __u64 jvm_find_store(__u64 pc)
 {
 	struct walk *walk = current_walk();
-	int round = 0;
 
 	if (!walk)
-		return false;
+		return 0;
+	STATE(walk)->cursor = pc;
+	for (int i = 0; i < SCAN_ROUNDS; i++)
+		if (jvm_seek_store_round())
+			return STATE(walk)->cursor;
+	return 0;
+}
+
+__noinline __u64 jvm_allocation_scope(__u64 store, __u64 pc)
+{
+	struct walk *walk = current_walk();
+	__u64 slow = target_of_branch(store);
+
+	if (!walk || store < STATE(walk)->sections[JVM_CODE] || slow <= pc)
+		return 0;
 
 	struct jvm_walk *state = STATE(walk);
 
-	state->cursor = pc;
-	while (!jvm_seek_store_round())
-		if (++round == SCAN_ROUNDS)
-			return false;
-
-	__u64 slow = target_of_branch(state->cursor);
-
-	if (state->cursor < state->sections[JVM_CODE] || slow <= pc)
-		return false;
 	/* The return address of a call just before it would be described too. */
 	jvm_find_place(slow + 1);
-	if (state->found_pc - slow > MOST_BYTES_TO_CALL)
-		return false;
-	for (int i = 0; i < MOST_BYTES_TO_JUMP; i++)
-		if (jvm_jumps_past(state->found_pc + i, pc))
-			return true;
-	return false;
+
+	__u64 scope = state->found_scope;
+
+	return state->found_pc - slow <= MOST_BYTES_TO_CALL && returns_past(state, store, state->found_pc, pc)
+		       ? scope
+		       : 0;
 }

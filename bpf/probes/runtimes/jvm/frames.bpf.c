@@ -172,13 +172,14 @@ static __always_inline bool find_scope(struct walk *walk)
 	/* A frame whose code has been given up returns to a stub, and keeps where it was. */
 	if (pc >= state->sections[JVM_STUBS])
 		pc = user_word(state->sp + user_int(state->blob + LAYOUT(walk)->nmethod_original_pc));
-	jvm_find_place(pc);
-	if (state->is_interrupted ? jvm_find_allocation(pc) : state->found_pc == pc) {
-		state->scope = state->found_scope;
+	if (state->is_interrupted) {
+		state->scope = jvm_allocation_scope(jvm_find_store(pc), pc);
 		return true;
 	}
+	jvm_find_place(pc);
+	state->scope = state->found_scope;
 	/* The wrapper of a native method describes nothing. */
-	return state->is_interrupted || state->sections[JVM_PCS] == state->sections[JVM_PCS_END];
+	return state->found_pc == pc || state->sections[JVM_PCS] == state->sections[JVM_PCS_END];
 }
 
 static __always_inline bool give_up(struct walk *walk)
@@ -208,6 +209,10 @@ __noinline int jvm_step(void)
 	}
 	if (!(is_interpreted(state) ? jvm_read_interpreted() : jvm_read_compiled()))
 		return give_up(walk);
+	if (!walk->frame.routine) {
+		walk->frame = (struct walked_frame){};
+		return true;
+	}
 	jvm_send_method();
 	return add_frame(walk);
 }

@@ -64,12 +64,15 @@ extern int jvm_find_blob(__u64 pc);
 /* Of the first place from `pc` on that the method describes, sets `found_pc` and `found_scope`; or 0. */
 extern int jvm_find_place(__u64 pc);
 
-/* The same, for the allocation that the instruction at `pc` is part of. Returns whether it is. */
-extern int jvm_find_allocation(__u64 pc);
+/* Each returns 0 unless the instruction at `pc` is part of an allocation. The first finds where that begins.
+ */
+extern __u64 jvm_find_store(__u64 pc);
+extern __u64 jvm_allocation_scope(__u64 store, __u64 pc);
 
 /* Returns the method of `scope`, sets the frame's position and moves `scope` outward. */
 extern __u64 jvm_read_scope(void);
 
-/* Makes it the method at hand and the frame's routine. False if that is no method. */
+/* Makes it the method at hand and, unless it is only glue, the frame's routine. False if that is no method.
+ */
 extern int jvm_read_method(__u64 method);
 extern int jvm_send_method(void);

@@ -71,7 +71,7 @@ __noinline int jvm_send_method(void)
 	struct jvm_walk *state = STATE(walk);
 	__u64 key = walk->frame.routine, lines = state->bytecodes + state->bytecodes_size;
 
-	if (!key || !routine_is_new(key))
+	if (!routine_is_new(key))
 		return 0;
 	for (int part = 0; part < JVM_LINES; part++) {
 		__u16 length = user_short(state->names[part] + layout->symbol_length);

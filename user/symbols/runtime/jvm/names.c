@@ -10,6 +10,11 @@ struct stream {
 	size_t at;
 };
 
+struct line_start {
+	int64_t index; /* of a bytecode */
+	int64_t line;
+};
+
 static unsigned next_byte(struct stream *stream)
 {
 	return stream->at < stream->table->size ? stream->table->bytes[stream->at++] : END_OF_LINES;
@@ -30,24 +35,47 @@ static int64_t next_signed(struct stream *stream)
 	return value & 1 ? ~(int64_t)(value >> 1) : value >> 1;
 }
 
-/* The table has steps of the index and of the line, in no order. The nearest start before the index counts.
- */
-static unsigned line_of(const struct routine_part *table, int64_t wanted)
+/* The table has steps of the index and of the line. False at its end. */
+static bool next_start(struct stream *stream, struct line_start *start)
+{
+	unsigned step = next_byte(stream);
+
+	start->index += step == LONG_STEP ? next_signed(stream) : step >> 3;
+	start->line += step == LONG_STEP ? next_signed(stream) : step & 7;
+	return step != END_OF_LINES;
+}
+
+static unsigned checked_line(int64_t line)
+{
+	return line > 0 && line <= UINT16_MAX ? line : 0;
+}
+
+/* The starts are in no order. The nearest before the index counts. */
+static unsigned line_of(const struct routine_part *table, int64_t index)
 {
 	struct stream stream = {table, 0};
-	int64_t index = 0, line = 0, best_index = 0, best_line = 0;
+	struct line_start start = {0}, best = {0};
 
-	for (unsigned step; (step = next_byte(&stream)) != END_OF_LINES;) {
-		index += step == LONG_STEP ? next_signed(&stream) : step >> 3;
-		line += step == LONG_STEP ? next_signed(&stream) : step & 7;
-		if (index > wanted || index < best_index)
-			continue;
-		best_index = index;
-		best_line = line;
-		if (index == wanted)
-			break;
+	while (next_start(&stream, &start)) {
+		if (start.index == index)
+			return checked_line(start.line);
+		if (start.index < index && start.index >= best.index)
+			best = start;
 	}
-	return best_line > 0 && best_line <= UINT16_MAX ? best_line : 0;
+	return checked_line(best.line);
+}
+
+/* Where a frame's place is unknown, only a method of one line has a line. */
+static unsigned only_line(const struct routine_part *table)
+{
+	struct stream stream = {table, 0};
+	struct line_start start = {0};
+	int64_t first = next_start(&stream, &start) ? start.line : 0;
+
+	while (next_start(&stream, &start))
+		if (start.line != first)
+			return 0;
+	return checked_line(first);
 }
 
 /* Modified UTF-8 encodes UTF-16, half by half. Returns how many units there are now. */
@@ -85,6 +113,7 @@ void jvm_name(const struct routine_part *routine, const struct routine_part *sou
 			      add_units(units, count, &routine[JVM_METHOD]));
 	}
 	text_of_units(out->file, sizeof(out->file), units, add_units(units, 0, &routine[JVM_FILE]));
-	if (routine[JVM_LINES].bytes && position <= UINT16_MAX)
-		out->line = line_of(&routine[JVM_LINES], (int64_t)position);
+	if (routine[JVM_LINES].bytes)
+		out->line = position <= UINT16_MAX ? line_of(&routine[JVM_LINES], (int64_t)position)
+						   : only_line(&routine[JVM_LINES]);
 }
