@@ -2,8 +2,6 @@
 #include "user/symbols/runtime/jvm/jvm.h"
 #include "user/symbols/runtime/jvm/tables.h"
 
-#define MOST_FLAGS 4096
-#define MOST_FLAG_BYTES 64
 #define LARGEST_OFFSET 65536
 
 #define FIRST_WITH_BIASED_NUMBERS 20
@@ -24,10 +22,15 @@ struct wanted {
 
 static const struct wanted variables[] = {
 	WANT(at.thread_list, "ThreadsSMRSupport::_java_thread_list"),
+	WANT(at.thread_count, "Threads::_number_of_threads"),
 	WANT(at.code_heaps, "CodeCache::_heaps"),
 	WANT(at.interpreter, "AbstractInterpreter::_code"),
 	WANT(at.call_stub_return, "StubRoutines::_call_stub_return_address"),
 	WANT(at.perf_data, "PerfMemory::_start"),
+	WANT(at.flags[JVM_MAX_HEAP], "-XX:MaxHeapSize"),
+	WANT(at.flags[JVM_MAX_DIRECT_MEMORY], "-XX:MaxDirectMemorySize"),
+	WANT(at.flags[JVM_MAX_METASPACE], "-XX:MaxMetaspaceSize"),
+	WANT(at.flags[JVM_THREAD_STACK], "-XX:ThreadStackSize"),
 };
 
 static const struct wanted fields[] = {
@@ -42,7 +45,7 @@ static const struct wanted fields[] = {
 	WANT(anchor_pc, "JavaFrameAnchor::_last_Java_pc"),
 	WANT(anchor_fp, "JavaFrameAnchor::_last_Java_fp"),
 	WANT(wrapper_anchor, "JavaCallWrapper::_anchor"),
-	WANT(array_length, "GrowableArrayBase::_len GenericGrowableArray::_len"),
+	WANT(array_length, "GrowableArrayBase::_len"),
 	WANT(array_data, "GrowableArray<int>::_data"),
 	WANT(queue_buffer, "StubQueue::_stub_buffer"),
 	WANT(queue_limit, "StubQueue::_buffer_limit"),
@@ -111,13 +114,6 @@ static const struct wanted symbols[] = {
 	WANT(at.report_out_of_memory, "_Z25report_java_out_of_memoryPKc"),
 };
 
-static const char *const flag_names[JVM_FLAGS] = {
-	[JVM_MAX_HEAP] = "MaxHeapSize",
-	[JVM_MAX_DIRECT_MEMORY] = "MaxDirectMemorySize",
-	[JVM_MAX_METASPACE] = "MaxMetaspaceSize",
-	[JVM_THREAD_STACK] = "ThreadStackSize",
-};
-
 static bool find_variables(const struct jvm_tables *tables, struct jvm_layout *layout)
 {
 	for (const struct wanted *wanted = variables; wanted < variables + ARRAY_SIZE(variables); wanted++) {
@@ -151,30 +147,6 @@ static bool note_symbol(const char *name, const GElf_Sym *symbol, void *layout)
 	return true;
 }
 
-static void find_flags(const struct inspection *inspection, const struct jvm_tables *tables,
-		       struct jvm_layout *layout)
-{
-	uint64_t list, size, name_offset, value_offset;
-	char name[JVM_NAME_SIZE];
-
-	if (!jvm_tables_find(tables, "JVMFlag::flags", &list) || !jvm_tables_find(tables, "JVMFlag", &size) ||
-	    !jvm_tables_find(tables, "JVMFlag::_name", &name_offset) ||
-	    !jvm_tables_find(tables, "JVMFlag::_addr", &value_offset) || size > MOST_FLAG_BYTES)
-		return;
-
-	uint64_t flag = inspect_word(inspection, inspection->base + list);
-
-	for (size_t i = 0; i < MOST_FLAGS; i++, flag += size) {
-		jvm_read_name(inspection, inspect_word(inspection, flag + name_offset), name);
-		if (!name[0])
-			return;
-		for (size_t j = 0; j < JVM_FLAGS; j++)
-			if (strcmp(name, flag_names[j]) == 0)
-				layout->at.flags[j] =
-					inspect_word(inspection, flag + value_offset) - inspection->base;
-	}
-}
-
 static bool is_known(unsigned version)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known_versions); i++)
@@ -197,16 +169,15 @@ enum recognition jvm_inspect(const struct inspection *inspection, struct runtime
 {
 	auto_free struct jvm_tables *tables = jvm_tables_read(inspection);
 	struct jvm_layout layout = {0};
-	uint64_t address;
+	uint64_t started, address;
 
 	if (!tables)
 		return RUNTIME_ABSENT;
-	if (!jvm_tables_find(tables, "Threads::_number_of_threads", &address) ||
-	    !jvm_read_int(inspection, inspection->base + address))
+	if (!jvm_tables_find(tables, "CodeCache::_low_bound Threads::_number_of_threads", &started) ||
+	    !inspect_word(inspection, inspection->base + started))
 		return RUNTIME_TOO_EARLY;
-	layout.at.thread_count = address;
 
-	/* Only now that it has a thread are the tables sure to be whole. */
+	/* Only now that it has begun to start are the tables sure to be whole. */
 	free(tables);
 	tables = jvm_tables_read(inspection);
 	if (tables && jvm_tables_find(tables, "Abstract_VM_Version::_vm_major_version", &address))
@@ -221,11 +192,10 @@ enum recognition jvm_inspect(const struct inspection *inspection, struct runtime
 		set_text(build->version, "Java %u", layout.version);
 	if (!find_layout(tables, &layout))
 		return RUNTIME_UNKNOWN_VERSION;
-	find_flags(inspection, tables, &layout);
 	inspect_symbols(inspection, EXPORTED_SYMBOLS, note_symbol, &layout);
 	inspect_symbols(inspection, ALL_SYMBOLS, note_symbol, &layout);
 	/* A process that has gone meanwhile must not spoil the build for the next. */
-	if (!jvm_read_int(inspection, inspection->base + layout.at.thread_count))
+	if (!inspect_word(inspection, inspection->base + started))
 		return RUNTIME_TOO_EARLY;
 	memcpy(build->layout.words, &layout, sizeof(layout));
 	return RUNTIME_KNOWN;

@@ -10,6 +10,7 @@
 
 #define NO_LIMIT (1ULL << 47)
 #define MOST_POOLS 16
+#define POOL_NAME_SIZE 16
 #define FLOOR_CYCLES 6
 #define PAUSES_OF_A_MARKING 2
 #define FIRST_TO_COUNT_METASPACE 21
@@ -114,12 +115,12 @@ static struct collected read_pools(const struct inspection *inspection, const st
 	uint64_t count = smaller(jvm_read_int(inspection, list + layout->array_length), MOST_POOLS);
 	struct collected collected = {0};
 	struct memory_pool pool;
-	char name[JVM_NAME_SIZE];
+	char name[POOL_NAME_SIZE] = "";
 
 	for (size_t i = 0; i < count; i++) {
 		(void)inspect_memory(inspection, inspect_word(inspection, pools + i * sizeof(uint64_t)),
 				     &pool, sizeof(pool));
-		jvm_read_name(inspection, pool.name, name);
+		(void)inspect_memory(inspection, pool.name, name, sizeof(name) - 1);
 		if (!is_among(name, olds) && !is_among(name, edens))
 			continue;
 		/* These would not agree if it were laid out otherwise. */

@@ -1,9 +1,7 @@
 #include "user/symbols/runtime/jvm/tables.h"
 
-#include <unistd.h>
-
 #define MOST_ENTRIES 4096
-#define MOST_ENTRY_BYTES 128
+#define KEPT_PAGES 128
 #define EXPORT_PREFIX "gHotSpotVM"
 
 /* The tables' own layout is in exported variables. */
@@ -48,60 +46,94 @@ static bool note_export(const char *name, const GElf_Sym *symbol, void *context)
 	return true;
 }
 
-void jvm_read_name(const struct inspection *inspection, uint64_t address, char name[JVM_NAME_SIZE])
-{
-	/* It may end just before a page that is not there. */
-	ssize_t length =
-		address <= INT64_MAX ? pread(inspection->memory, name, JVM_NAME_SIZE - 1, (off_t)address) : 0;
+/* A JVM can fail within moments of its start, and thousands of small reads would take longer than that. */
+struct reader {
+	const struct inspection *inspection;
+	uint64_t exports[EXPORTS];
+	struct {
+		uint64_t address;
+		unsigned char bytes[PAGE_BYTES];
+	} pages[KEPT_PAGES];
+};
 
-	name[length > 0 ? length : 0] = '\0';
+/* 0 if it is not there. */
+static unsigned char byte_at(struct reader *reader, uint64_t address)
+{
+	uint64_t start = address & ~(PAGE_BYTES - 1);
+	__typeof__(reader->pages[0]) *page = &reader->pages[start / PAGE_BYTES % KEPT_PAGES];
+
+	if (page->address != start)
+		(void)inspect_memory(reader->inspection, start, page->bytes, PAGE_BYTES);
+	page->address = start;
+	return page->bytes[address - start];
 }
 
-static uint64_t word_of(const unsigned char entry[MOST_ENTRY_BYTES], uint64_t offset)
+static uint64_t word_at(struct reader *reader, uint64_t address)
 {
 	uint64_t word = 0;
 
-	if (offset <= MOST_ENTRY_BYTES - sizeof(word))
-		memcpy(&word, entry + offset, sizeof(word));
+	for (size_t i = sizeof(word); i--;)
+		word = word << 8 | byte_at(reader, address + i);
 	return word;
 }
 
-static void read_fields(const struct inspection *inspection, const uint64_t *exports,
-			struct jvm_tables *tables)
+/* Appends the string that the word at `pointer` points to. Returns whether there is one. */
+static bool add_name(struct reader *reader, uint64_t pointer, struct jvm_entry *entry)
 {
-	unsigned char entry[MOST_ENTRY_BYTES];
-	char type[JVM_NAME_SIZE], field[JVM_NAME_SIZE];
+	uint64_t text = word_at(reader, pointer);
+
+	for (size_t i = strlen(entry->name), from = i; i + 1 < sizeof(entry->name); i++)
+		if (!(entry->name[i] = (char)byte_at(reader, text + i - from)))
+			break;
+	return text;
+}
+
+static void read_fields(struct reader *reader, struct jvm_tables *tables)
+{
+	const uint64_t *exports = reader->exports;
 
 	for (uint64_t at = exports[FIELDS]; tables->count < MOST_ENTRIES; at += exports[FIELD_STRIDE]) {
-		if (!inspect_memory(inspection, at, entry, sizeof(entry)) ||
-		    !word_of(entry, exports[FIELD_TYPE]))
+		struct jvm_entry entry = {0};
+
+		if (!add_name(reader, at + exports[FIELD_TYPE], &entry))
 			return;
-
-		struct jvm_entry *out = &tables->entries[tables->count++];
-
-		jvm_read_name(inspection, word_of(entry, exports[FIELD_TYPE]), type);
-		jvm_read_name(inspection, word_of(entry, exports[FIELD_NAME]), field);
-		set_text(out->name, "%s::%s", type, field);
-		out->value = (uint32_t)word_of(entry, exports[FIELD_IS_STATIC])
-				     ? word_of(entry, exports[FIELD_ADDRESS]) - inspection->base
-				     : word_of(entry, exports[FIELD_OFFSET]);
+		add_text(entry.name, "::");
+		(void)add_name(reader, at + exports[FIELD_NAME], &entry);
+		entry.value =
+			byte_at(reader, at + exports[FIELD_IS_STATIC])
+				? word_at(reader, at + exports[FIELD_ADDRESS]) - reader->inspection->base
+				: word_at(reader, at + exports[FIELD_OFFSET]);
+		tables->entries[tables->count++] = entry;
 	}
 }
 
-static void read_types(const struct inspection *inspection, const uint64_t *exports,
-		       struct jvm_tables *tables)
+static void read_types(struct reader *reader, struct jvm_tables *tables)
 {
-	unsigned char entry[MOST_ENTRY_BYTES];
+	const uint64_t *exports = reader->exports;
 
 	for (uint64_t at = exports[TYPES]; tables->count < MOST_ENTRIES; at += exports[TYPE_STRIDE]) {
-		if (!inspect_memory(inspection, at, entry, sizeof(entry)) ||
-		    !word_of(entry, exports[TYPE_NAME]))
+		struct jvm_entry entry = {.value = word_at(reader, at + exports[TYPE_SIZE])};
+
+		if (!add_name(reader, at + exports[TYPE_NAME], &entry))
 			return;
+		tables->entries[tables->count++] = entry;
+	}
+}
 
-		struct jvm_entry *out = &tables->entries[tables->count++];
+static void read_flags(struct reader *reader, struct jvm_tables *tables)
+{
+	uint64_t base = reader->inspection->base, list, size, name, value;
 
-		jvm_read_name(inspection, word_of(entry, exports[TYPE_NAME]), out->name);
-		out->value = word_of(entry, exports[TYPE_SIZE]);
+	if (!jvm_tables_find(tables, "JVMFlag::flags", &list) || !jvm_tables_find(tables, "JVMFlag", &size) ||
+	    !jvm_tables_find(tables, "JVMFlag::_name", &name) ||
+	    !jvm_tables_find(tables, "JVMFlag::_addr", &value))
+		return;
+	for (uint64_t at = word_at(reader, base + list); tables->count < MOST_ENTRIES; at += size) {
+		struct jvm_entry entry = {"-XX:", word_at(reader, at + value) - base};
+
+		if (!add_name(reader, at + name, &entry))
+			return;
+		tables->entries[tables->count++] = entry;
 	}
 }
 
@@ -110,18 +142,19 @@ struct jvm_tables *jvm_tables_read(const struct inspection *inspection)
 	uint64_t exports[EXPORTS] = {0};
 
 	inspect_symbols(inspection, EXPORTED_SYMBOLS, note_export, exports);
-	for (size_t i = 0; i < EXPORTS; i++) {
+	for (size_t i = 0; i < EXPORTS; i++)
 		if (!exports[i])
 			return NULL;
-		exports[i] = inspect_word(inspection, inspection->base + exports[i]);
-	}
 
 	struct jvm_tables *tables = must_calloc(1, sizeof(*tables) + MOST_ENTRIES * sizeof(struct jvm_entry));
+	auto_free struct reader *reader = must_calloc(1, sizeof(*reader));
 
-	if (exports[FIELD_STRIDE] && exports[TYPE_STRIDE]) {
-		read_fields(inspection, exports, tables);
-		read_types(inspection, exports, tables);
-	}
+	reader->inspection = inspection;
+	for (size_t i = 0; i < EXPORTS; i++)
+		reader->exports[i] = word_at(reader, inspection->base + exports[i]);
+	read_fields(reader, tables);
+	read_types(reader, tables);
+	read_flags(reader, tables);
 	return tables;
 }
 

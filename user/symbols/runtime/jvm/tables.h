@@ -8,8 +8,8 @@
 struct jvm_tables {
 	size_t count;
 	struct jvm_entry {
-		char name[JVM_NAME_SIZE]; /* "Type::field", or "Type" */
-		uint64_t value; /* an offset, the ELF address of a static field, or the size of a type */
+		char name[JVM_NAME_SIZE]; /* "Type::field", "Type" or "-XX:Flag" */
+		uint64_t value; /* an offset, a size, or the ELF address of a static field or a flag */
 	} entries[];
 };
 
@@ -18,9 +18,6 @@ struct jvm_tables *jvm_tables_read(const struct inspection *inspection);
 
 /* Takes the first of the names, set apart by spaces, that the tables have. */
 bool jvm_tables_find(const struct jvm_tables *tables, const char *names, uint64_t *value);
-
-/* Reads a C string, which is cut if it is too long. */
-void jvm_read_name(const struct inspection *inspection, uint64_t address, char name[JVM_NAME_SIZE]);
 
 /* 0 if it is not there. */
 static inline uint32_t jvm_read_int(const struct inspection *inspection, uint64_t address)
