@@ -26,8 +26,8 @@
 #define SHORT_TURN (50 * MILLISECOND / 1000)
 #define MANY_TURNS 2000 /* a second */
 #define PACE_INTERVAL (200 * MILLISECOND)
-#define PACE_INTERVAL_A_THREAD (20 * MILLISECOND)
-#define REST (10 * SECOND)
+#define PACE_INTERVAL_A_THREAD (2 * MILLISECOND)
+#define HECTIC_FOR_LONG 2 /* intervals; the start of a pool of threads is over sooner */
 
 #define RESERVES_BUFFER "java.nio.Bits.reserveMemory"
 #define MAKES_ERROR "java.lang.OutOfMemoryError.<init>"
@@ -37,7 +37,7 @@ struct jvm {
 	bool is_armed; /* or was refused */
 	struct scheduling pace;
 	uint64_t pace_ns, next_pace_ns;
-	uint64_t rests_until_ns;
+	uint64_t hectic_intervals; /* in a row */
 	int *descriptors;
 	size_t count;
 	/* Threads that have found no room for a direct buffer. */
@@ -171,10 +171,10 @@ static void measure_pace(const struct process *process, struct jvm *jvm, uint64_
 	size_t count = proc_list_threads(process->proc_id, tids, THREADS_CAP);
 	struct scheduling pace = proc_read_scheduling(process->proc_id, tids, count);
 	uint64_t turns = subtract_capped(pace.turns, jvm->pace.turns);
+	bool is_hectic = jvm->pace_ns && per_second(turns, now - jvm->pace_ns) > MANY_TURNS &&
+			 subtract_capped(pace.running_ns, jvm->pace.running_ns) < turns * SHORT_TURN;
 
-	if (jvm->pace_ns && per_second(turns, now - jvm->pace_ns) > MANY_TURNS &&
-	    subtract_capped(pace.running_ns, jvm->pace.running_ns) < turns * SHORT_TURN)
-		jvm->rests_until_ns = now + REST + count * PACE_INTERVAL_A_THREAD;
+	jvm->hectic_intervals = is_hectic ? jvm->hectic_intervals + 1 : 0;
 	jvm->pace = pace;
 	jvm->pace_ns = now;
 	jvm->next_pace_ns = now + larger(PACE_INTERVAL, count * PACE_INTERVAL_A_THREAD);
@@ -205,7 +205,7 @@ static void tend(const struct watch *watch, const struct process *process, uint6
 	}
 	if (!is_filling && now >= jvm->next_pace_ns)
 		measure_pace(process, jvm, now);
-	if (!is_filling && now < jvm->rests_until_ns)
+	if (!is_filling && jvm->hectic_intervals >= HECTIC_FOR_LONG)
 		disarm(state, jvm);
 	else if (!jvm->is_armed)
 		arm(watch, process, jvm);
