@@ -119,9 +119,9 @@ limit() {
 }
 
 @test "with -p, in namespaces of its own, and gone before memtrace reads a record" {
-	launcher "${RELEASES##* }" >command
+	launcher "${RELEASES##* }" >java_line
 	there <<-'EOF'
-		unshare -mpf --kill-child --mount-proc $(cat command) com.shop.Orders huge wait 2>log &
+		unshare -mpf --kill-child --mount-proc $(cat java_line) com.shop.Orders huge wait 2>log &
 		outer=$!
 		until_true test -e waiting
 		watch -p "$(pgrep -P $outer)"
@@ -137,9 +137,9 @@ limit() {
 }
 
 @test "no breakpoint is set at light detail, nor at auto while the heap has room" {
-	launcher debian >command
+	launcher debian >java_line
 	there <<-'EOF'
-		$(cat command) com.shop.Orders healthy wait &
+		$(cat java_line) com.shop.Orders healthy wait &
 		java=$!
 		until_true test -e waiting
 		for detail in light auto full; do
@@ -156,7 +156,7 @@ limit() {
 
 @test "a release that is not known has native frames alone" {
 	[ -n "${ALL_VERSIONS:-}" ] || skip "needs ALL_VERSIONS=1"
-	launcher 22 >command
-	there <<<'ends_with 1 "$M" --json -o out.json -- $(cat command) com.shop.Orders native 2>log'
+	launcher 22 >java_line
+	there <<<'ends_with 1 "$M" --json -o out.json -- $(cat java_line) com.shop.Orders native 2>log'
 	expect "$REFUSAL | (.stack | length > 0 and all(.[]; .runtime == null)) and (tostring | contains(\"Java 22\"))"
 }

@@ -51,6 +51,8 @@ struct jvm_addresses {
 	__u64 interpreter;
 	__u64 call_stub_return;
 	__u64 perf_data;
+	__u64 flag_pointer;
+	__u64 flag_table; /* what that points to, once the library has been relocated */
 	__u64 flags[JVM_FLAGS];
 	__u64 collect; /* JVM_GC */
 	__u64 fill_in_stack_trace;

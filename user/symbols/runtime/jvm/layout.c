@@ -27,6 +27,7 @@ static const struct wanted variables[] = {
 	WANT(at.interpreter, "AbstractInterpreter::_code"),
 	WANT(at.call_stub_return, "StubRoutines::_call_stub_return_address"),
 	WANT(at.perf_data, "PerfMemory::_start"),
+	WANT(at.flag_pointer, "JVMFlag::flags"),
 	WANT(at.flags[JVM_MAX_HEAP], "-XX:MaxHeapSize"),
 	WANT(at.flags[JVM_MAX_DIRECT_MEMORY], "-XX:MaxDirectMemorySize"),
 	WANT(at.flags[JVM_MAX_METASPACE], "-XX:MaxMetaspaceSize"),
@@ -192,6 +193,8 @@ enum recognition jvm_inspect(const struct inspection *inspection, struct runtime
 		set_text(build->version, "Java %u", layout.version);
 	if (!find_layout(tables, &layout))
 		return RUNTIME_UNKNOWN_VERSION;
+	layout.at.flag_table =
+		inspect_word(inspection, inspection->base + layout.at.flag_pointer) - inspection->base;
 	inspect_symbols(inspection, EXPORTED_SYMBOLS, note_symbol, &layout);
 	inspect_symbols(inspection, ALL_SYMBOLS, note_symbol, &layout);
 	/* A process that has gone meanwhile must not spoil the build for the next. */

@@ -188,6 +188,12 @@ static void read_heap(const struct inspection *inspection, const struct jvm_layo
 	}
 }
 
+/* While the library is being mapped, other bytes of its file are where its variables will be. */
+static bool is_loaded(const struct inspection *inspection, const struct jvm_layout *layout)
+{
+	return word_at(inspection, layout->at.flag_pointer) == inspection->base + layout->at.flag_table;
+}
+
 void jvm_read(const struct inspection *inspection, const struct runtime_layout *words,
 	      struct runtime_reading *reading)
 {
@@ -198,7 +204,8 @@ void jvm_read(const struct inspection *inspection, const struct runtime_layout *
 	memcpy(&layout, words->words, sizeof(layout));
 	memcpy(&notes, next.notes, sizeof(notes));
 	/* Until it has a thread it is still working out its flags. */
-	if (!next.limits[POOL_HEAP] && !int_at(inspection, layout.at.thread_count))
+	if (!is_loaded(inspection, &layout) ||
+	    (!next.limits[POOL_HEAP] && !int_at(inspection, layout.at.thread_count)))
 		return;
 
 	struct jvm_counters counters =
@@ -209,6 +216,6 @@ void jvm_read(const struct inspection *inspection, const struct runtime_layout *
 	read_heap(inspection, &layout, &counters, &notes, &next);
 	memcpy(next.notes, &notes, sizeof(notes));
 	/* What is read of a process that has gone meanwhile is zeroes. */
-	if (word_at(inspection, layout.at.flags[JVM_MAX_HEAP]))
+	if (is_loaded(inspection, &layout))
 		*reading = next;
 }
