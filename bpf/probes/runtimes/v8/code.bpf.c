@@ -1,6 +1,8 @@
 /* Compiled code: the object that an address lies in, and the tables that lead back to the source. */
 #include "bpf/probes/runtimes/v8/code.h"
 
+#define CODE_BYTES 64
+#define CODE_KIND 15
 #define WIDE_PREFIXES 2
 #define MOST_TABLE_BYTES (16 << 20)
 
@@ -16,13 +18,20 @@ __noinline int v8_take_stream(__u64 stream, __u64 pc)
 
 	const struct v8_layout *layout = LAYOUT(walk);
 	__u64 code = user_word(stream + layout->stream_code), body = stream + layout->stream_body;
-	__u64 size = user_int(code - V8_OBJECT_TAG + layout->code_size);
 
-	if (!is_object(code) || field_of(code, layout->code_start) != body || pc - body >= size)
+	if (!is_object(code) || !read_block(walk, code - V8_OBJECT_TAG, CODE_BYTES) ||
+	    block_word(walk, layout->code_start) != body || pc - body >= block_int(walk, layout->code_size))
 		return false;
-	STATE(walk)->code = code;
-	STATE(walk)->code_start = body;
-	STATE(walk)->code_end = body + size;
+
+	struct v8_walk *state = STATE(walk);
+
+	state->code = code;
+	state->code_start = body;
+	state->code_end = body + block_int(walk, layout->code_size);
+	state->data = block_word(walk, layout->code_data);
+	/* Maglev's kind follows baseline's. */
+	state->is_maglev = layout->code_flags &&
+			   (block_int(walk, layout->code_flags) & CODE_KIND) == layout->baseline_kind + 1;
 	return true;
 }
 

@@ -13,6 +13,7 @@
 #define frame_slot(walk, offset) block_word(walk, (offset)-ENTRY_FRAME_EXIT_FP)
 
 #define SHARED_NUMBER_AFTER_FLAGS 4 /* its place among the functions of its script */
+#define SHARED_BYTES 64
 #define SCRIPT_ID (V8_SCRIPT_LINE_ENDS + V8_WORD)
 #define DEBUG_INFO_SCRIPT 24
 #define INLINING_BYTES 16
@@ -102,6 +103,23 @@ __noinline int v8_begin(void)
 	return true;
 }
 
+__noinline int v8_open_script(__u64 script)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk || !open_object(walk, script, SCRIPT_ID + V8_WORD, LAYOUT(walk)->script_type,
+				  &STATE(walk)->script_map))
+		return false;
+
+	struct v8_walk *state = STATE(walk);
+	__u64 length = user_int(block_word(walk, V8_SCRIPT_SOURCE) - V8_OBJECT_TAG + V8_STRING_LENGTH);
+
+	state->script = script;
+	/* One isolate can follow another at its address, and count from the start again. */
+	state->script_key = mix(mix(state->thread, block_word(walk, SCRIPT_ID)), length);
+	return true;
+}
+
 /* Makes that the function at hand. False if it has no script, as a builtin has none. */
 __noinline int v8_open_function(__u64 shared)
 {
@@ -115,23 +133,18 @@ __noinline int v8_open_function(__u64 shared)
 
 	if (shared && shared == state->function)
 		return true;
-	if (type_of(shared) != layout->shared_type)
+	if (!open_object(walk, shared, SHARED_BYTES, layout->shared_type, &state->shared_map))
 		return false;
 
-	__u64 script = field_of(shared, layout->shared_script), type = type_of(script);
+	__u64 script = block_word(walk, layout->shared_script);
+	__u64 number = block_int(walk, layout->shared_flags + SHARED_NUMBER_AFTER_FLAGS);
 
-	if (type == layout->debug_info_type)
-		type = type_of(script = field_of(script, DEBUG_INFO_SCRIPT));
-	if (type != layout->script_type)
+	if ((!script || script != state->script) && !v8_open_script(script) &&
+	    (type_of(script) != layout->debug_info_type ||
+	     !v8_open_script(field_of(script, DEBUG_INFO_SCRIPT))))
 		return false;
 	state->function = shared;
-	state->script = script;
-	/* One isolate can follow another at its address, and count from the start again. */
-	state->script_key =
-		mix(mix(state->thread, field_of(script, SCRIPT_ID)),
-		    user_int(field_of(script, V8_SCRIPT_SOURCE) - V8_OBJECT_TAG + V8_STRING_LENGTH));
-	state->function_key = mix(~state->script_key, user_int(shared - V8_OBJECT_TAG + layout->shared_flags +
-							       SHARED_NUMBER_AFTER_FLAGS));
+	state->function_key = mix(~state->script_key, number);
 	return true;
 }
 
@@ -265,7 +278,8 @@ __noinline int v8_step(void)
 	walk->frame.position = character ? v8_line_of(character - 1) : 0;
 	if (routine_is_new(state->function_key))
 		v8_send_name(state->function_key, v8_function_name());
-	if (routine_is_new(state->script_key))
+	if (state->script_key != state->named_script && routine_is_new(state->script_key))
 		v8_send_name(state->script_key, v8_if_text(field_of(state->script, V8_SCRIPT_NAME)));
+	state->named_script = state->script_key;
 	return add_frame(walk);
 }

@@ -41,13 +41,16 @@ struct v8_walk {
 	__u64 offset; /* in its code or bytecode */
 	__u64 shared; /* its own function's SharedFunctionInfo */
 	__u64 bytecode, bytecode_offset; /* two of its slots, which mean that only if it is not optimized */
-	__u64 code_start, code_end;
+	__u64 code_start, code_end, is_maglev;
+	__u64 edition; /* a function is optimized many times, and has other bytecode under a debugger */
 	__u64 code, data; /* the Code that it runs, and an optimized one's deoptimization data */
 	__u64 position; /* a SourcePosition: of the innermost function that is still to be added */
 	__u64 own_position; /* if not 0, the better one for the frame's own function */
 	/* The function at hand. */
 	__u64 function, function_key;
 	__u64 script, script_key;
+	__u64 named_script; /* the key of the last frame's */
+	__u64 shared_map, script_map, bytecode_map;
 	__u64 chunks_read; /* of scripts, in this walk */
 	struct v8_text text;
 	/* Of the loop that is running. */
@@ -84,17 +87,35 @@ static __always_inline bool is_object(__u64 word)
 	return word % V8_WORD == V8_OBJECT_TAG;
 }
 
-static __always_inline __u64 type_of(__u64 object)
+static __always_inline __u64 type_by_map(__u64 map)
 {
-	if (!is_object(object))
-		return NO_TYPE;
-
-	__u64 map = field_of(object, 0);
-
 	/* While the collector moves an object, the old copy has the new one's address in place of its map. */
 	if (map && !is_object(map))
 		map = user_word(map);
 	return is_object(map) ? user_short(map - V8_OBJECT_TAG + V8_MAP_TYPE) : NO_TYPE;
+}
+
+static __always_inline __u64 type_of(__u64 object)
+{
+	return is_object(object) ? type_by_map(field_of(object, 0)) : NO_TYPE;
+}
+
+/*
+ * Reads the start of an object into the block, if it has that type. Reads are most of a walk's cost, so the
+ * map that was last found to have the type is kept.
+ */
+static __always_inline bool open_object(struct walk *walk, __u64 object, const __u32 size, __u64 type,
+					__u64 *known_map)
+{
+	if (!is_object(object) || !read_block(walk, object - V8_OBJECT_TAG, size))
+		return false;
+
+	__u64 map = block_word(walk, 0);
+
+	if (!map || (map != *known_map && type_by_map(map) != type))
+		return false;
+	*known_map = map;
+	return true;
 }
 
 /* V8 may run its builtins from a second mapping, next to what it compiles. */

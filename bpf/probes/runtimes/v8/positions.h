@@ -4,22 +4,12 @@
 
 #include "bpf/probes/runtimes/v8/code.h"
 
-#define CODE_KIND 15
 #define LONGEST_CALL_BYTES 32
 
 /* As in V8's tables, `offset` counts from one before the code. */
 static __always_inline __u64 position_in(struct walk *walk, __u64 table, __u64 offset)
 {
 	return v8_open_table(table, offset) && !v8_seek_position() ? STATE(walk)->table.value : 0;
-}
-
-/* Its kind follows baseline's. */
-static __always_inline bool is_maglev(struct walk *walk)
-{
-	const struct v8_layout *layout = LAYOUT(walk);
-
-	return layout->code_flags &&
-	       (field_of(STATE(walk)->code, layout->code_flags) & CODE_KIND) == layout->baseline_kind + 1;
 }
 
 /*
@@ -42,7 +32,7 @@ static __always_inline __u64 optimized_position(struct walk *walk)
 		    (target = v8_jump_back(offset, MOST_JUMP_DISTANCE, table->entry, false)))
 			return position_in(walk, positions, v8_first_store(target) ?: target);
 	}
-	if (table->reached > offset || (!is_maglev(walk) && distance <= LONGEST_CALL_BYTES))
+	if (table->reached > offset || (!state->is_maglev && distance <= LONGEST_CALL_BYTES))
 		return position;
 	target = v8_jump_back(offset, MOST_JUMP_DISTANCE, table->entry, true);
 	return target ? position_in(walk, positions, target) : 0;
@@ -108,14 +98,11 @@ static __always_inline void find_position(struct walk *walk)
 	if (tier == UNKNOWN_TIER)
 		return;
 
-	/* A function gets other bytecode under a debugger, and is optimized many times. */
-	__u64 edition = tier == OPTIMIZED ? element_of(state->data, LAYOUT(walk)->data_id)
-					  : field_of(state->bytecode, V8_ARRAY_LENGTH);
-	__u64 key = mix(mix(state->function_key, edition + tier), state->offset);
+	__u64 key = mix(mix(state->function_key, state->edition + tier), state->offset);
 
 	if (!(state->position = recall(key)) && (state->position = decode_position(walk, tier)))
 		remember(key, state->position);
-	if (tier != OPTIMIZED || state->frame_is_exact || !is_maglev(walk))
+	if (tier != OPTIMIZED || state->frame_is_exact || !state->is_maglev)
 		return;
 	/* The lowest bit, which is no part of a position, says that it has been sought. */
 	if (!(state->own_position = recall(~key)))

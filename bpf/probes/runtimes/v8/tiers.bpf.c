@@ -1,6 +1,7 @@
 /* What runs the frame at hand, and how far it has got. */
 #include "bpf/probes/runtimes/v8/code.h"
 
+#define DATA_BYTES 64
 #define WRAPPED_OBJECT 8
 
 /* Above an exit frame lie the caller's frame pointer, the return address, and the arguments, last first. */
@@ -29,7 +30,8 @@ static __always_inline __u64 interpreters_offset(const struct v8_walk *state, __
 	return callee_allocates(state) ? 0 : state->bytecode_offset >> 32;
 }
 
-/* Checks that the frame's code, or its bytecode if it has none, is its function's. Sets `offset`. */
+/* Checks that the frame's code, or its bytecode if it has none, is its function's. Sets `offset` and
+ * `edition`. */
 __noinline int v8_tier_of_frame(void)
 {
 	struct walk *walk = current_walk();
@@ -42,22 +44,28 @@ __noinline int v8_tier_of_frame(void)
 
 	if (!state->code) {
 		if (!is_precompiled(walk, state->frame_pc) || (__u32)state->bytecode_offset ||
-		    type_of(state->bytecode) != layout->bytecode_type)
+		    !open_object(walk, state->bytecode, V8_ARRAY_DATA, layout->bytecode_type,
+				 &state->bytecode_map))
 			return UNKNOWN_TIER;
 
 		/* It counts from the tagged pointer, and a function's entry is one before its first bytecode.
 		 */
-		__u64 first = layout->bytecode_data - V8_OBJECT_TAG, length = length_of(state->bytecode);
+		__u64 first = layout->bytecode_data - V8_OBJECT_TAG,
+		      length = block_word(walk, V8_ARRAY_LENGTH) >> 32;
 
+		state->edition = length;
 		state->offset = interpreters_offset(state, first, length) - first + 1;
 		return state->offset <= length ? INTERPRETED : UNKNOWN_TIER;
 	}
 	state->offset = state->frame_pc + state->frame_is_exact - state->code_start;
-	state->data = field_of(state->code, layout->code_data);
+	state->edition = state->code_end - state->code_start;
 	if (state->data == state->bytecode)
 		return BASELINE;
+	if (!read_block(walk, state->data - V8_OBJECT_TAG + V8_ARRAY_DATA, DATA_BYTES))
+		return UNKNOWN_TIER;
+	state->edition = block_word(walk, layout->data_id * V8_WORD);
 
-	__u64 shared = element_of(state->data, layout->data_shared);
+	__u64 shared = block_word(walk, layout->data_shared * V8_WORD);
 
 	if (shared != state->shared)
 		shared = field_of(shared, WRAPPED_OBJECT);
