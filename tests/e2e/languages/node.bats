@@ -18,7 +18,7 @@ setup_file() {
 	local builds=(conda-26 conda-20) name tier way
 	# Debian 12's own is 18, which is older than any that memtrace knows.
 	[ "$(/usr/bin/node -p 'parseInt(process.versions.node)')" -ne 20 ] || builds[1]=system
-	[ -z "${ALL_VERSIONS:-}" ] || builds=({conda,npm}-{20,22,24,26})
+	[ -z "${ALL_VERSIONS:-}" ] || builds=({conda,npm}-{20,22,24,26} npm-25)
 	cd "$BATS_FILE_TMPDIR" || return
 	export BUILDS=${builds[*]}
 	cc -shared -fPIC -O1 -g "$SOURCES/addon.c" -o addon.node

@@ -18,6 +18,7 @@ extern int v8_tier_of_frame(void);
 extern int v8_open_table(__u64 array, __u64 sought);
 extern __u64 v8_next_number(void);
 extern int v8_open_safepoints(void);
+extern __u64 v8_noted_position(void);
 extern __u64 v8_resumed_bytecode(void);
 extern __u64 v8_jump_back(__u64 offset, __u64 distance, __u64 limit, int may_be_short);
 extern __u64 v8_first_store(__u64 offset);

@@ -12,6 +12,12 @@ static __always_inline __u64 position_in(struct walk *walk, __u64 table, __u64 o
 	return v8_open_table(table, offset) && !v8_seek_position() ? STATE(walk)->table.value : 0;
 }
 
+/* Only a call has one. */
+static __always_inline bool find_safepoint(struct walk *walk)
+{
+	return !STATE(walk)->frame_is_exact && v8_open_safepoints() && !v8_seek_safepoint();
+}
+
 /*
  * The collector is called from slow paths, which come after all other code and end by jumping back. One that
  * has no entry would be taken for part of whatever precedes it, so it gets that of the place that it serves.
@@ -24,7 +30,7 @@ static __always_inline __u64 optimized_position(struct walk *walk)
 	__u64 position = position_in(walk, positions, offset), distance = offset - table->entry, target;
 
 	if (!position)
-		return 0;
+		return state->is_maglev && find_safepoint(walk) ? v8_noted_position() : 0;
 	/* In V8 11 an allocation has no entry, but the first store into the new object has. */
 	if (LAYOUT(walk)->allocations_lack_positions && !state->frame_is_exact) {
 		distance = distance < MOST_JUMP_DISTANCE ? distance : MOST_JUMP_DISTANCE;
@@ -44,11 +50,7 @@ static __always_inline __u64 optimized_position(struct walk *walk)
  */
 static __always_inline __u64 position_of_call(struct walk *walk)
 {
-	if (!v8_open_safepoints())
-		return 0;
-	v8_seek_safepoint();
-
-	__u64 bytecode = v8_resumed_bytecode();
+	__u64 bytecode = find_safepoint(walk) ? v8_resumed_bytecode() : 0;
 
 	return bytecode ? position_in(walk, field_of(bytecode, LAYOUT(walk)->bytecode_positions),
 				      STATE(walk)->offset)

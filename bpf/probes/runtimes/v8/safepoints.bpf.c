@@ -16,7 +16,11 @@
 /* In deoptimization data, from its list of inlinings on. */
 #define FIRST_WAY_OUT 4
 #define WAY_OUT_WORDS 3
+
+/* In translations. The opcodes that repeat some instructions follow the one that updates feedback. */
 #define LAST_INTERPRETED_FRAME_OPCODE 1
+#define REPEAT_ONE_AFTER_UPDATE 3
+#define BASIS_HEADER 4
 
 __noinline int v8_open_safepoints(void)
 {
@@ -84,14 +88,14 @@ __noinline int v8_open_translation(__u64 start)
 	v8_next_number();
 	v8_next_number();
 	if (user_byte(start) != plain) {
-		if (user_byte(table->basis) != plain &&
-		    user_byte(table->basis + 4) != user_byte(table->next)) {
-			table->basis = 0;
+		__u64 opcode = user_byte(table->next++), update = user_byte(table->basis + BASIS_HEADER);
+
+		if (user_byte(table->basis) == plain || opcode == update) {
+			v8_next_number();
+			v8_next_number();
+		} else if (opcode != update + REPEAT_ONE_AFTER_UPDATE) {
 			return false;
 		}
-		table->next++;
-		v8_next_number();
-		v8_next_number();
 	}
 	return user_byte(table->next++) <= LAST_INTERPRETED_FRAME_OPCODE;
 }
@@ -113,7 +117,7 @@ __noinline __u64 v8_resumed_bytecode(void)
 		      (element_of(state->data, way_out + 1) >> 32);
 
 	if (element_of(state->data, way_out + 2) >> 32 != table->reached ||
-	    !(v8_open_translation(start) || (table->basis && v8_open_translation(table->basis))))
+	    !(v8_open_translation(start) || v8_open_translation(table->basis)))
 		return 0;
 
 	/* This and two indexes, each with its sign below it. */
@@ -127,4 +131,40 @@ __noinline __u64 v8_resumed_bytecode(void)
 	__u64 bytecode = element_of(element_of(state->data, layout->data_literals - 1), v8_next_number() / 2);
 
 	return type_of(bytecode) == layout->bytecode_type ? bytecode : 0;
+}
+
+/*
+ * Node 24's Maglev has a table of positions only in late releases. But each way out is noted in the code's
+ * relocations, which are written backwards, so that these come first and the last of them at the very start.
+ */
+#define STREAM_RELOCATIONS 16
+#define NOTE_BYTES 21
+#define NOTE_INLINING 9
+#define NOTE_CHARACTER 15
+
+static __always_inline __u64 backward_int(__u64 address)
+{
+	return __builtin_bswap32(user_int(address));
+}
+
+/* Of the safepoint that was found, or 0. */
+__noinline __u64 v8_noted_position(void)
+{
+	struct walk *walk = current_walk();
+
+	if (!walk || !STATE(walk)->table.value)
+		return 0;
+
+	struct v8_walk *state = STATE(walk);
+	__u64 count = (length_of(state->data) - LAYOUT(walk)->data_inlinings - FIRST_WAY_OUT) / WAY_OUT_WORDS;
+	__u64 notes = user_word(state->code_start - LAYOUT(walk)->stream_body + STREAM_RELOCATIONS) -
+		      V8_OBJECT_TAG + V8_ARRAY_DATA;
+	__u64 note = notes + (count - state->table.value) * NOTE_BYTES;
+
+	/* Each begins with its index. */
+	if (count < 2 || backward_int(notes) != count - 1 || backward_int(notes + NOTE_BYTES) != count - 2 ||
+	    backward_int(note) != state->table.value - 1)
+		return 0;
+	return (__u64)(__u16)(backward_int(note + NOTE_INLINING) + 1) << 31 |
+	       (backward_int(note + NOTE_CHARACTER) + 1 & 0x3fffffff) << 1;
 }
