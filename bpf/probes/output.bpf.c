@@ -159,16 +159,21 @@ __noinline int keep_vector(__u64 vectors, __u64 index, __u32 fd)
 	       keep_output(wide[0], wide[1], fd);
 }
 
-/* Once Go's runtime has written either by itself, the process is sure to end. */
+#define IS_TEXT(start, size, text) ((size) == sizeof(text) - 1 && (start) == LETTERS(text))
+
+/* Once Go's runtime has written one of these by itself, the process is sure to end. The last two are for C.
+ */
 __noinline int announces_gos_end(__u64 address, __u64 size)
 {
 	__u64 start = 0;
 
 	if (size == sizeof("panic: ") - 1)
 		bpf_probe_read_user(&start, sizeof("panic: ") - 1, (void *)address);
-	else if (size == sizeof("fatal error: ") - 1)
+	else if (size < 32)
 		bpf_probe_read_user(&start, sizeof(start), (void *)address);
-	if (start != LETTERS("panic: ") && start != LETTERS("fatal error: "))
+	if (!IS_TEXT(start, size, "panic: ") && !IS_TEXT(start, size, "fatal error: ") &&
+	    !IS_TEXT(start, size, "SIGSEGV: segmentation violation") &&
+	    !IS_TEXT(start, size, "SIGBUS: bus error"))
 		return false;
 
 	struct process *process = find_process(current_host_pid());

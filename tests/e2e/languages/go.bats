@@ -101,7 +101,8 @@ each() {
 
 @test "C's frames lead to the goroutine that called, and get none of Go's names" {
 	each crash_in_c 2 "death | .cause == \"null_pointer\" and $(leads_to main.crashInC)
-		and (.stack[0] | .function == null and .line == null or .function == \"scribble\" and $(at scribble))" cgo
+		and (.stack[0] | (.function | IN(null, \"scribble\")) and (.line == null or $(at scribble)))" cgo
+	each crash_in_c 2 "death | $(leads_to scribble)" 'cgo(_pie)?$'
 	each leak_in_c 1 "failure(\"rlimit_as\").sites[0] | $(leads_to main.leakInC)" cgo
 	each leak_in_c 1 "failure(\"rlimit_as\").sites[0] | $(leads_to take_block)" 'cgo(_pie)?$'
 }
