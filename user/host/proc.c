@@ -178,24 +178,6 @@ size_t proc_list_threads(uint32_t id, uint32_t *tids, size_t most)
 	return count;
 }
 
-struct scheduling proc_read_scheduling(uint32_t id, const uint32_t *tids, size_t count)
-{
-	struct scheduling sum = {0};
-
-	for (size_t i = 0; i < count; i++) {
-		struct proc_path path = proc_path(id, "task/");
-		char text[96], *rest;
-
-		add_text(path.text, "%u/schedstat", tids[i]);
-		if (read_small_file(path.text, text, sizeof(text)) <= 0)
-			continue;
-		sum.running_ns += strtoull(text, &rest, 10);
-		rest = strrchr(rest, ' ');
-		sum.turns += rest ? strtoull(rest, NULL, 10) : 0;
-	}
-	return sum;
-}
-
 int proc_read_thread(uint32_t id, struct thread_activity *activity)
 {
 	struct proc_path path = proc_path(id, "task/");

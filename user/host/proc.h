@@ -34,14 +34,6 @@ int proc_read_faults(uint32_t id, struct fault_counts *counts);
 /* Oldest first. Returns how many, which is 0 if it has gone. */
 size_t proc_list_threads(uint32_t id, uint32_t *tids, size_t most);
 
-struct scheduling {
-	uint64_t running_ns;
-	uint64_t turns; /* on a CPU */
-};
-
-/* The sum over those threads. All 0 on a kernel that does not count. */
-struct scheduling proc_read_scheduling(uint32_t id, const uint32_t *tids, size_t count);
-
 struct thread_activity {
 	bool waits_for_disk;
 	uint64_t major_faults;

@@ -6,12 +6,14 @@
  * which is time enough to set a breakpoint for that one thread's next exception.
  */
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "user/base/clock.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/proc.h"
 #include "user/model/kernel/jvm.h"
+#include "user/model/runtime/risk.h"
 #include "user/symbols/runtime/routine_names.h"
 
 #define DESCRIPTORS_CAP 8192
@@ -21,23 +23,13 @@
 #define MOST_ATTEMPTS 4
 #define INNERMOST_FRAMES 8
 
-/* The kernel sets a thread's breakpoints anew at each of its turns on a CPU, which takes a microsecond or
- * two. */
-#define SHORT_TURN (50 * MILLISECOND / 1000)
-#define MANY_TURNS 2000 /* a second */
-#define PACE_INTERVAL (200 * MILLISECOND)
-#define PACE_INTERVAL_A_THREAD (2 * MILLISECOND)
-#define HECTIC_FOR_LONG 2 /* intervals; the start of a pool of threads is over sooner */
-
 #define RESERVES_BUFFER "java.nio.Bits.reserveMemory"
 #define MAKES_ERROR "java.lang.OutOfMemoryError.<init>"
 
 struct jvm {
 	uint32_t host_pid;
 	bool is_armed; /* or was refused */
-	struct scheduling pace;
-	uint64_t pace_ns, next_pace_ns;
-	uint64_t hectic_intervals; /* in a row */
+	struct risk risk;
 	int *descriptors;
 	size_t count;
 	/* Threads that have found no room for a direct buffer. */
@@ -165,21 +157,6 @@ static void arm(const struct watch *watch, const struct process *process, struct
 		remove_inherited(watch->state, jvm);
 }
 
-static void measure_pace(const struct process *process, struct jvm *jvm, uint64_t now)
-{
-	uint32_t tids[THREADS_CAP];
-	size_t count = proc_list_threads(process->proc_id, tids, THREADS_CAP);
-	struct scheduling pace = proc_read_scheduling(process->proc_id, tids, count);
-	uint64_t turns = subtract_capped(pace.turns, jvm->pace.turns);
-	bool is_hectic = jvm->pace_ns && per_second(turns, now - jvm->pace_ns) > MANY_TURNS &&
-			 subtract_capped(pace.running_ns, jvm->pace.running_ns) < turns * SHORT_TURN;
-
-	jvm->hectic_intervals = is_hectic ? jvm->hectic_intervals + 1 : 0;
-	jvm->pace = pace;
-	jvm->pace_ns = now;
-	jvm->next_pace_ns = now + larger(PACE_INTERVAL, count * PACE_INTERVAL_A_THREAD);
-}
-
 /* /proc must have memtrace's own ids, as the kernel is given those. */
 static bool is_wanted(const struct watch *watch, const struct process *process)
 {
@@ -190,22 +167,31 @@ static bool is_wanted(const struct watch *watch, const struct process *process)
 	       (detail == DETAIL_FULL || heap_is_half_full(&process->runtime->reading));
 }
 
-/* A JVM that does little but switch threads would feel the breakpoints. It has them only if its heap fills.
- */
+/* 0 if it has gone. */
+static uint64_t cpu_time_of(const struct process *process)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid((pid_t)process->identity.pid, &clock) || clock_gettime(clock, &time))
+		return 0;
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 static void tend(const struct watch *watch, const struct process *process, uint64_t now)
 {
 	struct throws *state = watch->state;
 	struct jvm *jvm = find_jvm(state, process);
-	bool is_filling = heap_is_half_full(&process->runtime->reading);
 
 	if (!jvm) {
 		jvm = must_calloc(1, sizeof(*jvm));
 		jvm->host_pid = process->host_pid;
 		HASH_ADD(hh, state->jvms, host_pid, sizeof(uint32_t), jvm);
 	}
-	if (!is_filling && now >= jvm->next_pace_ns)
-		measure_pace(process, jvm, now);
-	if (!is_filling && jvm->hectic_intervals >= HECTIC_FOR_LONG)
+	if (risk_wants_cpu_time(&jvm->risk, now))
+		risk_note_cpu_time(&jvm->risk, cpu_time_of(process), now);
+	risk_note_reading(&jvm->risk, &process->runtime->reading, now);
+	if (!risk_is_worth_watching(&jvm->risk, now))
 		disarm(state, jvm);
 	else if (!jvm->is_armed)
 		arm(watch, process, jvm);

@@ -28,6 +28,7 @@ struct runtime_build {
 struct runtime_reading {
 	uint64_t limits[POOLS];
 	uint64_t errors[POOLS]; /* how often it has thrown one for that limit */
+	uint64_t used[POOLS]; /* a rough figure, with garbage in it */
 	uint64_t heap_kept; /* what collection could not free */
 	uint64_t heap_room; /* what that may grow to */
 	uint64_t notes[32]; /* the language's own, kept from one reading to the next */

@@ -214,6 +214,8 @@ void jvm_read(const struct inspection *inspection, const struct runtime_layout *
 	read_limits(inspection, &layout, next.limits);
 	read_errors(inspection, &layout, &counters, &notes, &next);
 	read_heap(inspection, &layout, &counters, &notes, &next);
+	next.used[POOL_HEAP] = larger(counters.old_used, next.heap_kept);
+	next.used[POOL_METASPACE] = counters.metaspace_committed;
 	memcpy(next.notes, &notes, sizeof(notes));
 	/* What is read of a process that has gone meanwhile is zeroes. */
 	if (is_loaded(inspection, &layout))
