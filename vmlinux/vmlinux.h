@@ -7,17 +7,19 @@
 
 #include "vmlinux/base.h"
 
-#ifdef __TARGET_ARCH_arm64
 /* These two are ABI, and the verifier knows them by their offsets. */
 struct user_pt_regs {
+#ifdef __TARGET_ARCH_arm64
 	__u64 regs[31], sp, pc, pstate;
+#else
+	__u64 regs[21];
+#endif
 };
 
 struct bpf_perf_event_data {
 	struct user_pt_regs regs;
 	__u64 sample_period, addr;
 };
-#endif
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -136,6 +136,8 @@ extern int on_quit(void);
 /* runtimes/go.bpf.c */
 extern __u64 goroutine_callers(__u64 regs);
 extern int send_goroutine(__u64 regs, __u64 ticket);
+/* runtimes/jvm/throws.bpf.c */
+extern int on_jvm_breakpoint(void);
 /* runtimes/uses.bpf.c */
 extern int notice_runtime(__u64 vma);
 extern int inherit_runtime(__u32 child_host_pid);

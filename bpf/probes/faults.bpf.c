@@ -48,6 +48,9 @@ __noinline int send_touch(__u64 address, __u64 bytes)
 	fill_origin(&record->origin, regs, site, ticket);
 	record->address = address;
 	record->bytes = bytes;
+	record->runs_go = process && process->runs_go;
+	record->resident = total_resident_bytes((void *)current_mm());
+	record->own = own_bytes((void *)current_mm());
 	ring_send_batched(record, sizeof(*record));
 	return 0;
 }

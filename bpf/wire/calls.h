@@ -6,6 +6,7 @@
 WIRE_RECORD_WITH_ORIGIN(call);
 WIRE_RECORD_WITH_ORIGIN(failure);
 WIRE_RECORD_WITH_ORIGIN(touch);
+WIRE_RECORD_WITH_ORIGIN(write);
 WIRE_RECORD_WITH_ORIGIN(signal);
 
 /* A signal handler returned. */

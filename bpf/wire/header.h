@@ -30,6 +30,7 @@ enum wire_kind {
 	WIRE_THROW,
 	WIRE_OUTCRY,
 	WIRE_OUTPUT,
+	WIRE_WRITE,
 	WIRE_KINDS,
 };
 

@@ -26,6 +26,7 @@ union {
 	struct wire_throw throw;
 	struct wire_outcry outcry;
 	struct wire_output output;
+	struct wire_write write;
 	struct storm_tally storm;
 	struct probe_counters counters;
 	enum wire_kind kind;

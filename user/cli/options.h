@@ -21,6 +21,7 @@ struct options {
 	bool append;
 	bool folded;
 	bool events;
+	bool no_watchpoints;
 	bool verbose;
 	const char *detail_word; /* as typed */
 	enum detail detail;

@@ -208,6 +208,7 @@ static int open_and_trace(struct run *run)
 		.pid_count = run->pid_count,
 		.command = options->command ? base_name(options->command[0]) : NULL,
 		.events = options->events,
+		.no_watchpoints = options->no_watchpoints,
 		.until_stopped = !options->command && !options->duration_ns && !run->outputs.each->to_journal,
 		.interval_ns = options->interval_ns,
 		.state = options->state,

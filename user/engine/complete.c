@@ -1,28 +1,112 @@
 #include "user/engine/complete.h"
 
+#include "user/diagnose/holders/keepers.h"
 #include "user/diagnose/holders/pictures.h"
+#include "user/diagnose/limit/standing.h"
 #include "user/host/proc.h"
 #include "user/model/space/history.h"
 #include "user/symbols/symbols.h"
 #include "user/words/words.h"
 
-void find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
-		struct sites *sites)
+/* Most programs take this much as they start. */
+#define LEAST_KEPT_GROWTH (4 * MIB)
+
+/* With less than a tenth resident, what fills an address space is not in use. */
+#define LEAST_RESIDENT_SHARE 10
+
+static void name_sites(struct process *process, const struct sites *sites)
 {
-	struct charges charges = sites_charge(resource_regions(process, resource), resource, window_end);
-
-	for (size_t i = 0; i < charges.count; i++)
-		origin_unwind(charges.charge[i].origin);
-	sites_tally(&charges, used, sites);
-	free(charges.charge);
-
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
 	auto_free struct stack **stacks = must_calloc(sites->count, sizeof(*stacks));
 
 	for (size_t i = 0; i < sites->count; i++)
 		stacks[i] = sites->site[i].stack;
 	symbols_name(process, stacks, sites->count);
+}
+
+/* Frees the charges. */
+static void tally_and_name(struct process *process, struct charges charges, uint64_t used,
+			   struct sites *sites)
+{
+	for (size_t i = 0; i < charges.count; i++)
+		origin_unwind(charges.charge[i].origin);
+	sites_tally(&charges, used, sites);
+	free(charges.charge);
+	name_sites(process, sites);
+}
+
+void find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
+		struct sites *sites)
+{
+	tally_and_name(process, sites_charge(resource_regions(process, resource), resource, window_end), used,
+		       sites);
 	sites_finish(sites);
+}
+
+unsigned find_keepers(struct process *process, const struct residence *end, struct keepers *keepers)
+{
+	const struct heap *heap = process->heap;
+	cleanup(holdings_release) struct holdings now = holdings_of(process->space, process->start_ns);
+	bool has_tidied_up = now.touched < heap->at_peak.touched / 10 * 9 && end->own >= heap->at_peak.own;
+	const struct holdings *holdings = has_tidied_up ? &heap->at_peak : &now;
+	struct sites blocks, writers;
+
+	tally_and_name(process, keepers_charge_mappings(holdings), 0, &blocks);
+	for (size_t i = 0; i < heap->word_count; i++)
+		origin_unwind(heap->words[i].maker);
+	tally_and_name(process,
+		       keepers_charge_words(heap, holdings,
+					    subtract_capped(end->own, process->growth.first.own), &blocks,
+					    keepers),
+		       0, &writers);
+	name_sites(process, &heap->profile);
+	return keepers_finish(heap, &blocks, &writers, keepers);
+}
+
+static void add_census(const struct heap *heap, struct finding *finding)
+{
+	finding->census = heap->census;
+	finding->census.age_ns =
+		heap->census.total_bytes ? subtract_capped(finding->time_ns, heap->census.time_ns) : 0;
+}
+
+void add_growth(struct process *process, const struct cgroup_watch *cgroups, struct finding *finding)
+{
+	bool is_summary = finding->kind == KIND_SUMMARY;
+	bool has_ended = is_summary ? finding->summary.ending.exited || finding->summary.ending.signal
+				    : kind_table[finding->kind].is_death;
+	struct residence end = growth_end(&process->growth, finding->time_ns, has_ended);
+	struct limit_reading nearest = {.limit = UINT64_MAX};
+
+	sites_release(&finding->keepers.sites);
+	if (!process->heap)
+		return;
+	if (is_summary && !has_ended)
+		nearest = least_room(&process->heap->levels, cgroups, proc_available_memory());
+	finding->growth = growth_until(&process->growth, &end, nearest.cause,
+				       subtract_capped(nearest.limit, nearest.used));
+	if (is_summary && (!finding->growth.end || finding->growth.levelled))
+		return;
+	add_census(process->heap, finding);
+	if (!process->space->tracked)
+		finding->gaps |= process->space->overflowed ? GAP_TOO_MANY_REGIONS : GAP_LIGHT_DETAIL;
+	else if (finding->growth.end && end.own >= process->growth.first.own + LEAST_KEPT_GROWTH)
+		finding->gaps |= find_keepers(process, &end, &finding->keepers);
+}
+
+/* As against address space that is only reserved, or a bad access. */
+static bool is_about_memory_in_use(const struct finding *finding)
+{
+	const struct finding *subject = finding->caused_by ?: finding;
+	enum resource resource = resource_of(subject);
+
+	if (subject->cause == CAUSE_RUNTIME_HEAP || subject->cause == CAUSE_HEAP ||
+	    subject->cause == CAUSE_DIRECT_MEMORY)
+		return true;
+	return resource == RESOURCE_RESIDENT ||
+	       ((resource == RESOURCE_ADDRESSES || resource == RESOURCE_DATA) &&
+		finding->severity > SEVERITY_NOTICE && subject->limit.requested / 4 <= subject->limit.used &&
+		subject->limit.usage.resident >= subject->limit.used / LEAST_RESIDENT_SHARE);
 }
 
 static void name_evidence(struct process *process, struct finding *finding)
@@ -82,6 +166,8 @@ void complete_finding(struct process *process, struct finding *finding)
 	add_holders(process, finding);
 	if (finding->caused_by)
 		recall_holders(finding);
+	if (is_about_memory_in_use(finding))
+		add_growth(process, NULL, finding);
 	finding->has_perf_map = process->perf_map >= 0;
 	finding->unknown_runtime =
 		process->runtime && process->runtime->build.recognition == RUNTIME_UNKNOWN_VERSION

@@ -15,3 +15,9 @@ void find_sites(struct process *process, enum resource resource, uint64_t window
 
 /* Once it is complete. `cgroups` is the table of them. */
 void add_pictures(struct process *process, struct cgroup_watch *cgroups, struct finding *finding);
+
+/* Who keeps what a process that has grown has at `end`. Returns the gaps in that. */
+unsigned find_keepers(struct process *process, const struct residence *end, struct keepers *keepers);
+
+/* Its growth, keepers and census. `cgroups` matter only for the summary of a process that still runs. */
+void add_growth(struct process *process, const struct cgroup_watch *cgroups, struct finding *finding);

@@ -2,6 +2,7 @@
 
 #include "user/base/clock.h"
 #include "user/engine/complete.h"
+#include "user/words/words.h"
 
 #define STILL_ON_SCREEN (10 * SECOND)
 #define SHORTEST_SILENCE (SECOND / 2)
@@ -241,7 +242,9 @@ void publish_summary(struct publisher *publisher, struct process *process, struc
 		if (!summary->wall_ns) {
 			summary->workload = workload_named(&publisher->containers, process->cgroup, false);
 			find_sites(process, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary->sites);
+			add_growth(process, publisher->tracker->cgroups, summary);
 			finding_settle(summary);
+			describe(summary);
 		}
 		output->finding(output, summary, &(struct delivery){.foretold = process->death_told});
 	}

@@ -11,6 +11,7 @@ struct trace_settings {
 	const char *command; /* its name, if pids[0] is a child that waits to exec it */
 	bool events;
 	bool until_stopped;
+	bool no_watchpoints;
 	uint64_t interval_ns; /* of the vitals */
 	const char *state;
 	const struct outputs *outputs;

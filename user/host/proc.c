@@ -140,10 +140,10 @@ bool proc_parse_stat(const char *text, struct proc_stat *fields)
 	/* The name can hold anything, parentheses too. */
 	const char *cursor = strrchr(text, ')');
 
-	/* Fields 3, 10, 12 and 15 of proc(5). */
-	return cursor &&
-	       sscanf(cursor, ") %c %*s %*s %*s %*s %*s %*s %lu %*s %lu %*s %*s %lu", &fields->state,
-		      &fields->minor_faults, &fields->major_faults, &fields->kernel_ticks) == 4;
+	/* Fields 3, 10, 12, 14 and 15 of proc(5). */
+	return cursor && sscanf(cursor, ") %c %*s %*s %*s %*s %*s %*s %lu %*s %lu %*s %lu %lu",
+				&fields->state, &fields->minor_faults, &fields->major_faults,
+				&fields->user_ticks, &fields->kernel_ticks) == 5;
 }
 
 static int read_stat(uint32_t id, struct proc_path path, struct proc_stat *fields)
@@ -226,6 +226,25 @@ uint64_t proc_peak_resident(uint32_t id)
 	if (threads)
 		(void)closedir(threads);
 	return peak;
+}
+
+bool proc_read_residence(uint32_t id, uint64_t *resident, uint64_t *own)
+{
+	char text[8192];
+
+	(void)read_small_file(proc_path(id, "status").text, text, sizeof(text));
+	*resident = keyed_number(text, "\nVmRSS:") * KIB;
+	*own = (keyed_number(text, "\nRssAnon:") + keyed_number(text, "\nRssShmem:")) * KIB;
+	return *resident;
+}
+
+uint64_t proc_cpu_ns(uint32_t id)
+{
+	struct proc_stat fields;
+
+	if (read_stat(id, proc_path(id, "stat"), &fields))
+		return 0;
+	return (fields.user_ticks + fields.kernel_ticks) * (SECOND / sysconf(_SC_CLK_TCK));
 }
 
 uint32_t proc_thread_group(uint32_t pid)

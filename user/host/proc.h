@@ -23,6 +23,7 @@ struct proc_stat {
 	char state;
 	uint64_t minor_faults;
 	uint64_t major_faults;
+	uint64_t user_ticks;
 	uint64_t kernel_ticks;
 };
 
@@ -44,6 +45,12 @@ int proc_read_thread(uint32_t id, struct thread_activity *activity);
 
 int proc_read_machine_faults(struct fault_counts *counts);
 uint64_t proc_peak_resident(uint32_t id);
+
+/* False if it has gone. `own` is its anonymous and shared memory. */
+bool proc_read_residence(uint32_t id, uint64_t *resident, uint64_t *own);
+
+/* 0 if it is unknown. */
+uint64_t proc_cpu_ns(uint32_t id);
 
 /* The process that a thread belongs to, or `pid` itself if /proc cannot say. */
 uint32_t proc_thread_group(uint32_t pid);

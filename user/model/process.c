@@ -61,6 +61,9 @@ void process_set_exe(struct process *process, const char *untrusted)
 void process_set_space(struct process *process, struct space *space)
 {
 	folds_free(&process->folds);
+	growth_release(&process->growth);
+	heap_free(process->heap);
+	process->heap = NULL;
 	routines_release(&process->routines);
 	if (process->runtime)
 		stack_unref(process->runtime->thrown.stack);

@@ -3,6 +3,8 @@
 
 #include "user/model/finding/fold.h"
 #include "user/model/gpu/ranges.h"
+#include "user/model/heap/growth.h"
+#include "user/model/heap/heap.h"
 #include "user/model/runtime/build.h"
 #include "user/model/runtime/last_words.h"
 #include "user/model/space/fault.h"
@@ -69,6 +71,8 @@ struct process {
 	uint64_t warned_ns;
 	uint64_t warned_cgroup;
 	struct gpu_use gpu;
+	struct growth_record growth;
+	struct heap *heap; /* NULL until it has grown */
 	struct runtime_use *runtime; /* or NULL */
 	struct routines routines;
 	struct last_words *last_words; /* or NULL */

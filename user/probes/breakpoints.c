@@ -19,12 +19,12 @@ static int open_event(const struct breakpoint *breakpoint, bool only_for_threads
 	struct perf_event_attr event = {
 		.type = PERF_TYPE_BREAKPOINT,
 		.size = sizeof(event),
-		.bp_type = HW_BREAKPOINT_X,
+		.bp_type = breakpoint->writes ? HW_BREAKPOINT_W : HW_BREAKPOINT_X,
 		.bp_addr = breakpoint->address,
 		.bp_len = sizeof(long),
 		.sample_period = 1,
 		.disabled = true,
-		.exclude_kernel = true,
+		.exclude_kernel = !breakpoint->writes,
 		.exclude_hv = true,
 		.inherit = breakpoint->is_inherited,
 		.inherit_thread = only_for_threads,
@@ -41,7 +41,14 @@ int breakpoint_set(const struct breakpoint *breakpoint, int program)
 	/* Before 5.13. */
 	if (fd < 0 && errno == EINVAL)
 		fd = open_event(breakpoint, false);
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||
+	    ioctl(fd, breakpoint->writes ? PERF_EVENT_IOC_REFRESH : PERF_EVENT_IOC_ENABLE,
+		  breakpoint->writes))
 		return -errno;
 	return take_descriptor(&fd);
+}
+
+void watchpoint_allow(int descriptor, unsigned writes)
+{
+	(void)ioctl(descriptor, PERF_EVENT_IOC_REFRESH, writes);
 }

@@ -53,8 +53,8 @@ static const struct hook {
 #if !ON_ARM64
 	{"on_page_fault", "page_fault_kernel", FOR_FULL_DETAIL, "who fills memory through a system call",
 	 "memory that read() fills is unattributed"},
-	{"on_breakpoint", "breakpoint", FOR_BREAKPOINTS, "where a JVM throws an OutOfMemoryError",
-	 "an OutOfMemoryError has no stack"},
+	{"on_breakpoint", "breakpoint", FOR_BREAKPOINTS, "who keeps the heap, and where a JVM runs out of it",
+	 "only keepers of whole mappings are named, and a caught OutOfMemoryError has no stack"},
 #endif
 	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
@@ -133,9 +133,9 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
 {
 	return hook->need == FOR_FULL_DETAIL || hook->need == FOR_BREAKPOINTS ? may_use_full
-	       : hook->need == WITH_FEXIT    ? has_fexit
-	       : hook->need == WITHOUT_FEXIT ? !has_fexit
-					     : true;
+	       : hook->need == WITH_FEXIT				      ? has_fexit
+	       : hook->need == WITHOUT_FEXIT				      ? !has_fexit
+									      : true;
 }
 
 void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct btf *kernel, bool may_use_full,
@@ -298,7 +298,8 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 	return missing;
 }
 
-int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object, const struct breakpoint *breakpoint)
+int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object,
+			 const struct breakpoint *breakpoint)
 {
 	for (size_t i = 0; i < HOOK_COUNT && !hooks->detached; i++)
 		if (table[i].need == FOR_BREAKPOINTS && hooks->state[i].attached)

@@ -61,7 +61,8 @@ void probes_forget_runtime(struct probes *probes, const struct runtime_build *bu
 void probes_set_runtime(struct probes *probes, uint32_t host_pid, uint32_t image_id,
 			const struct runtime_use *use);
 
-/* A thread that reaches it sends an EVENT_THROW. Returns a descriptor to close, or a negative errno. */
+/* A thread that reaches it sends an EVENT_THROW or an EVENT_WRITE. Returns a descriptor to close, or a
+ * negative errno. */
 int probes_set_breakpoint(struct probes *probes, const struct breakpoint *breakpoint);
 
 /* NULL until a 32-bit process has been seen. */

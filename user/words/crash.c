@@ -158,7 +158,7 @@ static void describe_crash(struct finding *finding, struct words *words)
 			add_text(words->summary, "%s failed: ", call_name(cause->limit.request.call));
 		describe_limit_cause(cause, words);
 		read_link(finding, words);
-		describe_limit_advice(cause, &finding->sites, words);
+		describe_limit_advice(cause, finding);
 	} else if (cause->kind == KIND_RUNTIME_LIMIT) {
 		describe_runtime_limit(cause, words);
 	} else {
@@ -201,7 +201,7 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
 		add_limit_rows(sheet, finding->caused_by, finding, false);
 	else if (finding->caused_by && finding->caused_by->kind == KIND_RUNTIME_LIMIT)
-		add_runtime_limit_rows(sheet, finding->caused_by);
+		add_runtime_limit_rows(sheet, finding->caused_by, finding);
 	else if (finding->caused_by)
 		sheet_row(sheet, "GPU", "%s earlier: %s",
 			  crash->has_cause ? DURATION(crash->since_failure_ns) : "a little",

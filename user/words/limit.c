@@ -152,8 +152,8 @@ static void read_limit(const struct finding *limit, const struct site *holder, s
 	if (holder && holder->grew_heap && limit->cause != CAUSE_MAP_COUNT &&
 	    evidence->requested <= evidence->used)
 		add_text(words->reading,
-			 "malloc reuses blocks without a system call, so the code that grew the heap "
-			 "need not be the code that keeps the memory. ");
+			 "A heap reuses blocks without a system call, so the code that grew it "
+			 "may be innocent. ");
 }
 
 /* What to do about the limit, for the causes where something can be done about the code instead. */
@@ -207,12 +207,19 @@ static const char *fixed_advice(const struct finding *limit)
 	return "Correct the call, and compare its result with MAP_FAILED before using it.";
 }
 
-void describe_limit_advice(const struct finding *limit, const struct sites *sites, struct words *words)
+void describe_limit_advice(const struct finding *limit, struct finding *told)
 {
+	struct words *words = &told->words;
 	const struct limit_evidence *evidence = &limit->limit;
-	const struct site *holder = dominant_site(sites);
+	const struct site *holder = dominant_site(&told->sites);
 	const char *otherwise = way_around(limit);
+	const struct site *keeper = main_keeper(told);
 
+	/* Where the holder is a block's own, it says the same, and exactly. */
+	if (otherwise && (!keeper || keeper->basis != BASIS_MAPPING) && advise_on_keeper(told, otherwise)) {
+		read_limit(limit, NULL, words);
+		return;
+	}
 	read_limit(limit, holder, words);
 	/* When one request dwarfs what is held, the holders are not the problem. */
 	if (evidence->requested > evidence->used && limit->cause != CAUSE_MAP_COUNT)
@@ -275,7 +282,7 @@ static void describe_limit(struct finding *finding, struct words *words)
 							    : call_name(finding->limit.request.call));
 		describe_limit_cause(finding, words);
 	}
-	describe_limit_advice(finding, &finding->sites, words);
+	describe_limit_advice(finding, finding);
 }
 
 static void add_usage(struct sheet *sheet, const struct finding *finding)
@@ -335,6 +342,15 @@ static void add_failure(struct sheet *sheet, const struct finding *failure, cons
 	sheet_deed(sheet, "Unmapped", &failure->deeds[DEED_FREED]);
 }
 
+/* Who grew a heap says nothing once it is known who keeps it. */
+static void add_holder_rows(struct sheet *sheet, const struct finding *told)
+{
+	const struct sites *keepers = &told->keepers.sites;
+
+	if ((keepers->count && keepers->site->basis == BASIS_MAPPING) || !add_heap_rows(sheet, told))
+		sheet_sites(sheet, &told->sites);
+}
+
 void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
 		    bool foretold)
 {
@@ -342,7 +358,7 @@ void add_limit_rows(struct sheet *sheet, const struct finding *limit, const stru
 	/* When one request dwarfs what is held, the holders are beside the point. */
 	if (!foretold && (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY ||
 			  limit->limit.requested / 4 <= limit->limit.used))
-		sheet_sites(sheet, death ? &death->sites : &limit->sites);
+		add_holder_rows(sheet, death ?: limit);
 	if (limit->kind == KIND_MAP_FAILED)
 		add_failure(sheet, limit, death);
 	else if (!limit->sites.count && limit->stack)

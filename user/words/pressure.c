@@ -11,19 +11,24 @@
 
 #define SHOWN_TASKS 3
 
+/* Whoever touched the memory first is never named here: most of what a program touches, it soon frees. */
 static void advise_using_less(struct finding *finding, const char *otherwise)
 {
-	const struct site *toucher = dominant_site(&finding->sites);
-
-	if (site_can_be_changed(toucher))
-		set_text(finding->words.advice, "Make %s use less memory, or %s.", SITE_NAME(toucher),
-			 otherwise);
-	else
-		set_text(finding->words.advice, "Use less memory, or %s.", otherwise);
+	set_text(finding->words.advice, "Use less memory, or %s.", otherwise);
+	if (!advise_on_keeper(finding, otherwise) && finding->sites.count && finding->sites.site->stack &&
+	    !finding->census.total_bytes)
+		add_text(finding->words.reading, "The code that first touched the memory may be innocent, as "
+						 "another may have got it after it was freed. ");
 }
 
-/* For a cgroup of which the process held less than half. */
-static void blame_the_rest(const struct cgroup_usage *usage, uint64_t whole, uint64_t own_anon,
+static void add_memory_rows(struct sheet *sheet, const struct finding *finding)
+{
+	if (!add_heap_rows(sheet, finding))
+		sheet_sites(sheet, &finding->sites);
+}
+
+/* For a cgroup of which the process held less than half. Returns whether something else filled it. */
+static bool blame_the_rest(const struct cgroup_usage *usage, uint64_t whole, uint64_t own_anon,
 			   uint64_t own_shmem, uint64_t swapped, struct words *words)
 {
 	uint64_t others = subtract_capped(usage->anon, own_anon),
@@ -32,7 +37,7 @@ static void blame_the_rest(const struct cgroup_usage *usage, uint64_t whole, uin
 
 	/* What is in swap may be the process's too. */
 	if (most <= own_anon + own_shmem + swapped || percent(most, whole) < CULPRIT_PERCENT)
-		return;
+		return false;
 	add_text(words->reading, "Only %s of it is its own. ", BYTES(own_anon + own_shmem));
 	if (most == shmem) {
 		add_text(words->summary, ", filled by tmpfs and shared memory (shmem)");
@@ -50,6 +55,7 @@ static void blame_the_rest(const struct cgroup_usage *usage, uint64_t whole, uin
 		add_text(words->summary, ", filled by file pages that could not be reclaimed");
 		set_text(words->advice, "Lock or dirty fewer file pages, or %s.", RAISE_CGROUP_LIMIT);
 	}
+	return true;
 }
 
 /* For a machine of which processes' own memory was the lesser part. */
@@ -149,15 +155,19 @@ static void describe_cgroup_limit(struct finding *finding, struct words *words)
 		set_text(words->advice, "Raise or lift that cgroup's memory.kmem.limit_in_bytes.");
 		return;
 	}
-	advise_using_less(finding, RAISE_CGROUP_LIMIT);
-	describe_oversized_heap(&oom->setting, oom->limit, words);
-	if (oom->usage.known && oom->extras.has_sizes && oom->anon + oom->shmem < oom->limit / 2)
-		blame_the_rest(&oom->usage, oom->limit, oom->anon, oom->shmem, oom->extras.swapped, words);
+
+	bool is_told =
+		describe_oversized_heap(&oom->setting, oom->limit, words) ||
+		(oom->usage.known && oom->extras.has_sizes && oom->anon + oom->shmem < oom->limit / 2 &&
+		 blame_the_rest(&oom->usage, oom->limit, oom->anon, oom->shmem, oom->extras.swapped, words));
+
 	if (oom->extras.counter == COUNTER_MEMORY_AND_SWAP) {
 		if (oom->extras.swapped)
 			add_text(words->reading, "%s of the cgroup's memory was in swap. ",
 				 BYTES(oom->extras.swapped));
 		advise_using_less(finding, "raise that cgroup's memory.memsw.limit_in_bytes");
+	} else if (!is_told) {
+		advise_using_less(finding, RAISE_CGROUP_LIMIT);
 	}
 }
 
@@ -202,10 +212,10 @@ void describe_filling_cgroup(struct finding *finding, struct words *words)
 		 percent(limit->used, limit->limit), BYTES(limit->limit));
 	set_text(words->reading, "That counts only what the kernel cannot take back, and no page cache. At "
 				 "the limit the OOM killer steps in. ");
-	advise_using_less(finding, RAISE_CGROUP_LIMIT);
-	describe_oversized_heap(&limit->setting, limit->limit, words);
-	if (limit->cgroup_usage.known && limit->usage.resident < limit->used / 2)
-		blame_the_rest(&limit->cgroup_usage, limit->used, limit->usage.resident, 0, 0, words);
+	if (!describe_oversized_heap(&limit->setting, limit->limit, words) &&
+	    !(limit->cgroup_usage.known && limit->usage.resident < limit->used / 2 &&
+	      blame_the_rest(&limit->cgroup_usage, limit->used, limit->usage.resident, 0, 0, words)))
+		advise_using_less(finding, RAISE_CGROUP_LIMIT);
 	describe_time_left(limit, words);
 }
 
@@ -259,7 +269,7 @@ static void add_cgroup(struct sheet *sheet, uint64_t limit, const char *cgroup,
 void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding)
 {
 	add_cgroup(sheet, finding->limit.limit, finding->limit.cgroup, &finding->limit.cgroup_usage);
-	sheet_sites(sheet, &finding->sites);
+	add_memory_rows(sheet, finding);
 }
 
 static void add_killed_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
@@ -271,7 +281,7 @@ static void add_killed_rows(struct sheet *sheet, const struct finding *finding, 
 			  BYTES(killed->cgroup_limit));
 	else
 		sheet_row(sheet, "Resident", "%s", BYTES(killed->resident));
-	sheet_sites(sheet, &finding->sites);
+	add_memory_rows(sheet, finding);
 }
 
 static void add_thrashing_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
@@ -284,7 +294,7 @@ static void add_thrashing_rows(struct sheet *sheet, const struct finding *findin
 		  thrashing->watched_ns ? DURATION(thrashing->watched_ns) : "few seconds",
 		  COUNT(thrashing->major_faults_per_second));
 	sheet_row(sheet, "", "in %s", backtrace_line(finding->stack, SIZE_MAX, false).text);
-	sheet_sites(sheet, &finding->sites);
+	add_memory_rows(sheet, finding);
 }
 
 static void add_tasks(struct sheet *sheet, const struct oom_report_extras *extras)
@@ -321,7 +331,7 @@ static void add_oom_kill_rows(struct sheet *sheet, const struct finding *finding
 		sheet_row(sheet, "Victim", "%s anonymous, %s files, %s shared", BYTES(oom->anon),
 			  BYTES(oom->file), BYTES(oom->shmem));
 	add_tasks(sheet, &oom->extras);
-	sheet_sites(sheet, &finding->sites);
+	add_memory_rows(sheet, finding);
 	if (trigger->comm[0] && (!trigger->host_pid || trigger->host_pid != finding->process.host_pid))
 		sheet_row(sheet, "Trigger", "%s asked for the memory that was not there", LABEL(trigger));
 	else if (finding->stack)

@@ -72,8 +72,9 @@ void describe_runtime_limit(const struct finding *limit, struct words *words)
 		set_text(words->advice, "Recurse less, or raise %s.", setting);
 }
 
-void add_runtime_limit_rows(struct sheet *sheet, const struct finding *limit)
+void add_runtime_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *told)
 {
+	add_heap_rows(sheet, told);
 	if (limit->stack)
 		sheet_row(sheet, "Failed", "%s%sin %s", limit->count > 1 ? COUNT(limit->count) : "",
 			  limit->count > 1 ? " times, " : "",
@@ -93,7 +94,7 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 {
 	if (foretold)
 		return;
-	add_runtime_limit_rows(sheet, finding);
+	add_runtime_limit_rows(sheet, finding, finding);
 	sheet_prose(sheet, "Error", finding->limit.message);
 }
 
@@ -120,12 +121,13 @@ void add_filling_heap_rows(struct sheet *sheet, const struct finding *finding)
 			  BYTES(evidence->used), BYTES(evidence->heap_room), BYTES(evidence->limit));
 	else
 		sheet_row(sheet, "Used", "%s of %s", BYTES(evidence->used), BYTES(evidence->limit));
+	add_heap_rows(sheet, finding);
 }
 
-void describe_oversized_heap(const struct runtime_setting *setting, uint64_t limit, struct words *words)
+bool describe_oversized_heap(const struct runtime_setting *setting, uint64_t limit, struct words *words)
 {
 	if (!setting->heap_limit)
-		return;
+		return false;
 	add_text(words->summary, ", which its %s of %s %s", setting->name, BYTES(setting->heap_limit),
 		 setting->heap_limit > limit	? "exceeds"
 		 : setting->heap_limit == limit ? "fills"
@@ -136,4 +138,5 @@ void describe_oversized_heap(const struct runtime_setting *setting, uint64_t lim
 		 "Lower %s to about %s, or raise the container's memory limit above what the heap and the "
 		 "runtime need.",
 		 setting->name, BYTES(limit / 100 * SAFE_HEAP_PERCENT / MIB * MIB));
+	return true;
 }

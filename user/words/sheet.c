@@ -71,7 +71,7 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 	if (sites->resource == RESOURCE_MAPPINGS)
 		add_text(amount, "%s mapping%s", COUNT(site->mappings), plural(site->mappings));
 	else if (site->grew_heap)
-		add_text(amount, "%s of malloc heap", BYTES(site->bytes));
+		add_text(amount, "%s of heap", BYTES(site->bytes));
 	else if (site->mappings)
 		add_text(amount, "%s in %s mapping%s", BYTES(site->bytes), COUNT(site->mappings),
 			 plural(site->mappings));
@@ -80,7 +80,10 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 	if (site->name[0] && !site->grew_heap)
 		add_text(amount, " of %s", site->name);
 	if (site->stack)
-		sheet_row(sheet, label, "%s   %s%s", amount, site->grew_heap ? "grew the heap: " : "",
+		sheet_row(sheet, label, "%s   %s%s", amount,
+			  site->grew_heap			 ? "grew the heap: "
+			  : sites->resource == RESOURCE_RESIDENT ? "first touched by "
+								 : "",
 			  holder_line(site->stack, site->depth).text);
 	else
 		sheet_row(sheet, label, "%s   (%s)", amount,

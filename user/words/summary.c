@@ -37,5 +37,9 @@ void summary_sheet(struct sheet *sheet, const struct finding *finding, bool deat
 	sheet_row(sheet, "Activity", "%s mapping call%s traced; %s page faults, %s of them major",
 		  COUNT(totals->calls), plural(totals->calls),
 		  COUNT(totals->minor_faults + totals->major_faults), COUNT(totals->major_faults));
-	add_holders(sheet, &finding->sites);
+	if (!add_heap_rows(sheet, finding))
+		add_holders(sheet, &finding->sites);
+	sheet_prose(sheet, "Reading", finding->words.reading);
+	sheet_prose(sheet, "Missing", finding->words.missing);
+	sheet_prose(sheet, "Next", finding->words.advice);
 }

@@ -34,8 +34,13 @@ void end_sheet(struct sheet *sheet, const struct trace_end *end, bool verbose)
 			 COUNT(warnings), plural(warnings));
 	else if (notices)
 		set_text(line, "nothing above a notice");
-	add_text(line, " in %s process%s; %s events, %s lost", COUNT(end->processes),
-		 end->processes == 1 ? "" : "es", COUNT(end->events), end->lost ? COUNT(end->lost) : "none");
+	else if (end->growing)
+		set_text(line, "no failure or warning");
+	add_text(line, " in %s process%s", COUNT(end->processes), end->processes == 1 ? "" : "es");
+	if (end->growing)
+		add_text(line, ", %s %s kept growing", criticals || warnings ? "and" : "but",
+			 end->processes == 1 ? "it" : COUNT(end->growing));
+	add_text(line, "; %s events, %s lost", COUNT(end->events), end->lost ? COUNT(end->lost) : "none");
 	if (notices && !verbose)
 		add_text(line, "; -v shows %s notice%s (%s%s)", COUNT(notices), plural(notices),
 			 notices > 1 ? "the last: " : "", cause_name(end->notice_cause));

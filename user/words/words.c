@@ -85,6 +85,16 @@ static void describe_gaps(unsigned gaps, struct words *words)
 		{GAP_LATE_DETAIL, "Only its growth since it was halfway to a limit is attributed."},
 		{GAP_RELEASED_SINCE,
 		 "It released memory before it ended, so the holders are those at the failed call."},
+		{GAP_FEW_SAMPLES,
+		 "There were too few samples to say who keeps the memory; more growth gives more."},
+		{GAP_NO_WATCHPOINTS,
+		 "No hardware watchpoint could be set, so who keeps the heap was not looked at."},
+		{GAP_WATCHPOINTS_OFF, "Who keeps the heap was not looked at, because of --no-watchpoints."},
+		{GAP_FREES_UNSEEN, "With this allocator, memory that was freed and never used again still "
+				   "counts for its last writer."},
+		{GAP_NO_PROFILE, "Go's heap profile is off in this program, so no keeper is named; importing "
+				 "net/http/pprof turns it on."},
+		{GAP_MOVING_HEAP, "In a collector's heap, who keeps an object cannot be seen from outside."},
 		{GAP_GPU_PAGE, "The GPU reports only the 4 KiB page."},
 		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
 					"range, so the code that made or freed it need not own the buffer."},
@@ -98,12 +108,16 @@ static void describe_gaps(unsigned gaps, struct words *words)
 void describe(struct finding *finding)
 {
 	struct words *words = &finding->words;
-	char headline[320];
+	char headline[400];
 
 	*words = (struct words){0};
-	kinds[finding->kind]->describe(finding, words);
-	if (has_unnamed_jit_frame(finding->stack) ||
-	    (finding->sites.count && has_unnamed_jit_frame(finding->sites.site->stack))) {
+	if (finding->kind == KIND_SUMMARY)
+		(void)advise_on_keeper(finding, NULL);
+	else
+		kinds[finding->kind]->describe(finding, words);
+	if (finding->kind != KIND_SUMMARY &&
+	    (has_unnamed_jit_frame(finding->stack) ||
+	     (finding->sites.count && has_unnamed_jit_frame(finding->sites.site->stack)))) {
 		if (finding->has_perf_map)
 			finding->gaps |= GAP_NOT_IN_PERF_MAP;
 		else
@@ -111,12 +125,15 @@ void describe(struct finding *finding)
 	}
 	if (finding->unknown_runtime)
 		set_text(words->missing, "%s.", unknown_runtime_remark(finding->unknown_runtime).text);
-	describe_gaps(finding->gaps, words);
+	/* The first says all that the second would. */
+	describe_gaps(finding->gaps & ~(finding->gaps & GAP_NO_PROFILE ? GAP_MOVING_HEAP : 0), words);
 	if (finding_is_from_log(finding))
 		describe_command(finding, words);
 	/* Each sentence was added with a space after it. */
 	if (ends_with(words->reading, " "))
 		words->reading[strlen(words->reading) - 1] = '\0';
+	if (finding->kind == KIND_SUMMARY)
+		return;
 	set_text(headline, "%s", words->summary);
 	if (is_impersonal(finding))
 		set_text(words->summary, "%s.", headline);

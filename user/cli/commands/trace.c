@@ -18,6 +18,8 @@ static const struct option_row rows[] = {
 	       "light: failures and deaths; full: also who holds the memory;\n"
 	       "auto: full for a process that is halfway to a limit, else light\n"
 	       "(default: full for -p, a COMMAND and --events, else auto)"),
+	OPTION("no-watchpoints", 0, NULL, FLAG, no_watchpoints,
+	       "use no debug registers, and so do not find who keeps a growing heap"),
 	WARN_AT_OPTION,
 	OPTION("textfile", 0, "FILE", WORD, textfile, "keep Prometheus metrics in FILE, for node_exporter"),
 	OPTION("interval", 0, "TIME", TIME, interval_ns,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "user/diagnose/holders/pools.h"
 #include "user/model/space/calls.h"
 #include "user/model/stack/backtrace.h"
 
@@ -287,20 +288,6 @@ void sites_tally(const struct charges *charges, uint64_t used, struct sites *sit
 	}
 }
 
-/* Other threads' heaps are reserved by mmap and grown by mprotect. */
-static bool is_arena(const struct site *site)
-{
-	static const char *const allocators[] = {"malloc",	  "__libc_malloc", "calloc",
-						 "__libc_calloc", "realloc",	   "__libc_realloc",
-						 "posix_memalign"};
-
-	for (size_t i = 0; i < ARRAY_SIZE(allocators) && (site->reservation || site->call == CALL_MPROTECT);
-	     i++)
-		if (backtrace_has_function(site->stack, allocators[i]))
-			return true;
-	return false;
-}
-
 static void merge(struct site *into, const struct site *site)
 {
 	into->members |= site->members;
@@ -320,7 +307,13 @@ void sites_finish(struct sites *sites)
 	for_each_site(site, sites) {
 		struct site *twin = sites->site;
 
-		site->grew_heap |= is_arena(site);
+		/* A runtime that sets up its own heap has not grown it for anyone. */
+		site->grew_heap |=
+			site_is_pool(site) &&
+			(site->call == CALL_BRK ||
+			 backtrace_owner(site->stack, backtrace_culprit(site->stack, site->depth)) !=
+				 OWNER_RUNTIME ||
+			 site_is_arena_reservation(site));
 		while (twin < kept_end && (site->call != twin->call || site->grew_heap != twin->grew_heap ||
 					   !backtraces_read_alike(twin->stack, &twin->depth, site->stack,
 								  site->depth, SITE_DEPTH)))
@@ -373,6 +366,13 @@ static int find_key(const struct sites *sites, uint64_t key)
 			if (sites->keys[__builtin_ctzll(members)] == key)
 				return (int)i;
 	return NO_SITE;
+}
+
+int sites_find(const struct sites *sites, const struct origin *origin)
+{
+	const struct stack *stack = origin->stack ?: origin->site ? origin->site->latest : NULL;
+
+	return stack ? find_key(sites, key_of(origin, stack)) : NO_SITE;
 }
 
 struct site_index site_index_new(const struct sites *sites, const struct regions *regions,

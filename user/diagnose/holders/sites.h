@@ -42,6 +42,9 @@ bool sites_keep_growth(struct sites *sites);
 /* Whether a tenth or more of what had a name `before` has gone. */
 bool sites_have_shrunk(const struct sites *before, const struct sites *now);
 
+/* The place of the site that a call was most likely counted in, or NO_SITE. */
+int sites_find(const struct sites *sites, const struct origin *origin);
+
 /* Leads back from a region to the finished site that it was counted in. */
 struct site_index {
 	const struct sites *sites;

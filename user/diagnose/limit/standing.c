@@ -21,6 +21,33 @@ static struct limit_reading nearest_limit(const struct sighting *seen)
 	return nearest;
 }
 
+static void take_if_tighter(struct limit_reading *least, struct limit_reading reading)
+{
+	if (reading.limit && reading.limit != UNLIMITED &&
+	    subtract_capped(reading.limit, reading.used) < subtract_capped(least->limit, least->used))
+		*least = reading;
+}
+
+struct limit_reading least_room(const struct levels_figures *levels, const struct cgroup_watch *cgroups,
+				uint64_t available)
+{
+	struct limit_reading least = {CAUSE_GLOBAL, .used = levels->own, .limit = levels->own + available};
+
+	for (enum own_limit limit = 0; limit < LIMIT_COUNT; limit++)
+		if (limit != LIMIT_MAP_COUNT)
+			take_if_tighter(&least, limit_reading_of(&levels->usage, limit));
+	for (size_t i = 0; i < LIMITED_ANCESTORS; i++) {
+		const struct cgroup_watch *cgroup =
+			cgroup_watch_find((struct cgroup_watch *)cgroups, levels->cgroup_ids[i]);
+
+		if (cgroup)
+			take_if_tighter(&least,
+					(struct limit_reading){CAUSE_CGROUP_MEMORY, cgroup->level,
+							       cgroup->unreclaimable, cgroup->allowed});
+	}
+	return least;
+}
+
 static uint64_t time_left(const struct limit_reading *reading, const struct growth *growth)
 {
 	if (!growth->sustained)

@@ -40,6 +40,10 @@ struct standings {
 	uint64_t taken_ns;
 };
 
+/* The limit on bytes that growth would reach first. `available` is what the machine has left to give. */
+struct limit_reading least_room(const struct levels_figures *levels, const struct cgroup_watch *cgroups,
+				uint64_t available);
+
 /* A standing starts as all zero. */
 void standing_update(struct standing *standing, const struct sighting *seen);
 

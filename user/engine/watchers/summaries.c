@@ -8,10 +8,29 @@
 #define MOST_OTHERS MAX_AT_FULL
 #define MOST_DESCENDANTS_IN_TEXT 5
 
+#define NOTABLE_GROWTH (4 * MIB)
+#define NOTABLE_GROWTH_TO_END (32 * MIB)
+#define SHORTEST_NOTABLE_LIFE (SECOND / 2)
+
 struct holder {
 	struct process *process;
 	struct process_totals totals;
 };
+
+/* A compiler grows all its short life, and that is no news. */
+static bool kept_growing(const struct process *process, uint64_t time_ns, bool has_ended)
+{
+	struct residence end = growth_end(&process->growth, time_ns, has_ended);
+	struct resident_growth growth = growth_until(&process->growth, &end, CAUSE_UNKNOWN, UINT64_MAX);
+	uint64_t grown = subtract_capped(growth.end, growth.start);
+
+	if (growth.levelled || process->death_told)
+		return false;
+	if (!has_ended)
+		return grown >= larger(NOTABLE_GROWTH, growth.start / 50);
+	return grown >= NOTABLE_GROWTH_TO_END &&
+	       (process->is_target || growth.duration_ns >= SHORTEST_NOTABLE_LIFE);
+}
 
 static bool has_summary(const struct watch *watch, const struct process *process)
 {
@@ -47,17 +66,25 @@ static void tell_survivor(const struct watch *watch, struct process *process, bo
 static void on_process_exit(const struct watch *watch, struct process *process, const void *data)
 {
 	const struct exit_event *exit = data;
+	bool grew =
+		traces_named_processes(watch->settings) && kept_growing(process, exit->header.time_ns, true);
 
-	if (has_summary(watch, process))
+	watch->publisher->totals.growing += grew;
+	if (grew || has_summary(watch, process))
 		tell(watch, process, exit->header.time_ns,
-		     (struct summary_evidence){ending_of(exit->status), exit->totals}, false);
+		     (struct summary_evidence){ending_of(exit->status), exit->totals}, grew);
 }
 
 static void on_trace_end(const struct watch *watch, struct process *process, const void *data)
 {
-	for (process = watch->tracker->processes; process; process = process->hh.next)
-		if (!process->exited_ns && has_summary(watch, process))
-			tell_survivor(watch, process, false);
+	for (process = watch->tracker->processes; process; process = process->hh.next) {
+		bool grew = !process->exited_ns && kept_growing(process, monotonic_ns(), false);
+
+		watch->publisher->totals.growing += grew;
+		if ((grew && traces_named_processes(watch->settings)) ||
+		    (!process->exited_ns && has_summary(watch, process)))
+			tell_survivor(watch, process, grew);
+	}
 }
 
 static int targets_then_biggest(const void *first, const void *second)

@@ -162,7 +162,8 @@ static bool is_wanted(const struct watch *watch, const struct process *process)
 {
 	enum detail detail = watch->settings->probes.detail;
 
-	return addresses_of(process) && !process->exited_ns && detail != DETAIL_LIGHT && process->proc_id &&
+	return addresses_of(process) && !process->exited_ns && detail != DETAIL_LIGHT &&
+	       !watch->settings->no_watchpoints && process->proc_id &&
 	       process->proc_id == process->identity.pid &&
 	       (detail == DETAIL_FULL || heap_is_half_full(&process->runtime->reading));
 }

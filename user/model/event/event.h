@@ -18,6 +18,7 @@ enum event_kind {
 	EVENT_CALL,
 	EVENT_FAILURE,
 	EVENT_TOUCH,
+	EVENT_WRITE,
 	EVENT_NEAR_LIMIT,
 	EVENT_DETAIL,
 	EVENT_SIGNAL,
@@ -80,6 +81,7 @@ EVENT_STRUCT(mapping, const char *path; const char *device_path;);
 EVENT_STRUCT(call);
 EVENT_STRUCT(failure);
 EVENT_STRUCT(touch);
+EVENT_STRUCT(write);
 EVENT_STRUCT(near_limit);
 EVENT_STRUCT(detail);
 EVENT_STRUCT(signal);

@@ -60,6 +60,10 @@
 	EVIDENCE(NUMBER, "tasks." #place ".rss_bytes", oom.extras.biggest[place - 1].resident, \
 		 IF(oom.extras.biggest[place - 1].pid))
 
+#define CENSUS(place) \
+	FIELD(TEXT, "census." #place ".type", census.types[place - 1].name), \
+	FIELD(NUMBER, "census." #place ".bytes", census.types[place - 1].bytes)
+
 #define DEED(text, deed) \
 	EVIDENCE(NAME, text ".call", deeds[deed].call, call_name), \
 	EVIDENCE(NUMBER, text ".tid", deeds[deed].tid), \
@@ -97,6 +101,8 @@ NAMES(uvm_reason_name, NULL, "invalid_address", "invalid_permissions", "invalid_
 CONDITION(has_process, finding->process.host_pid || finding->process.tid || finding->process.comm[0])
 CONDITION(has_history, finding->history.count)
 CONDITION(has_layout, finding->layout.range_count || finding->layout.near_count)
+CONDITION(has_growth, finding->growth.end)
+CONDITION(has_keepers, finding->keepers.sites.total_bytes)
 CONDITION(has_sites, finding->sites.count)
 CONDITION(is_in_ram, finding->cause != CAUSE_GPU_MEMORY)
 CONDITION(has_resident, is_in_ram(finding) && finding->cause != CAUSE_RUNTIME_HEAP)
@@ -287,7 +293,13 @@ static const struct field gpu[] = {
 	{0},
 };
 
-static const struct field summary_time[] = {FIELD(DATE, "time", wall_ns), {0}};
+static const struct field summary_words[] = {
+	FIELD(DATE, "time", wall_ns),
+	FIELD(TEXT, "reading", words.reading),
+	FIELD(TEXT, "advice", words.advice),
+	FIELD(TEXT, "missing", words.missing),
+	{0},
+};
 
 static const struct field summary[] = {
 	FIELD(NAME, "signal", summary.ending.signal, name_of_signal),
@@ -313,6 +325,35 @@ static const struct field deeds[] = {
 	EVIDENCE(FLAG, "remapped_before_trace", deeds[DEED_REMAPPED].before_trace),
 	{0},
 };
+
+static const struct field heap[] = {
+	FIELD(NUMBER, "growth.start_bytes", growth.start, ALWAYS, .when = has_growth),
+	FIELD(NUMBER, "growth.end_bytes", growth.end),
+	FIELD(NUMBER, "growth.bytes_per_second", growth.per_second, ALWAYS, .when = has_growth),
+	FIELD(NUMBER, "growth.duration_ns", growth.duration_ns),
+	FIELD(FLAG, "growth.levelled", growth.levelled),
+	FIELD(SECONDS, "growth.seconds_to_limit", growth.time_left_ns, IF(growth.has_time_left)),
+	FIELD(NAME, "growth.limit", growth.limit, cause_name),
+	FIELD(NUMBER, "keepers_total.bytes", keepers.sites.total_bytes),
+	FIELD(NUMBER, "keepers_total.samples", keepers.samples, ALWAYS, .when = has_keepers),
+	FIELD(NUMBER, "keepers_total.freed_bytes", keepers.freed_bytes),
+	FIELD(NUMBER, "keepers_total.freed_samples", keepers.freed_samples),
+	CENSUS(1),
+	CENSUS(2),
+	CENSUS(3),
+	CENSUS(4),
+	CENSUS(5),
+	CENSUS(6),
+	CENSUS(7),
+	CENSUS(8),
+	CENSUS(9),
+	CENSUS(10),
+	FIELD(NUMBER, "census_total.bytes", census.total_bytes),
+	FIELD(NUMBER, "census_total.age_ns", census.age_ns),
+	FIELD(FLAG, "census_total.estimated", census.estimated),
+	{0},
+};
+_Static_assert(CENSUS_TYPES == 10, "each type has its fields");
 
 /* The scalars beside the lists of sites, samples and ranges. */
 static const struct field pictures[] = {
@@ -340,8 +381,12 @@ const struct field *field_table(enum kind kind, size_t index)
 		[KIND_GPU_FAULT] = gpu,	   [KIND_GPU_ERROR] = gpu,
 		[KIND_SUMMARY] = summary,  [KIND_RUNTIME_LIMIT] = runtime_limit,
 	};
-	const struct field *const tables[FIELD_TABLES] = {kind == KIND_SUMMARY ? summary_time : verdict,
-							  process, evidence[kind] ?: none, deeds, pictures};
+	const struct field *const tables[FIELD_TABLES] = {kind == KIND_SUMMARY ? summary_words : verdict,
+							  process,
+							  evidence[kind] ?: none,
+							  deeds,
+							  heap,
+							  pictures};
 
 	return tables[index];
 }

@@ -71,6 +71,7 @@ void finding_drop_pictures(struct finding *finding)
 void finding_release(struct finding *finding)
 {
 	sites_release(&finding->sites);
+	sites_release(&finding->keepers.sites);
 	finding_drop_stacks(finding);
 	finding_drop_pictures(finding);
 	while (finding->saved_count) {

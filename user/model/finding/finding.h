@@ -7,6 +7,7 @@
 
 #include "user/model/event/workload.h"
 #include "user/model/finding/evidence.h"
+#include "user/model/finding/keepers.h"
 #include "user/model/finding/pictures.h"
 #include "user/model/stack/origin.h"
 
@@ -32,15 +33,21 @@ enum gap {
 	GAP_NO_REPORT = 1 << 12,
 	GAP_LATE_DETAIL = 1 << 13,
 	GAP_RELEASED_SINCE = 1 << 14,
+	GAP_FEW_SAMPLES = 1 << 15,
+	GAP_NO_WATCHPOINTS = 1 << 16,
+	GAP_WATCHPOINTS_OFF = 1 << 17,
+	GAP_FREES_UNSEEN = 1 << 18,
+	GAP_NO_PROFILE = 1 << 19,
+	GAP_MOVING_HEAP = 1 << 20,
 };
 
 /* Made once, in user/words/. Everywhere else they are only copied. */
 struct words {
 	char summary[448];
 	char access[192]; /* what the processor or the GPU said of it */
-	char reading[768];
+	char reading[960];
 	char advice[960];
-	char missing[384];
+	char missing[640];
 	/* For a saved log: what would catch the rest next time, and what that would show. */
 	char command[384];
 	char command_gain[80];
@@ -94,6 +101,9 @@ struct finding {
 	struct stack *stack;
 	struct past_call deeds[DEEDS];
 	struct sites sites; /* a failed call keeps them, for a death that follows */
+	struct resident_growth growth;
+	struct keepers keepers;
+	struct census census;
 	union {
 		struct limit_evidence limit;
 		struct crash_evidence crash;

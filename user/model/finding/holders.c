@@ -22,3 +22,8 @@ void sites_release(struct sites *sites)
 	free(sites->keys);
 	*sites = (struct sites){0};
 }
+
+const char *basis_name(unsigned basis)
+{
+	return NAME_AMONG(basis, NULL, "mapping", "last_write", "runtime_profile");
+}

@@ -8,10 +8,22 @@
 #define MAX_SITES 10
 #define NO_SITE (-1)
 
+/* How a keeper is known. */
+enum basis {
+	BASIS_NONE, /* the site is no keeper */
+	BASIS_MAPPING,
+	BASIS_LAST_WRITE,
+	BASIS_RUNTIME_PROFILE,
+};
+
+const char *basis_name(unsigned basis);
+
 /* Code that holds some of what ran out. */
 struct site {
 	uint64_t bytes;
 	uint64_t mappings;
+	uint64_t samples; /* of a keeper */
+	enum basis basis;
 	struct stack *stack; /* NULL when nobody can be named */
 	uint64_t key; /* what its calls were added up under */
 	uint64_t members; /* bit N: it includes the calls of `keys[N]` */

@@ -17,6 +17,7 @@ struct trace_end {
 	uint64_t events;
 	uint64_t lost;
 	uint64_t processes;
+	uint64_t growing; /* processes that had not stopped growing when they or the trace ended */
 	uint64_t findings[SEVERITY_COUNT];
 	enum cause notice_cause; /* of the latest notice */
 };

@@ -126,6 +126,15 @@ struct failure_figures {
 struct touch_figures {
 	__u64 address;
 	__u64 bytes;
+	__u64 resident;
+	__u64 own; /* its anonymous and shared memory */
+	__u64 runs_go;
+};
+
+/* A thread has written to a word that a watchpoint is on. */
+struct write_figures {
+	__u64 address;
+	__u64 value; /* after the write */
 };
 
 struct signal_figures {

@@ -1,5 +1,7 @@
 #include "user/model/stack/backtrace.h"
 
+#define DEEPEST_ALLOCATOR 24
+
 /* Text that a library made and ran, as dataclasses does, has the same file as a program given to python -c.
  */
 static bool is_generated(const struct stack *stack, const struct frame_name *name)
@@ -28,6 +30,21 @@ enum owner backtrace_owner(const struct stack *stack, const struct frame_name *n
 	return frame_owner(name, stack_runtime(stack));
 }
 
+/* An allocator that is linked statically has helpers of any name. Returns the place after its entry point. */
+static size_t past_allocator(const struct stack *stack)
+{
+	size_t past = 0;
+
+	for (size_t i = 0; i < stack->name_count && i < DEEPEST_ALLOCATOR; i++) {
+		const struct frame_name *name = &stack->names[i];
+
+		if (name->runtime || (name->frame && stack->frames[name->frame].interrupted))
+			break;
+		past = is_allocator_frame(name) ? i + 1 : past;
+	}
+	return past;
+}
+
 const struct frame_name *backtrace_culprit(const struct stack *stack, size_t depth)
 {
 	if (!stack || !stack->name_count)
@@ -36,7 +53,8 @@ const struct frame_name *backtrace_culprit(const struct stack *stack, size_t dep
 	const struct frame_name *culprit = stack->names;
 	enum owner best = OWNER_SYSTEM;
 
-	for (size_t i = 0; i < stack->name_count && stack->names[i].frame < depth && best < OWNER_USER; i++) {
+	for (size_t i = past_allocator(stack);
+	     i < stack->name_count && stack->names[i].frame < depth && best < OWNER_USER; i++) {
 		enum owner owner = backtrace_owner(stack, &stack->names[i]);
 
 		if (owner > best) {

@@ -30,6 +30,12 @@ enum runtime runtime_of_file(const char *path)
 									  : RUNTIME_NATIVE;
 }
 
+bool is_collector_file(const char *path)
+{
+	return is_like(base_name(path), "mono-sgen", "libmonosgen*", "libcoreclr.so", "libj9gc*", "beam.smp",
+		       "libHSrts*");
+}
+
 bool is_runtime_file(const char *path)
 {
 	return runtime_of_file(path) || strstr(path, "/lib-dynload/") ||

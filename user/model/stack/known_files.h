@@ -16,5 +16,8 @@ bool is_system_file(const char *path);
 /* The runtime whose interpreter or virtual machine this is, or RUNTIME_NATIVE. */
 enum runtime runtime_of_file(const char *path);
 
-/* One of those, or a library that comes with it. */
+/* Of another runtime whose collector moves objects. */
+bool is_collector_file(const char *path);
+
+/* An interpreter or virtual machine that memtrace knows, or a library that comes with it. */
 bool is_runtime_file(const char *path);

@@ -9,7 +9,8 @@ bool is_allocator_frame(const struct frame_name *name)
 	       ((name->module && is_allocator_library(name->module)) ||
 		is_like(name->function, "malloc", "calloc", "realloc", "memalign", "posix_memalign",
 			"aligned_alloc", "__libc_*alloc*", "__GI___libc_*alloc", "sysmalloc*", "_int_*alloc",
-			"operator new*", "_rjem_*", "tcmalloc::*"));
+			"operator new*", "_rjem_*", "je_*", "malloc_default", "mi_*alloc*", "_mi_*",
+			"tc_*alloc*", "tc_new*", "tcmalloc::*"));
 }
 
 /* Templates, generics and what is linked statically are in the program's own file, and known by name. */

@@ -145,6 +145,8 @@ void stack_set_frames(struct stack *stack, const struct frame *frames, size_t de
 		routine_ref(frames[i].routine);
 		routine_ref(frames[i].source);
 	}
+	if (stack->copy && stack->copy->has_just_run && stack->frames->has_offset)
+		stack->frames->offset--;
 	stack->depth = depth;
 	stack->end = end;
 	stack->file_is_gone =

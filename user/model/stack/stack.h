@@ -17,6 +17,7 @@ struct stack_copy {
 	uint64_t sp;
 	unsigned bits;
 	bool jumped; /* `ip` itself could not be run: the stack is as a call left it */
+	bool has_just_run; /* what matters is the instruction before `ip` */
 	size_t size;
 	unsigned char bytes[]; /* from sp upward */
 };

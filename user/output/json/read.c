@@ -62,12 +62,18 @@ static bool address_at(json_object *object, const char *key, uint64_t *address)
 static bool is_read_apart(const char *key)
 {
 	static const char *const keys[] = {"schema",  "type",	"stack", "stack_end", "sites",
-					   "samples", "ranges", "near",	 "file_gone"};
+					   "samples", "ranges", "near",	 "file_gone", "keepers"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (strcmp(key, keys[i]) == 0)
 			return true;
 	return false;
+}
+
+static bool is_namesake(const char *path, const char *key)
+{
+	return (starts_with(path, "census.") && strcmp(key, "type") == 0) ||
+	       strcmp(path, "keepers_total") == 0;
 }
 
 static void add_field(struct finding *finding, const char *key, json_object *value)
@@ -99,7 +105,8 @@ static void read_fields(struct finding *finding, const char *path, json_object *
 		/* Plain values first, so that no large unknown object can push out a summary. */
 		for (int nested = 0; nested < 2; nested++) {
 			json_object_object_foreach(value, name, member) {
-				if (is_nested(member) != nested || is_read_apart(name))
+				if (is_nested(member) != nested ||
+				    (is_read_apart(name) && !is_namesake(path, name)))
 					continue;
 				set_text(key, "%s%s%s", path, depth ? "." : "", name);
 				read_fields(finding, key, member, depth + 1);
@@ -163,9 +170,9 @@ static struct stack *read_stack(json_object *owner)
 }
 
 /* Every entry is kept, even an empty one, as ranges point to them by position. */
-static struct sites read_sites(json_object *owner, enum resource resource)
+static struct sites read_sites(json_object *owner, const char *key, enum resource resource)
 {
-	json_object *list = json_member(owner, "sites", json_type_array);
+	json_object *list = json_member(owner, key, json_type_array);
 	struct sites sites = {.resource = resource, .count = length_of(list, SAVED_MAX_SITES)};
 
 	sites.site = must_calloc(sites.count, sizeof(*sites.site));
@@ -176,6 +183,8 @@ static struct sites read_sites(json_object *owner, enum resource resource)
 		*site = (struct site){
 			.bytes = json_number(entry, "bytes", 0),
 			.mappings = json_number(entry, "mappings", 0),
+			.samples = json_number(entry, "samples", 0),
+			.basis = value_named(basis_name, json_text(entry, "basis"), BASIS_NONE),
 			.stack = read_stack(entry),
 			.depth = SIZE_MAX,
 			.call = value_named(call_name, json_text(entry, "call"), CALL_NONE),
@@ -267,7 +276,8 @@ void json_read_finding(json_object *line, struct finding *finding)
 		.count = 1,
 		.time_ns = SAVED_TIME_NS,
 		.stack = read_stack(line),
-		.sites = read_sites(line, RESOURCE_NONE),
+		.sites = read_sites(line, "sites", RESOURCE_NONE),
+		.keepers.sites = read_sites(line, "keepers", RESOURCE_RESIDENT),
 	};
 	read_fields(finding, "", line, 0);
 	finding_restore(finding);
@@ -277,7 +287,8 @@ void json_read_finding(json_object *line, struct finding *finding)
 			read_stack(json_member(evidence, deed_key(deed), json_type_object));
 	read_samples(&finding->history,
 		     json_member(json_member(line, "history", json_type_object), "samples", json_type_array));
-	layout->sites = read_sites(map, layout->on_gpu ? RESOURCE_GPU_ADDRESSES : RESOURCE_ADDRESSES);
+	layout->sites =
+		read_sites(map, "sites", layout->on_gpu ? RESOURCE_GPU_ADDRESSES : RESOURCE_ADDRESSES);
 
 	/* Ranges point to the layout's sites if it has any, and only the finding's are drawn if it has both.
 	 */

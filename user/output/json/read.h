@@ -8,7 +8,7 @@
 /* The time that such a finding has, and so the greatest age that it can give to anything. */
 #define SAVED_TIME_NS 1000000000000000000ULL
 
-#define SAVED_MAX_FACTS 160
+#define SAVED_MAX_FACTS 200
 #define SAVED_MAX_FRAMES 1024
 #define SAVED_MAX_SITES 16
 #define SAVED_MAX_SAMPLES 256

@@ -140,6 +140,19 @@ static void put_sites(json_object *object, const struct sites *sites)
 	}
 }
 
+static void put_keepers(json_object *object, const struct sites *keepers)
+{
+	for_each_site(keeper, keepers) {
+		json_object *entry = add_entry(object, "keepers");
+
+		put_number(entry, "bytes", keeper->bytes);
+		put_number(entry, "samples", keeper->samples);
+		put_text(entry, "basis", basis_name(keeper->basis));
+		put_flag(entry, "estimated", keeper->estimated);
+		put_stack(entry, keeper->stack, keeper->depth);
+	}
+}
+
 static void put_samples(json_object *history, const struct finding *finding)
 {
 	for (size_t i = 0; i < finding->history.count; i++) {
@@ -196,6 +209,7 @@ void put_finding(json_object *line, const struct finding *finding)
 			  SIZE_MAX);
 	put_stack(line, finding->stack, SIZE_MAX);
 	put_sites(line, &finding->sites);
+	put_keepers(line, &finding->keepers.sites);
 	if (history)
 		put_samples(history, finding);
 	if (layout)

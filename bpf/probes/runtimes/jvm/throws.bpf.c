@@ -1,4 +1,5 @@
-/* A thread has reached one of the hardware breakpoints that the loader sets on the way to an OutOfMemoryError. */
+/* A thread has reached one of the hardware breakpoints that the loader sets on the way to an
+ * OutOfMemoryError. */
 #include "bpf/probes/runtimes/jvm/jvm.h"
 
 #ifndef __TARGET_ARCH_arm64
@@ -29,8 +30,7 @@ __noinline int send_throw(__u64 breakpoint, __u64 message)
 	return 0;
 }
 
-SEC("perf_event")
-int on_breakpoint(void *event)
+__noinline int on_jvm_breakpoint(void)
 {
 	struct wire_runtime_use *use = current_runtime_use();
 	struct runtime_layout *layout = use ? bpf_map_lookup_elem(&runtime_layouts, &use->build_id) : NULL;

@@ -16,7 +16,7 @@ load ../../helpers
 		mkdir /sys/fs/cgroup/job && echo 96M >/sys/fs/cgroup/job/memory.max
 		python3 -c pass && java -Xint -Xmx64m -cp \$W Limits exception 2>/dev/null || true
 		watch --cgroup /job --detail full
-		ends_with 137 in_cgroup job unshare -mpf python3 \$W/failures.py grow
+		ends_with 137 in_cgroup job unshare -m python3 \$W/failures.py grow
 		ends_with 137 in_cgroup job java -Xint -XX:+UseSerialGC -Xmx512m -cp \$W Limits heap
 		stop_watching
 		rmdir /sys/fs/cgroup/job

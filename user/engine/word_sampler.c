@@ -1,0 +1,303 @@
+#include "user/engine/word_sampler.h"
+
+#include <stdlib.h>
+
+#include "user/host/heap_words.h"
+#include "user/host/proc.h"
+
+#define FIRST_QUIET (256 * KIB)
+
+/* The quiet grows when this many of the last eight words were judged too early. */
+#define TOO_MANY_EARLY 3
+
+/* A word that changes within this many quiets was judged too early. A later change is the owner's own. */
+#define EARLY_QUIETS 16
+
+#define WORDS_PER_DOUBLING 256
+#define LEAD_PAGES 16
+#define HUGE_PAGE (2 * MIB)
+
+/* What it takes from finding the edge to having the watchpoint on. */
+#define AIMING_TIME (SECOND / 4000)
+
+/* Setting a watchpoint interrupts each thread. */
+#define AIM_INTERVAL (2 * MILLISECOND)
+#define AIM_INTERVAL_PER_THREAD MILLISECOND
+
+/* A trap costs its thread about 10 microseconds. */
+#define TRAP_INTERVAL (SECOND / 2000)
+#define TRAP_BURST 2000
+#define MOST_WRITES 20000
+
+#define BUSY_TURN (2 * MILLISECOND)
+#define LONGEST_TIDYING (3 * SECOND)
+#define LONGEST_REST (600 * SECOND)
+
+static uint64_t clock_of(const struct process *process)
+{
+	return process->growth.peak.own;
+}
+
+void sampler_start(struct word_sampler *sampler, const struct process *process)
+{
+	*sampler = (struct word_sampler){.quiet = FIRST_QUIET, .aimed_at = clock_of(process)};
+}
+
+/* Its growth goes to the next word that settles. */
+static void give_up(struct word_sampler *sampler, struct watched_word *word)
+{
+	watchpoint_clear(&word->watchpoint);
+	origin_unref(word->writer);
+	sampler->unclaimed += word->weight;
+	*word = (struct watched_word){0};
+}
+
+void sampler_stop(struct word_sampler *sampler)
+{
+	for (size_t i = 0; i < WATCHED_WORDS; i++)
+		give_up(sampler, &sampler->words[i]);
+}
+
+void sampler_hear_touch(struct word_sampler *sampler, struct probes *probes, const struct touch_event *touch)
+{
+	for (size_t i = 0; i < WATCHED_WORDS && touch->header.tid != sampler->touch.header.tid; i++)
+		watchpoint_add_thread(&sampler->words[i].watchpoint, probes, touch->header.tid);
+	sampler->touch = *touch;
+	sampler->only_in_malloc |= touch->runs_go != 0;
+}
+
+void sampler_hear_write(struct word_sampler *sampler, const struct write_event *write)
+{
+	uint64_t now = write->header.time_ns;
+
+	sampler->budget_ns = larger(sampler->budget_ns, now) + TRAP_INTERVAL;
+	sampler->trapped_ns = now;
+	for (struct watched_word *word = sampler->words; word < sampler->words + WATCHED_WORDS; word++) {
+		if (word->watchpoint.address != write->address)
+			continue;
+
+		struct origin *writer = origin_new(&write->header);
+
+		word->handovers += word->writer && word->writer->site != writer->site;
+		origin_unref(word->writer);
+		word->writer = writer;
+		word->value = write->value;
+		word->writes++;
+		word->due_at = 0;
+		word->has_gap = !watchpoint_count_trap(&word->watchpoint, write->header.tid);
+	}
+}
+
+static bool is_main_heap(const struct origin *maker)
+{
+	return maker && (maker->call == CALL_BRK || strcmp(maker->name, "[heap]") == 0);
+}
+
+static struct origin *maker_at(const struct process *process, uint64_t address)
+{
+	const struct region *region = regions_at(&process->space->mapped, address);
+
+	return region ? region->made_by : NULL;
+}
+
+static void judge(struct word_sampler *sampler, struct process *process, struct watched_word *word)
+{
+	struct origin *maker = maker_at(process, word->watchpoint.address);
+	struct word_reading reading = {word->watchpoint.address, .is_main_heap = false};
+
+	if (word->writer && maker && !word->has_gap)
+		heap_read_words(process, &reading, 1);
+	if (reading.place == WORD_RESIDENT && reading.value == word->value) {
+		heap_add_word(process->heap, &(struct kept_word){
+						     .address = reading.address,
+						     .value = reading.value,
+						     .weight = word->weight + sampler->unclaimed,
+						     .written_at = clock_of(process) - sampler->quiet,
+						     .check_at = clock_of(process) + 2 * sampler->quiet,
+						     .writer = origin_ref(word->writer),
+						     .maker = origin_ref(maker),
+						     .is_reused = word->handovers > 1,
+					     });
+		word->weight = sampler->unclaimed = 0;
+	} else if (word->has_gap || reading.place == WORD_RESIDENT) {
+		process->heap->restless_count++;
+	}
+	give_up(sampler, word);
+}
+
+static void note_verdict(struct word_sampler *sampler, const struct process *process, bool was_early)
+{
+	sampler->verdicts = sampler->verdicts << 1 | was_early;
+	if (__builtin_popcount(sampler->verdicts) < TOO_MANY_EARLY)
+		return;
+	sampler->verdicts = 0;
+	sampler->quiet =
+		larger(sampler->quiet, smaller(2 * sampler->quiet, growth_at_peak(&process->growth) / 8));
+}
+
+static void take_reading(struct word_sampler *sampler, struct process *process, struct kept_word *word,
+			 const struct word_reading *reading)
+{
+	uint64_t age = clock_of(process) - word->written_at;
+	bool has_changed =
+		reading->place == WORD_RESIDENT && reading->value != word->value && !reading->is_freed;
+
+	word->check_at = clock_of(process) + 2 * age;
+	if (reading->place == WORD_RESIDENT &&
+	    (!word->is_confirmed || (has_changed && age < EARLY_QUIETS * sampler->quiet)))
+		note_verdict(sampler, process, has_changed);
+	if (has_changed && age < EARLY_QUIETS * sampler->quiet) {
+		sampler->unclaimed += word->weight;
+		process->heap->restless_count++;
+	} else if (has_changed) {
+		process->heap->changed_weight += word->weight;
+	}
+	if (has_changed || reading->place == WORD_RELEASED)
+		word->weight = 0;
+	if (reading->place != WORD_RESIDENT)
+		return;
+	word->is_confirmed = true;
+	word->is_in_malloc = reading->is_in_malloc;
+	word->is_freed = reading->is_freed;
+}
+
+/* Each is read again as it ages, and all are now and then while the process does not grow. */
+static void check_words(struct word_sampler *sampler, struct process *process, uint64_t now)
+{
+	struct heap *heap = process->heap;
+	uint64_t peak_ns = process->growth.peak.time_ns;
+	bool checks_all =
+		now > peak_ns + larger(LONGEST_TIDYING, 2 * subtract_capped(sampler->checked_ns, peak_ns));
+	struct word_reading readings[KEPT_WORDS_CAP];
+	size_t places[KEPT_WORDS_CAP], count = 0;
+
+	for (size_t i = 0; i < heap->word_count; i++) {
+		if (!checks_all && heap->words[i].check_at > clock_of(process))
+			continue;
+		readings[count] = (struct word_reading){heap->words[i].address,
+							.is_main_heap = is_main_heap(heap->words[i].maker)};
+		places[count++] = i;
+	}
+	sampler->checked_ns = checks_all ? now : sampler->checked_ns;
+	if (!count)
+		return;
+	heap_read_words(process, readings, count);
+	for (size_t i = 0; i < count; i++)
+		take_reading(sampler, process, &heap->words[places[i]], &readings[i]);
+	heap_drop_weightless(heap);
+}
+
+/* How far the allocator that has just touched this address may go on. A heap grows past what is mapped. */
+static uint64_t end_of_pool(const struct process *process, uint64_t address)
+{
+	const struct region *region = regions_at(&process->space->mapped, address), *next;
+
+	if (!region || region->flags & VM_GROWSDOWN)
+		return 0;
+	if (is_main_heap(region->made_by))
+		return UINT64_MAX;
+	while ((next = region_next(region)) && next->start == region->end &&
+	       (next->made_by == region->made_by || !(next->flags & PROTECTION)))
+		region = next;
+	return region->end;
+}
+
+static uint64_t choose_word(const struct word_sampler *sampler, const struct process *process, uint64_t now)
+{
+	const struct touch_event *touch = &sampler->touch;
+	uint64_t rate = per_second(clock_of(process) - sampler->aimed_at,
+				   larger(now - sampler->aimed_ns, MILLISECOND));
+	uint64_t lead = smaller(rate / (SECOND / AIMING_TIME), sampler->quiet);
+	struct word_wish wish = {touch->address, end_of_pool(process, touch->address),
+				 lead + arc4random_uniform(LEAD_PAGES * PAGE_BYTES), sampler->only_in_malloc};
+	uint64_t address = wish.end ? heap_find_fresh_word(process, &wish,
+							   is_main_heap(maker_at(process, touch->address)))
+				    : 0;
+
+	for (size_t i = 0; i < WATCHED_WORDS; i++)
+		if (sampler->words[i].watchpoint.address == address)
+			return 0;
+	return address;
+}
+
+/* The thread that has just touched memory comes first. */
+static size_t choose_threads(const struct word_sampler *sampler, const struct process *process,
+			     uint32_t *tids)
+{
+	static uint32_t all[4096];
+	size_t count = proc_list_threads(process->proc_id, all, ARRAY_SIZE(all)), chosen = 0;
+
+	tids[chosen++] = sampler->touch.header.tid;
+	/* A process with very many has them added as they touch memory. */
+	for (size_t i = 0; count <= WATCHED_THREADS_CAP / 2 && i < count; i++)
+		if (all[i] != tids[0])
+			tids[chosen++] = all[i];
+	return chosen;
+}
+
+static void aim(struct word_sampler *sampler, struct probes *probes, struct process *process,
+		struct watched_word *word, uint64_t now)
+{
+	uint32_t tids[WATCHED_THREADS_CAP];
+	size_t count = choose_threads(sampler, process, tids);
+	uint64_t address = choose_word(sampler, process, now);
+	int error = address ? watchpoint_set(&word->watchpoint, probes, address, tids, count) : -ESRCH;
+
+	sampler->touch.address = 0;
+	/* A debugger may have all the registers, and give them back later. */
+	if (error && error != -ESRCH)
+		process->heap->gaps |= GAP_NO_WATCHPOINTS;
+	if (error)
+		return;
+	process->heap->gaps &= ~GAP_NO_WATCHPOINTS;
+	word->weight = clock_of(process) - sampler->aimed_at;
+	word->due_at = clock_of(process) + 3 * sampler->quiet +
+		       (sampler->touch.bytes >= HUGE_PAGE ? 2 * HUGE_PAGE : 0);
+	sampler->aimed_at = clock_of(process);
+	sampler->aimed_ns = now;
+	sampler->next_aim_ns = now + larger(AIM_INTERVAL, count * AIM_INTERVAL_PER_THREAD);
+}
+
+static bool wants_word(const struct word_sampler *sampler, const struct process *process, uint64_t now)
+{
+	uint64_t step =
+		larger(sampler->quiet / WATCHED_WORDS, growth_at_peak(&process->growth) / WORDS_PER_DOUBLING);
+
+	return sampler->touch.address && clock_of(process) >= sampler->aimed_at + step &&
+	       now >= sampler->next_aim_ns;
+}
+
+/* The slower it grows, the longer a pause may be. */
+static bool is_growing(const struct growth_record *growth, uint64_t now)
+{
+	return now <
+	       growth->peak.time_ns + larger(SECOND, (growth->peak.time_ns - growth->first.time_ns) / 4);
+}
+
+uint64_t sampler_tend(struct word_sampler *sampler, struct probes *probes, struct process *process,
+		      uint64_t now)
+{
+	bool has_budget = sampler->budget_ns < now + TRAP_BURST * TRAP_INTERVAL;
+	struct watched_word *idle = NULL;
+
+	for (struct watched_word *word = sampler->words; word < sampler->words + WATCHED_WORDS; word++) {
+		word->due_at = word->due_at ?: clock_of(process) + sampler->quiet;
+		word->has_gap |= word->writes > MOST_WRITES;
+		if (word->watchpoint.address &&
+		    (clock_of(process) >= word->due_at || word->writes > MOST_WRITES))
+			judge(sampler, process, word);
+		else if (word->watchpoint.address && now > process->growth.peak.time_ns + LONGEST_REST)
+			give_up(sampler, word);
+		else if (has_budget && is_growing(&process->growth, now))
+			watchpoint_renew(&word->watchpoint);
+		if (!word->watchpoint.address && word < sampler->words + sampler->most_words)
+			idle = word;
+	}
+	if (idle && has_budget && wants_word(sampler, process, now))
+		aim(sampler, probes, process, idle, now);
+	check_words(sampler, process, now);
+
+	uint64_t since_news = subtract_capped(now, larger(process->growth.peak.time_ns, sampler->trapped_ns));
+
+	return now + BUSY_TURN + since_news;
+}

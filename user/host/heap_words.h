@@ -1,0 +1,34 @@
+/* Reads single words of a process's heap, in the worker. No page is brought in that is not resident. */
+#pragma once
+
+#include "user/model/process.h"
+
+struct word_wish {
+	uint64_t touched; /* an address that has just faulted */
+	uint64_t end; /* of where its allocator is known to go on */
+	uint64_t lead; /* how far past the edge of what is in use, in bytes */
+	bool only_in_malloc;
+};
+
+/* A word in memory that the process is about to use for the first time. 0 if there is none. */
+uint64_t heap_find_fresh_word(const struct process *process, const struct word_wish *wish, bool is_main_heap);
+
+struct word_reading {
+	uint64_t address;
+	bool is_main_heap;
+	/* The rest is filled in. */
+	enum word_place {
+		WORD_UNREAD, /* in swap, or the process has gone */
+		WORD_RELEASED,
+		WORD_RESIDENT,
+	} place;
+	uint64_t value;
+	bool is_in_malloc;
+	bool is_freed;
+};
+
+/* At most KEPT_WORDS_CAP. */
+void heap_read_words(const struct process *process, struct word_reading *words, size_t count);
+
+/* For the worker. Whether glibc's malloc has the address in a free block. `memory` is as /proc/PID/mem. */
+bool is_in_free_chunk(int memory, int pagemap, uint64_t address);
