@@ -55,7 +55,7 @@ bool advise_on_keeper(struct finding *finding, const char *otherwise)
 			 BYTES(keeper->bytes));
 	if (!otherwise)
 		set_text(words->advice, "If it should not grow, bound what %s stores.", SITE_NAME(keeper));
-	else if (finding->growth.levelled)
+	else if (finding->growth.levelled || keeper->basis == BASIS_MAPPING)
 		set_text(words->advice, "Make %s keep less, or %s.", SITE_NAME(keeper), otherwise);
 	else
 		set_text(words->advice, "Bound what %s stores; only if it needs all that, %s.",
@@ -135,7 +135,9 @@ bool add_heap_rows(struct sheet *sheet, const struct finding *finding)
 	add_growth_rows(sheet, &finding->growth);
 	add_keeper_rows(sheet, &finding->keepers);
 	add_census_rows(sheet, &finding->census);
+	/* Of a block that is only partly in use, it also matters who fills it. */
 	for_each_site(keeper, &finding->keepers.sites)
-		explained = add_capped(explained, keeper->bytes);
+		explained = add_capped(
+			explained, keeper->basis == BASIS_MAPPING && keeper->estimated ? 0 : keeper->bytes);
 	return is_most_of(finding, explained) || finding->census.total_bytes > finding->growth.end / 3;
 }
