@@ -33,6 +33,7 @@ setup_file() {
 			echo "$name-$way ./$name --no-incremental-marking --max-old-space-size=96 $SOURCES/grows.js $way"
 		done
 		for way in native own builtin; do echo "$name-$way ./$name $SOURCES/crashes.js $PWD/addon.node $way"; done
+		echo "$name-deep prlimit --stack=1000000 ./$name --stack-size=9000 $SOURCES/crashes.js $PWD/addon.node deep"
 		echo "$name-worker ./$name $SOURCES/worker.js $SOURCES/crashes.js $PWD/addon.node own"
 		echo "$name-names ./$name $SOURCES/names.mjs"
 		echo "$name-covered env NODE_V8_COVERAGE=coverage ./$name $SOURCES/names.mjs"
@@ -93,6 +94,10 @@ touchers() {
 	each own 139 "death | $(are poke own start@crashes) and (.stack[0] | .function == \"poke\" and .inlined)"
 	each worker 139 "death | $(are poke own start@crashes)"
 	each builtin 139 "death | $(are builtin@overfills start@crashes)"
+}
+
+@test "a stack that overflows before V8's own limit has the function that recursed" {
+	each deep 139 "death | .cause == \"stack_overflow\" and (own[1:9] | length == 8 and all(.[]; $(at deep)))"
 }
 
 @test "names and lines come from every kind of string, from a 5 MB bundle, and under the inspector" {

@@ -1,4 +1,4 @@
-// crashes.js ADDON native|own|builtin: faults in the addon, in its own code, or in one of V8's builtins.
+// crashes.js ADDON native|own|builtin|deep: faults in the addon, in its own code, in a builtin, or below its stack.
 const addon = require(process.argv[2]);
 
 const bytes = new Uint8Array(addon.rottenBuffer());
@@ -22,6 +22,10 @@ const ways = {
       sum ^= poke(index); // at own
     }
     return sum;
+  },
+  deep(depth = 0) {
+    const deeper = depth + 1;
+    return ways.deep(deeper) + 1; // at deep
   },
   builtin() {
     const length = bytes.length;

@@ -159,10 +159,14 @@ __noinline int v8_read_frame(void)
 	struct v8_walk *state = STATE(walk);
 	__u64 fp = state->fp;
 
-	if (fp < walk->sp || fp > state->stack_end || fp % V8_WORD ||
-	    !read_block(walk, fp + ENTRY_FRAME_EXIT_FP, FRAME_BLOCK_BYTES)) {
+	if (fp < walk->sp || fp > state->stack_end || fp % V8_WORD) {
 		walk->record.cut_short = fp != 0;
 		return false;
+	}
+	/* The frame that overflows the stack has nothing below it, and reads as zeroes. */
+	if (!read_block(walk, fp + ENTRY_FRAME_EXIT_FP, FRAME_BLOCK_BYTES)) {
+		frame_slot(walk, 0) = user_word(fp);
+		frame_slot(walk, V8_WORD) = user_word(fp + V8_WORD);
 	}
 
 	__u64 marker = frame_slot(walk, V8_FRAME_MARKER), function = frame_slot(walk, V8_FRAME_FUNCTION);
