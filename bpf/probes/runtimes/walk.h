@@ -22,7 +22,7 @@ struct walk {
 	__u64 sp;
 	__u64 thread_pointer;
 	struct walked_frame frame; /* the walker fills it in for add_frame(), which clears it */
-	__u64 state[48]; /* the walker's own; all zero at `begin` */
+	__u64 state[56]; /* the walker's own; all zero at `begin` */
 	__u8 block[WALK_BLOCK_BYTES + 8];
 	/* The rest is walk.bpf.c's. */
 	__u64 program; /* tells this process's keys from those of another with its pid */

@@ -17,7 +17,7 @@ __noinline int v8_take_stream(__u64 stream, __u64 pc)
 		return false;
 
 	const struct v8_layout *layout = LAYOUT(walk);
-	__u64 code = user_word(stream + layout->stream_code), body = stream + layout->stream_body;
+	__u64 code = word_at(walk, stream + layout->stream_code), body = stream + layout->stream_body;
 
 	if (!is_object(code) || !read_block(walk, code - V8_OBJECT_TAG, CODE_BYTES) ||
 	    block_word(walk, layout->code_start) != body || pc - body >= block_int(walk, layout->code_size))
@@ -60,7 +60,8 @@ __noinline int v8_scan_block(void)
 	__u64 map = 0;
 
 	if (bpf_probe_read_user(&map, sizeof(map), (void *)state->scanned) ||
-	    (is_object(map) && user_short(map - V8_OBJECT_TAG + V8_MAP_TYPE) == LAYOUT(walk)->stream_type))
+	    (is_object(map) &&
+	     short_at(walk, map - V8_OBJECT_TAG + V8_MAP_TYPE) == LAYOUT(walk)->stream_type))
 		return false;
 	state->scanned -= CODE_ALIGNMENT;
 	return true;
@@ -71,19 +72,22 @@ DEFINE_LOOP(v8_seek_stream, v8_scan_block, 32, 64)
 __noinline int v8_open_table(__u64 array, __u64 sought)
 {
 	struct walk *walk = current_walk();
-	__u64 length = length_of(array), start = array - V8_OBJECT_TAG + V8_ARRAY_DATA;
 
-	if (walk)
-		STATE(walk)->table =
-			(struct v8_table){.next = start, .end = start + length, .sought = sought};
+	if (!walk || !is_object(array))
+		return false;
+
+	__u64 length = length_of(walk, array), start = array - V8_OBJECT_TAG + V8_ARRAY_DATA;
+
+	STATE(walk)->table = (struct v8_table){.next = start, .end = start + length, .sought = sought};
 	/* One that has not been made is `undefined`, whose length reads as far more. */
-	return is_object(array) && length && length < MOST_TABLE_BYTES;
+	return length && length < MOST_TABLE_BYTES;
 }
 
 /* Seven bits a byte, with the top bit set on all but the last. Branches here would swamp the verifier. */
-static __always_inline __u64 read_number(struct v8_table *table)
+static __always_inline __u64 read_number(struct walk *walk)
 {
-	__u64 word = user_word(table->next), last_bytes = ~word & EACH_BYTE(0x80);
+	struct v8_table *table = &STATE(walk)->table;
+	__u64 word = word_at(walk, table->next), last_bytes = ~word & EACH_BYTE(0x80);
 	__u64 own_bits = last_bytes ^ (last_bytes - 1);
 
 	table->next += (own_bits & EACH_BYTE(1)) * EACH_BYTE(1) >> 56;
@@ -105,11 +109,11 @@ __noinline int v8_read_position(void)
 
 	if (table->next >= table->end)
 		return false;
-	table->reached += read_number(table) >> (LAYOUT(walk)->position_flag_bits & 3);
+	table->reached += read_number(walk) >> (LAYOUT(walk)->position_flag_bits & 3);
 	if (table->reached > table->sought)
 		return false;
 
-	__u64 step = read_number(table);
+	__u64 step = read_number(walk);
 
 	table->entry = table->reached;
 	table->value += step >> 1 ^ -(step & 1);
@@ -130,11 +134,11 @@ __noinline int v8_read_bytecode(void)
 
 	if (table->next >= table->end)
 		return false;
-	table->reached += read_number(table);
+	table->reached += read_number(walk);
 	if (table->reached >= table->sought)
 		return false;
 
-	__u64 opcodes = user_short(table->bytecodes + table->bytecode_offset), first = opcodes & 0xff;
+	__u64 opcodes = short_at(walk, table->bytecodes + table->bytecode_offset), first = opcodes & 0xff;
 
 	table->value = table->bytecode_offset + 1;
 	if (first >= WIDE_PREFIXES)
@@ -151,5 +155,5 @@ __noinline __u64 v8_next_number(void)
 {
 	struct walk *walk = current_walk();
 
-	return walk ? read_number(&STATE(walk)->table) : 0;
+	return walk ? read_number(walk) : 0;
 }

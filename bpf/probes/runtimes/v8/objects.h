@@ -27,12 +27,14 @@ struct v8_table {
 };
 
 struct v8_walk {
+	__u64 value, misread; /* the first is here to spare the stack */
 	__u64 thread; /* tells this isolate's numbers from another's */
 	__u64 builtins;
 	__u64 stack_end;
 	__u64 fp, pc; /* of the next frame */
 	__u64 pc_is_exact; /* and no return address */
 	__u64 live_bytecode, live_offset; /* the interpreter's registers, for the innermost frame */
+	__u64 may_be_native; /* the walk began at the registers, and has not yet met a script's function */
 	__u64 exit_fp; /* where the walk began, if in the runtime */
 	__u64 callee_fp, read_fp; /* of the last two frames that were read; 0 for a function's */
 	/* The frame at hand. */
@@ -48,7 +50,7 @@ struct v8_walk {
 	__u64 own_position; /* if not 0, the better one for the frame's own function */
 	/* The function at hand. */
 	__u64 function, function_key;
-	__u64 script, script_key;
+	__u64 script, script_id, script_length, script_key;
 	__u64 named_script; /* the key of the last frame's */
 	__u64 shared_map, script_map, bytecode_map;
 	__u64 chunks_read; /* of scripts, in this walk */
@@ -70,11 +72,27 @@ _Static_assert(sizeof(struct v8_walk) <= sizeof(((struct walk *)0)->state), "it 
 #define STATE(walk) ((struct v8_walk *)(walk)->state)
 #define LAYOUT(walk) ((const struct v8_layout *)(walk)->layout.words)
 
-#define field_of(object, offset) user_word((object)-V8_OBJECT_TAG + (offset))
-#define element_of(array, index) field_of(array, V8_ARRAY_DATA + (__u64)(index)*V8_WORD)
+/*
+ * A cold page can be out of reach: in swap, or hidden by the kernel to see which NUMA node uses it. It reads
+ * as zeroes, which mean something to V8. So `misread` is cleared before a piece of work, and looked at after
+ * it.
+ */
+#define VALUE_AT(type, walk, address)                                                                        \
+	({                                                                                                   \
+		long failed = bpf_probe_read_user(&STATE(walk)->value, sizeof(type), (void *)(address));     \
+		STATE(walk)->misread |= failed;                                                              \
+		(type) STATE(walk)->value;                                                                   \
+	})
+#define word_at(walk, address) VALUE_AT(__u64, walk, address)
+#define int_at(walk, address) VALUE_AT(__u32, walk, address)
+#define short_at(walk, address) VALUE_AT(__u16, walk, address)
+#define byte_at(walk, address) VALUE_AT(__u8, walk, address)
+
+#define field_of(walk, object, offset) word_at(walk, (object)-V8_OBJECT_TAG + (offset))
+#define element_of(walk, array, index) field_of(walk, array, V8_ARRAY_DATA + (__u64)(index)*V8_WORD)
 /* A small integer is in the upper half of its word. */
-#define integer_of(object, offset) user_int((object)-V8_OBJECT_TAG + (offset) + 4)
-#define length_of(array) integer_of(array, V8_ARRAY_LENGTH)
+#define integer_of(walk, object, offset) int_at(walk, (object)-V8_OBJECT_TAG + (offset) + 4)
+#define length_of(walk, array) integer_of(walk, array, V8_ARRAY_LENGTH)
 
 /* A SourcePosition has these two numbers, each plus one. So 0 is no position. */
 #define POSITION_CHARACTER(position) ((position) >> 1 & 0x3fffffff)
@@ -87,17 +105,17 @@ static __always_inline bool is_object(__u64 word)
 	return word % V8_WORD == V8_OBJECT_TAG;
 }
 
-static __always_inline __u64 type_by_map(__u64 map)
+static __always_inline __u64 type_by_map(struct walk *walk, __u64 map)
 {
 	/* While the collector moves an object, the old copy has the new one's address in place of its map. */
 	if (map && !is_object(map))
-		map = user_word(map);
-	return is_object(map) ? user_short(map - V8_OBJECT_TAG + V8_MAP_TYPE) : NO_TYPE;
+		map = word_at(walk, map);
+	return is_object(map) ? short_at(walk, map - V8_OBJECT_TAG + V8_MAP_TYPE) : NO_TYPE;
 }
 
-static __always_inline __u64 type_of(__u64 object)
+static __always_inline __u64 type_of(struct walk *walk, __u64 object)
 {
-	return is_object(object) ? type_by_map(field_of(object, 0)) : NO_TYPE;
+	return is_object(object) ? type_by_map(walk, field_of(walk, object, 0)) : NO_TYPE;
 }
 
 /*
@@ -107,12 +125,13 @@ static __always_inline __u64 type_of(__u64 object)
 static __always_inline bool open_object(struct walk *walk, __u64 object, const __u32 size, __u64 type,
 					__u64 *known_map)
 {
-	if (!is_object(object) || !read_block(walk, object - V8_OBJECT_TAG, size))
+	if (!is_object(object))
 		return false;
+	STATE(walk)->misread |= !read_block(walk, object - V8_OBJECT_TAG, size);
 
 	__u64 map = block_word(walk, 0);
 
-	if (!map || (map != *known_map && type_by_map(map) != type))
+	if (!map || (map != *known_map && type_by_map(walk, map) != type))
 		return false;
 	*known_map = map;
 	return true;
@@ -127,7 +146,8 @@ static __always_inline bool is_precompiled(struct walk *walk, __u64 pc)
 
 static __always_inline __u64 literal_of(struct walk *walk, __u64 index)
 {
-	return element_of(element_of(STATE(walk)->data, LAYOUT(walk)->data_literals), index) & ~WEAK_TAG;
+	return element_of(walk, element_of(walk, STATE(walk)->data, LAYOUT(walk)->data_literals), index) &
+	       ~WEAK_TAG;
 }
 
 /* Calls `once` until it returns false, at most `turns` times. Returns whether there was more to do. */

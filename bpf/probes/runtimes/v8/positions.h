@@ -26,7 +26,7 @@ static __always_inline __u64 optimized_position(struct walk *walk)
 {
 	struct v8_walk *state = STATE(walk);
 	struct v8_table *table = &state->table;
-	__u64 positions = field_of(state->code, LAYOUT(walk)->code_positions), offset = state->offset;
+	__u64 positions = field_of(walk, state->code, LAYOUT(walk)->code_positions), offset = state->offset;
 	__u64 position = position_in(walk, positions, offset), distance = offset - table->entry, target;
 
 	if (!position)
@@ -52,7 +52,7 @@ static __always_inline __u64 position_of_call(struct walk *walk)
 {
 	__u64 bytecode = find_safepoint(walk) ? v8_resumed_bytecode() : 0;
 
-	return bytecode ? position_in(walk, field_of(bytecode, LAYOUT(walk)->bytecode_positions),
+	return bytecode ? position_in(walk, field_of(walk, bytecode, LAYOUT(walk)->bytecode_positions),
 				      STATE(walk)->offset)
 			: 0;
 }
@@ -65,7 +65,7 @@ static __always_inline __u64 decode_position(struct walk *walk, enum tier tier)
 	if (tier == OPTIMIZED)
 		return optimized_position(walk);
 	if (tier == BASELINE) {
-		if (!v8_open_table(field_of(state->code, layout->code_positions), state->offset))
+		if (!v8_open_table(field_of(walk, state->code, layout->code_positions), state->offset))
 			return 0;
 		state->table.bytecodes = state->bytecode - V8_OBJECT_TAG + layout->bytecode_data;
 		v8_seek_bytecode();
@@ -73,7 +73,7 @@ static __always_inline __u64 decode_position(struct walk *walk, enum tier tier)
 			return 0;
 		state->offset = state->table.value;
 	}
-	return position_in(walk, field_of(state->bytecode, layout->bytecode_positions), state->offset);
+	return position_in(walk, field_of(walk, state->bytecode, layout->bytecode_positions), state->offset);
 }
 
 /* The function's own field will not do: a hot loop runs code that only its frame knows of. */
@@ -91,6 +91,15 @@ static __always_inline void find_code(struct walk *walk)
 		remember(state->frame_pc, state->scanned);
 }
 
+/* Remembers the position and returns it, or else returns 0. */
+static __always_inline __u64 if_well_read(struct walk *walk, __u64 key, __u64 position)
+{
+	if (STATE(walk)->misread || !position)
+		return 0;
+	remember(key, position);
+	return position;
+}
+
 static __always_inline void find_position(struct walk *walk)
 {
 	struct v8_walk *state = STATE(walk);
@@ -102,12 +111,13 @@ static __always_inline void find_position(struct walk *walk)
 
 	__u64 key = mix(mix(state->function_key, state->edition + tier), state->offset);
 
-	if (!(state->position = recall(key)) && (state->position = decode_position(walk, tier)))
-		remember(key, state->position);
+	state->misread = false;
+	if (!(state->position = recall(key)))
+		state->position = if_well_read(walk, key, decode_position(walk, tier));
 	if (tier != OPTIMIZED || state->frame_is_exact || !state->is_maglev)
 		return;
 	/* The lowest bit, which is no part of a position, says that it has been sought. */
 	if (!(state->own_position = recall(~key)))
-		remember(~key, state->own_position = position_of_call(walk) | 1);
+		state->own_position = if_well_read(walk, ~key, position_of_call(walk) | 1);
 	state->own_position &= ~1ULL;
 }

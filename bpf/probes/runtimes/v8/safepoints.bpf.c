@@ -30,19 +30,22 @@ __noinline int v8_open_safepoints(void)
 		return false;
 
 	struct v8_walk *state = STATE(walk);
-	__u64 first = state->code_end + SAFEPOINTS_HEADER, format = user_int(state->code_end + 8);
+	__u64 first = state->code_end + SAFEPOINTS_HEADER, format = int_at(walk, state->code_end + 8);
 
 	state->table =
 		(struct v8_table){.next = first,
-				  .end = first + user_int(state->code_end + 4) * SAFEPOINT_SIZE(format),
+				  .end = first + int_at(walk, state->code_end + 4) * SAFEPOINT_SIZE(format),
 				  .sought = state->frame_pc - state->code_start,
 				  .format = format};
 	return HAS_WAYS_OUT(format);
 }
 
-static __always_inline __u64 sized_number(__u64 address, __u64 size)
+static __always_inline __u64 take_number(struct walk *walk, __u64 size)
 {
-	return user_word(address) & ((1ULL << 8 * size) - 1);
+	__u64 word = word_at(walk, STATE(walk)->table.next);
+
+	STATE(walk)->table.next += size;
+	return word & ((1ULL << 8 * size) - 1);
 }
 
 /* Code that has been given up returns to its way out. */
@@ -54,16 +57,19 @@ __noinline int v8_read_safepoint(void)
 		return false;
 
 	struct v8_table *table = &STATE(walk)->table;
-	__u64 entry = table->next, format = table->format, index = entry + ADDRESS_SIZE(format);
 
-	if (entry >= table->end)
+	if (table->next >= table->end)
 		return false;
-	table->next += SAFEPOINT_SIZE(format);
-	table->reached = sized_number(index + INDEX_SIZE(format), ADDRESS_SIZE(format)) - 1;
-	if (sized_number(entry, ADDRESS_SIZE(format)) != table->sought && table->reached != table->sought)
-		return true;
-	table->value = sized_number(index, INDEX_SIZE(format));
-	return false;
+
+	bool is_call = take_number(walk, ADDRESS_SIZE(table->format)) == table->sought;
+
+	table->value = take_number(walk, INDEX_SIZE(table->format));
+	table->reached = take_number(walk, ADDRESS_SIZE(table->format)) - 1;
+	table->next += 1 + REGISTERS_SIZE(table->format);
+	if (is_call || table->reached == table->sought)
+		return false;
+	table->value = 0;
+	return true;
 }
 
 DEFINE_LOOP(v8_seek_safepoint, v8_read_safepoint, 32, 32)
@@ -87,17 +93,18 @@ __noinline int v8_open_translation(__u64 start)
 	table->basis = start - v8_next_number();
 	v8_next_number();
 	v8_next_number();
-	if (user_byte(start) != plain) {
-		__u64 opcode = user_byte(table->next++), update = user_byte(table->basis + BASIS_HEADER);
+	if (byte_at(walk, start) != plain) {
+		__u64 opcode = byte_at(walk, table->next++),
+		      update = byte_at(walk, table->basis + BASIS_HEADER);
 
-		if (user_byte(table->basis) == plain || opcode == update) {
+		if (byte_at(walk, table->basis) == plain || opcode == update) {
 			v8_next_number();
 			v8_next_number();
 		} else if (opcode != update + REPEAT_ONE_AFTER_UPDATE) {
 			return false;
 		}
 	}
-	return user_byte(table->next++) <= LAST_INTERPRETED_FRAME_OPCODE;
+	return byte_at(walk, table->next++) <= LAST_INTERPRETED_FRAME_OPCODE;
 }
 
 /* Of the safepoint that was found: returns the bytecode in which the frame's own function would resume, and
@@ -113,10 +120,10 @@ __noinline __u64 v8_resumed_bytecode(void)
 	struct v8_walk *state = STATE(walk);
 	struct v8_table *table = &state->table;
 	__u64 way_out = layout->data_inlinings + FIRST_WAY_OUT + (table->value - 1) * WAY_OUT_WORDS;
-	__u64 start = element_of(state->data, 0) - V8_OBJECT_TAG + V8_ARRAY_DATA +
-		      (element_of(state->data, way_out + 1) >> 32);
+	__u64 start = element_of(walk, state->data, 0) - V8_OBJECT_TAG + V8_ARRAY_DATA +
+		      (element_of(walk, state->data, way_out + 1) >> 32);
 
-	if (element_of(state->data, way_out + 2) >> 32 != table->reached ||
+	if (element_of(walk, state->data, way_out + 2) >> 32 != table->reached ||
 	    !(v8_open_translation(start) || v8_open_translation(table->basis)))
 		return 0;
 
@@ -128,9 +135,10 @@ __noinline __u64 v8_resumed_bytecode(void)
 		return 0;
 
 	/* The list of bytecodes comes just before that of the other literals. */
-	__u64 bytecode = element_of(element_of(state->data, layout->data_literals - 1), v8_next_number() / 2);
+	__u64 bytecode = element_of(walk, element_of(walk, state->data, layout->data_literals - 1),
+				    v8_next_number() / 2);
 
-	return type_of(bytecode) == layout->bytecode_type ? bytecode : 0;
+	return type_of(walk, bytecode) == layout->bytecode_type ? bytecode : 0;
 }
 
 /*
@@ -142,9 +150,9 @@ __noinline __u64 v8_resumed_bytecode(void)
 #define NOTE_INLINING 9
 #define NOTE_CHARACTER 15
 
-static __always_inline __u64 backward_int(__u64 address)
+static __always_inline __u64 backward_int(struct walk *walk, __u64 address)
 {
-	return __builtin_bswap32(user_int(address));
+	return __builtin_bswap32(int_at(walk, address));
 }
 
 /* Of the safepoint that was found, or 0. */
@@ -156,15 +164,17 @@ __noinline __u64 v8_noted_position(void)
 		return 0;
 
 	struct v8_walk *state = STATE(walk);
-	__u64 count = (length_of(state->data) - LAYOUT(walk)->data_inlinings - FIRST_WAY_OUT) / WAY_OUT_WORDS;
-	__u64 notes = user_word(state->code_start - LAYOUT(walk)->stream_body + STREAM_RELOCATIONS) -
+	__u64 count =
+		(length_of(walk, state->data) - LAYOUT(walk)->data_inlinings - FIRST_WAY_OUT) / WAY_OUT_WORDS;
+	__u64 notes = word_at(walk, state->code_start - LAYOUT(walk)->stream_body + STREAM_RELOCATIONS) -
 		      V8_OBJECT_TAG + V8_ARRAY_DATA;
 	__u64 note = notes + (count - state->table.value) * NOTE_BYTES;
 
 	/* Each begins with its index. */
-	if (count < 2 || backward_int(notes) != count - 1 || backward_int(notes + NOTE_BYTES) != count - 2 ||
-	    backward_int(note) != state->table.value - 1)
+	if (count < 2 || backward_int(walk, notes) != count - 1 ||
+	    backward_int(walk, notes + NOTE_BYTES) != count - 2 ||
+	    backward_int(walk, note) != state->table.value - 1)
 		return 0;
-	return (__u64)(__u16)(backward_int(note + NOTE_INLINING) + 1) << 31 |
-	       (backward_int(note + NOTE_CHARACTER) + 1 & 0x3fffffff) << 1;
+	return (__u64)(__u16)(backward_int(walk, note + NOTE_INLINING) + 1) << 31 |
+	       (backward_int(walk, note + NOTE_CHARACTER) + 1 & 0x3fffffff) << 1;
 }

@@ -8,7 +8,7 @@
 __noinline __u64 v8_jump_target(__u64 offset, int may_be_short)
 {
 	struct walk *walk = current_walk();
-	__u64 bytes = walk ? user_word(STATE(walk)->code_start + offset) : 0;
+	__u64 bytes = walk ? word_at(walk, STATE(walk)->code_start + offset) : 0;
 
 	if ((__u8)bytes == NEAR_JUMP)
 		return offset + 5 + (__s32)(bytes >> 8);
@@ -35,7 +35,7 @@ __noinline __u64 v8_jump_back(__u64 offset, __u64 distance, __u64 limit, int may
 __noinline int v8_stores_map(__u64 offset)
 {
 	struct walk *walk = current_walk();
-	__u64 bytes = walk ? user_word(STATE(walk)->code_start + offset) : 0;
+	__u64 bytes = walk ? word_at(walk, STATE(walk)->code_start + offset) : 0;
 
 	return (bytes & 0xffc0fff8) == 0xff408948 || (bytes & 0xffffc7fff8) == 0xff24448948;
 }

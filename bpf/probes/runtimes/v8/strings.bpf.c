@@ -33,11 +33,11 @@ __noinline int v8_open_string(__u64 string)
 
 	struct v8_text *text = &STATE(walk)->text;
 
-	text->length = user_int(string - V8_OBJECT_TAG + V8_STRING_LENGTH);
+	text->length = int_at(walk, string - V8_OBJECT_TAG + V8_STRING_LENGTH);
 	text->address = 0;
 #pragma nounroll
 	for (int i = 0; i <= MOST_INDIRECTIONS; i++) {
-		__u64 type = type_of(string), form = type & V8_STRING_FORM;
+		__u64 type = type_of(walk, string), form = type & V8_STRING_FORM;
 
 		if (type >= V8_STRING_TYPES)
 			return V8_UNREADABLE;
@@ -47,19 +47,19 @@ __noinline int v8_open_string(__u64 string)
 			return V8_FLAT;
 		}
 
-		__u64 second = field_of(string, V8_STRING_SECOND);
+		__u64 second = field_of(walk, string, V8_STRING_SECOND);
 
 		if (form == V8_STRING_EXTERNAL) {
 			text->address += second;
 			return type & STRING_UNCACHED ? V8_UNREADABLE : V8_FLAT;
 		}
-		if (form == V8_STRING_CONS && user_int(second - V8_OBJECT_TAG + V8_STRING_LENGTH)) {
+		if (form == V8_STRING_CONS && int_at(walk, second - V8_OBJECT_TAG + V8_STRING_LENGTH)) {
 			text->address = string;
 			return V8_ROPE;
 		}
 		if (form == V8_STRING_SLICED)
 			text->address = second >> 32 << text->is_two_byte;
-		string = field_of(string, V8_STRING_FIRST);
+		string = field_of(walk, string, V8_STRING_FIRST);
 	}
 	return V8_UNREADABLE;
 }
@@ -78,9 +78,9 @@ __noinline int v8_gather_piece(void)
 	int shape = v8_open_string(state->rope[top % MOST_ROPE_DEPTH]);
 
 	if (shape == V8_ROPE && top + 1 < MOST_ROPE_DEPTH) {
-		state->rope[top % MOST_ROPE_DEPTH] = field_of(state->text.address, V8_STRING_SECOND);
+		state->rope[top % MOST_ROPE_DEPTH] = field_of(walk, state->text.address, V8_STRING_SECOND);
 		state->rope[state->rope_depth++ % MOST_ROPE_DEPTH] =
-			field_of(state->text.address, V8_STRING_FIRST);
+			field_of(walk, state->text.address, V8_STRING_FIRST);
 		return true;
 	}
 
@@ -113,7 +113,7 @@ __noinline int v8_send_name(__u64 key, __u64 string)
 
 	__u64 size = record->part.part_size = record->part.size;
 
-	if (STATE(walk)->rope_depth || size > sizeof(record->bytes) ||
+	if (STATE(walk)->misread || STATE(walk)->rope_depth || size > sizeof(record->bytes) ||
 	    !ring_has_room(walk->needed ? URGENCY_NEEDED : URGENCY_ROUTINE))
 		return 0;
 	ring_copy_batched(record, sizeof(record->part) + size);
@@ -199,15 +199,18 @@ __noinline __u64 v8_line_of(__u64 character)
 	struct v8_walk *state = STATE(walk);
 	__u64 key = mix(state->script_key, character << 32), line = recall(key);
 
-	if (line || v8_open_string(field_of(state->script, V8_SCRIPT_SOURCE)) != V8_FLAT ||
-	    character > state->text.length)
+	state->misread = false;
+	if (line || v8_open_string(field_of(walk, state->script, V8_SCRIPT_SOURCE)) != V8_FLAT ||
+	    state->misread || character > state->text.length)
 		return line;
 	state->text.length = character;
 	state->counted = state->newlines = 0;
 	REPEAT(v8_count_chunk, MOST_CHUNKS);
 	if (state->counted != character << state->text.is_two_byte)
 		return 0;
-	line = state->newlines + 1 + (__s32)integer_of(state->script, SCRIPT_FIRST_LINE);
+	line = state->newlines + 1 + (__s32)integer_of(walk, state->script, SCRIPT_FIRST_LINE);
+	if (state->misread)
+		return 0;
 	remember(key, line);
 	return line;
 }

@@ -9,13 +9,14 @@
 #define ALLOCATION_SIZE 24
 
 /* Whether the frame's direct callee has asked the runtime for room, by two small integers. */
-static __always_inline bool callee_allocates(const struct v8_walk *state)
+static __always_inline bool callee_allocates(struct walk *walk)
 {
+	const struct v8_walk *state = STATE(walk);
 	__u64 exit = state->exit_fp;
 
-	return exit && user_word(exit) == state->callee_fp &&
-	       !(user_word(exit + ALLOCATION_FLAGS) & ~(3ULL << 32)) &&
-	       !(user_word(exit + ALLOCATION_SIZE) << 29);
+	return exit && word_at(walk, exit) == state->callee_fp &&
+	       !(word_at(walk, exit + ALLOCATION_FLAGS) & ~(3ULL << 32)) &&
+	       !(word_at(walk, exit + ALLOCATION_SIZE) << 29);
 }
 
 /*
@@ -23,11 +24,13 @@ static __always_inline bool callee_allocates(const struct v8_walk *state)
  * it is in a register, and while a bytecode's handler waits for the collector it is nowhere to be found: that
  * gives 0.
  */
-static __always_inline __u64 interpreters_offset(const struct v8_walk *state, __u64 first, __u64 length)
+static __always_inline __u64 interpreters_offset(struct walk *walk, __u64 first, __u64 length)
 {
+	const struct v8_walk *state = STATE(walk);
+
 	if (state->live_bytecode == state->bytecode && state->live_offset - first < length)
 		return state->live_offset;
-	return callee_allocates(state) ? 0 : state->bytecode_offset >> 32;
+	return callee_allocates(walk) ? 0 : state->bytecode_offset >> 32;
 }
 
 /* Checks that the frame's code, or its bytecode if it has none, is its function's. Sets `offset` and
@@ -54,7 +57,7 @@ __noinline int v8_tier_of_frame(void)
 		      length = block_word(walk, V8_ARRAY_LENGTH) >> 32;
 
 		state->edition = length;
-		state->offset = interpreters_offset(state, first, length) - first + 1;
+		state->offset = interpreters_offset(walk, first, length) - first + 1;
 		return state->offset <= length ? INTERPRETED : UNKNOWN_TIER;
 	}
 	state->offset = state->frame_pc + state->frame_is_exact - state->code_start;
@@ -68,6 +71,6 @@ __noinline int v8_tier_of_frame(void)
 	__u64 shared = block_word(walk, layout->data_shared * V8_WORD);
 
 	if (shared != state->shared)
-		shared = field_of(shared, WRAPPED_OBJECT);
+		shared = field_of(walk, shared, WRAPPED_OBJECT);
 	return shared == state->shared ? OPTIMIZED : UNKNOWN_TIER;
 }
