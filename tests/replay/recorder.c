@@ -225,6 +225,21 @@ WRAP(bool, runtime_read, const struct process *process, struct runtime_reading *
 	return has_figures;
 }
 
+WRAP(bool, runtime_census, const struct process *process, struct census *census)
+{
+	if (!REAL(runtime_census)(process, census))
+		return false;
+
+	json_object *types = json_object_new_array();
+
+	for (size_t i = 0; i < CENSUS_TYPES && census->types[i].name[0]; i++)
+		json_object_array_add(types,
+				      LIST(text(census->types[i].name), number(census->types[i].bytes)));
+	note_answer(LIST(types, number(census->total_bytes), number(census->estimated)), "census %u",
+		    process->host_pid);
+	return true;
+}
+
 WRAP(int, read_small_file, const char *path, char *buffer, size_t size)
 {
 	int length = REAL(read_small_file)(path, buffer, size);

@@ -338,6 +338,23 @@ WRAP(bool, runtime_read, const struct process *process, struct runtime_reading *
 	return true;
 }
 
+WRAP(bool, runtime_census, const struct process *process, struct census *census)
+{
+	json_object *answer = ask("census %u", process->host_pid);
+
+	if (!answer)
+		return false;
+
+	json_object *types = json_object_array_get_idx(answer, 0);
+
+	*census = (struct census){.total_bytes = number(answer, 1), .estimated = number(answer, 2)};
+	for (size_t i = 0; i < smaller(json_object_array_length(types), CENSUS_TYPES); i++) {
+		set_text(census->types[i].name, "%s", text(json_object_array_get_idx(types, i), 0));
+		census->types[i].bytes = number(json_object_array_get_idx(types, i), 1);
+	}
+	return true;
+}
+
 WRAP(int, read_small_file, const char *path, char *buffer, size_t size)
 {
 	const char *contents = json_object_get_string(ask("file %s", path));

@@ -3,6 +3,7 @@
 #include "user/diagnose/holders/keepers.h"
 #include "user/diagnose/holders/pictures.h"
 #include "user/diagnose/limit/standing.h"
+#include "user/engine/census.h"
 #include "user/host/proc.h"
 #include "user/model/space/history.h"
 #include "user/symbols/symbols.h"
@@ -63,8 +64,15 @@ unsigned find_keepers(struct process *process, const struct residence *end, stru
 	return keepers_finish(heap, &blocks, &writers, keepers);
 }
 
-static void add_census(const struct heap *heap, struct finding *finding)
+static void add_census(struct process *process, bool has_ended, struct finding *finding)
 {
+	if (!has_ended)
+		census_refresh(process, finding);
+
+	const struct heap *heap = process->heap;
+
+	if (!heap)
+		return;
 	finding->census = heap->census;
 	finding->census.age_ns =
 		heap->census.total_bytes ? subtract_capped(finding->time_ns, heap->census.time_ns) : 0;
@@ -79,15 +87,22 @@ void add_growth(struct process *process, const struct cgroup_watch *cgroups, str
 	struct limit_reading nearest = {.limit = UINT64_MAX};
 
 	sites_release(&finding->keepers.sites);
+	if (!is_summary)
+		add_census(process, has_ended, finding);
 	if (!process->heap)
 		return;
 	if (is_summary && !has_ended)
 		nearest = least_room(&process->heap->levels, cgroups, proc_available_memory());
 	finding->growth = growth_until(&process->growth, &end, nearest.cause,
 				       subtract_capped(nearest.limit, nearest.used));
-	if (is_summary && (!finding->growth.end || finding->growth.levelled))
+
+	bool is_growing = finding->growth.end && !finding->growth.levelled;
+
+	/* A heap that is resident already fills without the process growing. */
+	if (is_summary && (is_growing || (process->runtime && heap_is_half_full(&process->runtime->reading))))
+		add_census(process, has_ended, finding);
+	if (is_summary && !is_growing)
 		return;
-	add_census(process->heap, finding);
 	if (!process->space->tracked)
 		finding->gaps |= process->space->overflowed ? GAP_TOO_MANY_REGIONS : GAP_LIGHT_DETAIL;
 	else if (finding->growth.end && end.own >= process->growth.first.own + LEAST_KEPT_GROWTH)

@@ -13,7 +13,7 @@
 	EACH(runtimes) EACH(history) EACH(spaces) EACH(growth) EACH(last_writers) EACH(failures) \
 	EACH(limits) EACH(thrashing) EACH(gpu_calls) \
 	EACH(gpu_errors) EACH(throws) EACH(last_words) EACH(runtime_limits) EACH(oom_kills) EACH(deaths) \
-	EACH(summaries) EACH(gauges) EACH(vitals)
+	EACH(census) EACH(summaries) EACH(gauges) EACH(vitals)
 /* clang-format on */
 
 #define DECLARE_WATCHER(name) extern const struct watcher name##_watcher;

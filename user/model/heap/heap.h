@@ -36,6 +36,13 @@ struct holdings {
 	uint64_t own; /* the process's, at the time */
 };
 
+/* Three measures of a collected heap. Any of them can rise while the others do not. */
+struct heap_heights {
+	uint64_t grown; /* resident */
+	uint64_t used;
+	uint64_t kept;
+};
+
 struct heap {
 	struct kept_word *words; /* oldest first */
 	size_t word_count;
@@ -48,6 +55,9 @@ struct heap {
 	struct sites profile; /* a runtime's own; its stacks are unwound, and it counts samples */
 	uint64_t profile_samples;
 	struct census census; /* the latest */
+	struct heap_heights census_marks; /* the highest at which one was taken */
+	uint64_t census_tried_ns;
+	unsigned census_failures;
 };
 
 void heap_free(struct heap *heap);

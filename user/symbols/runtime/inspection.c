@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #define MOST_SEGMENTS 64
+#define PAGE_SWAPPED (1ULL << 62)
 
 void inspect_symbols(const struct inspection *inspection, enum symbol_table table, symbol_visitor *visit,
 		     void *context)
@@ -76,6 +77,29 @@ bool inspect_file(const struct inspection *inspection, uint64_t address, void *o
 bool inspect_memory(const struct inspection *inspection, uint64_t address, void *out, size_t size)
 {
 	return read_whole(inspection->memory, address, out, size);
+}
+
+static bool is_swapped(int pagemap, uint64_t address, size_t size)
+{
+	uint64_t entries[256], end = (address + size + PAGE_BYTES - 1) / PAGE_BYTES;
+
+	for (uint64_t page = address / PAGE_BYTES; page < end; page += ARRAY_SIZE(entries)) {
+		size_t count = smaller(end - page, ARRAY_SIZE(entries));
+
+		(void)read_whole(pagemap, page * sizeof(*entries), entries, count * sizeof(*entries));
+		for (size_t i = 0; i < count; i++)
+			if (entries[i] & PAGE_SWAPPED)
+				return true;
+	}
+	return false;
+}
+
+bool inspect_unswapped(const struct inspection *inspection, uint64_t address, void *out, size_t size)
+{
+	if (inspection->pagemap <= 0 || !is_swapped(inspection->pagemap, address, size))
+		return inspect_memory(inspection, address, out, size);
+	memset(out, 0, size);
+	return false;
 }
 
 uint64_t inspect_word(const struct inspection *inspection, uint64_t address)

@@ -11,6 +11,7 @@ struct inspection {
 	int memory; /* -1 if the process has gone */
 	uint32_t proc_id;
 	uint64_t base; /* what to add to an ELF address */
+	int pagemap; /* for a census; 0 if there is none */
 };
 
 enum symbol_table {
@@ -32,6 +33,9 @@ bool inspect_file(const struct inspection *inspection, uint64_t address, void *o
 
 /* `address` is the process's own. */
 bool inspect_memory(const struct inspection *inspection, uint64_t address, void *out, size_t size);
+
+/* The same, but it fails where reading would bring a page back from swap. */
+bool inspect_unswapped(const struct inspection *inspection, uint64_t address, void *out, size_t size);
 
 /* 0 if it is not there. */
 uint64_t inspect_word(const struct inspection *inspection, uint64_t address);

@@ -1,6 +1,7 @@
 /* What the file of a language gives, whose frames a probe walks. All of it runs in the worker. */
 #pragma once
 
+#include "user/model/finding/keepers.h"
 #include "user/symbols/runtime/inspection.h"
 
 /* Each is clean, and empty or 0 if it is unknown. */
@@ -20,6 +21,12 @@ struct language {
 	/* Brings the reading up to date. The inspection has no file. May be NULL. */
 	void (*read)(const struct inspection *inspection, const struct runtime_layout *layout,
 		     struct runtime_reading *reading);
+	/*
+	 * Fills an empty census, but for its times; see tally.h. A total of 0 means that it failed. Its work
+	 * is bounded whatever the heap's size. The inspection has no file. May be NULL.
+	 */
+	void (*census)(const struct inspection *inspection, const struct runtime_layout *layout,
+		       const struct runtime_reading *reading, struct census *census);
 };
 
 extern const struct language python_language, jvm_language, v8_language;

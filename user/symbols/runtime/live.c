@@ -9,6 +9,7 @@
 /* No runtime that is linked into a program leaves it smaller. */
 #define SMALLEST_RUNTIME (2 * MIB)
 #define MOST_SEGMENTS 64
+#define LARGEST_HEAP (1ULL << 47)
 
 struct visit {
 	uint32_t proc_id;
@@ -34,11 +35,11 @@ bool may_be_runtime(const struct process *process, const struct code_range *rang
 	return process->exe && strcmp(path, process->exe) == 0;
 }
 
-static int open_memory(uint32_t proc_id)
+static int open_in_proc(uint32_t proc_id, const char *name)
 {
 	char path[40];
 
-	set_text(path, "/proc/%u/mem", proc_id);
+	set_text(path, "/proc/%u/%s", proc_id, name);
 	return proc_id ? open_trusted(path, O_RDONLY) : -1;
 }
 
@@ -83,9 +84,9 @@ static int inspect_task(void *data, int lent)
 	build->file.size = status.st_size;
 	visit->inspected = find_code(elf, build);
 	if (visit->inspected && build->file.size >= SMALLEST_RUNTIME) {
-		memory = open_memory(visit->proc_id);
+		memory = open_in_proc(visit->proc_id, "mem");
 		ask_languages(&(struct inspection){elf, file, memory, visit->proc_id,
-						   visit->start - build->code_address},
+						   .base = visit->start - build->code_address},
 			      build);
 	}
 	(void)elf_end(elf);
@@ -118,11 +119,12 @@ static int read_task(void *data, int lent)
 {
 	struct visit *visit = data;
 	const struct runtime_layout *layout = &visit->use.build.layout;
-	auto_close int memory = open_memory(visit->proc_id);
+	auto_close int memory = open_in_proc(visit->proc_id, "mem");
 
 	if (memory >= 0)
 		language_of(layout->runtime)
-			->read(&(struct inspection){NULL, -1, memory, visit->proc_id, visit->use.base},
+			->read(&(struct inspection){NULL, -1, memory, visit->proc_id,
+						    .base = visit->use.base},
 			       layout, &visit->use.reading);
 	return -1;
 }
@@ -141,4 +143,66 @@ bool runtime_read(const struct process *process, struct runtime_reading *reading
 		    .subject = "the memory of a runtime"}))
 		*reading = visit.use.reading;
 	return true;
+}
+
+struct census_visit {
+	uint32_t proc_id;
+	struct runtime_use use;
+	struct census census;
+};
+
+static int census_task(void *data, int lent)
+{
+	struct census_visit *visit = data;
+	const struct runtime_layout *layout = &visit->use.build.layout;
+	auto_close int memory = open_in_proc(visit->proc_id, "mem");
+	auto_close int pagemap = open_in_proc(visit->proc_id, "pagemap");
+
+	if (memory >= 0)
+		language_of(layout->runtime)
+			->census(&(struct inspection){NULL, -1, memory, visit->proc_id, visit->use.base,
+						      pagemap},
+				 layout, &visit->use.reading, &visit->census);
+	return -1;
+}
+
+bool runtime_has_census(const struct process *process)
+{
+	const struct runtime_use *use = process->runtime;
+
+	return use && use->build.recognition == RUNTIME_KNOWN && language_of(use->build.layout.runtime) &&
+	       language_of(use->build.layout.runtime)->census;
+}
+
+/* The worker is not trusted either: the types are in order, and no more than the total. */
+static void copy_census(struct census *census, const struct census *found)
+{
+	uint64_t left = smaller(found->total_bytes, LARGEST_HEAP), most = left;
+
+	*census = (struct census){.total_bytes = left, .estimated = *(const char *)&found->estimated != 0};
+	for (size_t i = 0; i < CENSUS_TYPES; i++) {
+		const struct census_type *type = &found->types[i];
+
+		most = smaller(smaller(most, left), type->bytes);
+		if (!most || !type->name[0])
+			break;
+		text_clean(census->types[i].name, sizeof(type->name), type->name, sizeof(type->name));
+		census->types[i].bytes = most;
+		left -= most;
+	}
+}
+
+bool runtime_census(const struct process *process, struct census *census)
+{
+	struct census_visit visit = {process->proc_id, .use = *process->runtime};
+
+	if (worker_run(&(struct errand){
+		    .task = census_task,
+		    .data = &visit,
+		    .size = sizeof(visit),
+		    .suspect = &(struct suspect){process->uid, PLACE_PROCESS, process->proc_id},
+		    .subject = "the heap of a runtime"}))
+		return false;
+	copy_census(census, &visit.census);
+	return census->types[0].bytes;
 }

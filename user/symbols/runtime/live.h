@@ -12,3 +12,9 @@ bool runtime_inspect(const struct process *process, const struct code_range *ran
 
 /* Brings the reading of its known runtime up to date. False if that runtime has nothing to read. */
 bool runtime_read(const struct process *process, struct runtime_reading *reading);
+
+/* Whether its runtime is a known one whose heap can be walked. */
+bool runtime_has_census(const struct process *process);
+
+/* Only for such a process. False if it found nothing. Leaves the times 0. */
+bool runtime_census(const struct process *process, struct census *census);

@@ -159,4 +159,4 @@ static void name(const struct routine_part *routine, const struct routine_part *
 	out->line = line > 0 && line <= INT32_MAX ? line : 0;
 }
 
-const struct language python_language = {inspect, name, NULL};
+const struct language python_language = {inspect, name, NULL, NULL};

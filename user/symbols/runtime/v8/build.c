@@ -202,4 +202,4 @@ static enum recognition inspect(const struct inspection *inspection, struct runt
 	return RUNTIME_UNKNOWN_VERSION;
 }
 
-const struct language v8_language = {inspect, v8_name, v8_read_heap};
+const struct language v8_language = {inspect, v8_name, v8_read_heap, NULL};
