@@ -7,7 +7,7 @@ W := $(BUILD)/workloads
 WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits endings calls faults
-WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words \
+WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words keeps \
 	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py failures.py healthy_arena.py damage_elf.py)
@@ -46,7 +46,7 @@ $(W)/split_debug: $(W)/endings $(W)/faults
 	@objcopy --strip-all $< $@/by_id
 	@install -D $@/.debug/linked.debug $@/root/.build-id/$$(readelf -n $< | sed -n 's|.*Build ID: \(..\)|\1/|p').debug
 
-$(W)/load $(W)/lifecycle: tests/workloads/cue.h
+$(W)/load $(W)/lifecycle $(W)/keeps: tests/workloads/cue.h
 $(W)/leak32: $(W)/libdrv32.so
 $(W)/leak32: EXTRA := -m32 $(BESIDE) -ldrv32
 $(W)/use_after_unmap: $(W)/libvendor.so

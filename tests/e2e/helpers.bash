@@ -84,8 +84,8 @@ expect() {
 	local file=${2:-out.json}
 	jq -se -L "$E2E" "include \"checks\"; $1" "$file" >/dev/null && return
 	echo "not true: $1"
-	jq -c 'select(.type != "event" and .type != "process") | del(.sites[2:]?, .schema, .time, .advice, .process)
-		| del(.history.samples[2:-2]?, .layout.ranges[4:]?, .layout.sites[1:]?)
+	jq -c 'select(.type != "event" and (.type != "process" or .growth)) | del(.sites[2:]?, .schema, .time, .advice, .process)
+		| del(.history.samples[2:-2]?, .layout.ranges[4:]?, .layout.sites[1:]?, .keepers[3:]?)
 		| walk(if type == "object" and .stack then .stack |= (map(.function // .offset)[:7] | join(" ")) else . end)' \
 		"$file" | tail -n 6
 	return 1

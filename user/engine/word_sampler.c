@@ -13,7 +13,9 @@
 /* A word that changes within this many quiets was judged too early. A later change is the owner's own. */
 #define EARLY_QUIETS 16
 
-#define WORDS_PER_DOUBLING 256
+/* A round begins when the growth so far has risen by this part of itself. */
+#define ROUND_SHARE 24
+
 #define LEAD_PAGES 16
 #define HUGE_PAGE (2 * MIB)
 
@@ -40,7 +42,11 @@ static uint64_t clock_of(const struct process *process)
 
 void sampler_start(struct word_sampler *sampler, const struct process *process)
 {
-	*sampler = (struct word_sampler){.quiet = FIRST_QUIET, .aimed_at = clock_of(process)};
+	*sampler = (struct word_sampler){.quiet = FIRST_QUIET,
+					 .started_at = clock_of(process),
+					 .round_at = clock_of(process),
+					 .round_ns = process->growth.peak.time_ns,
+					 .rose_ns = process->growth.peak.time_ns};
 }
 
 /* Its growth goes to the next word that settles. */
@@ -157,7 +163,7 @@ static void take_reading(struct word_sampler *sampler, struct process *process, 
 	if (reading->place != WORD_RESIDENT)
 		return;
 	word->is_confirmed = true;
-	word->is_in_malloc = reading->is_in_malloc;
+	word->is_in_malloc = reading->is_in_malloc && !sampler->has_other_malloc;
 	word->is_freed = reading->is_freed;
 }
 
@@ -202,12 +208,10 @@ static uint64_t end_of_pool(const struct process *process, uint64_t address)
 	return region->end;
 }
 
-static uint64_t choose_word(const struct word_sampler *sampler, const struct process *process, uint64_t now)
+static uint64_t choose_word(const struct word_sampler *sampler, const struct process *process)
 {
 	const struct touch_event *touch = &sampler->touch;
-	uint64_t rate = per_second(clock_of(process) - sampler->aimed_at,
-				   larger(now - sampler->aimed_ns, MILLISECOND));
-	uint64_t lead = smaller(rate / (SECOND / AIMING_TIME), sampler->quiet);
+	uint64_t lead = smaller(sampler->rate / (SECOND / AIMING_TIME), sampler->quiet);
 	struct word_wish wish = {touch->address, end_of_pool(process, touch->address),
 				 lead + arc4random_uniform(LEAD_PAGES * PAGE_BYTES), sampler->only_in_malloc};
 	uint64_t address = wish.end ? heap_find_fresh_word(process, &wish,
@@ -240,7 +244,7 @@ static void aim(struct word_sampler *sampler, struct probes *probes, struct proc
 {
 	uint32_t tids[WATCHED_THREADS_CAP];
 	size_t count = choose_threads(sampler, process, tids);
-	uint64_t address = choose_word(sampler, process, now);
+	uint64_t address = choose_word(sampler, process);
 	int error = address ? watchpoint_set(&word->watchpoint, probes, address, tids, count) : -ESRCH;
 
 	sampler->touch.address = 0;
@@ -250,34 +254,43 @@ static void aim(struct word_sampler *sampler, struct probes *probes, struct proc
 	if (error)
 		return;
 	process->heap->gaps &= ~GAP_NO_WATCHPOINTS;
-	word->weight = clock_of(process) - sampler->aimed_at;
+	word->weight = sampler->round_weight;
 	word->due_at = clock_of(process) + 3 * sampler->quiet +
 		       (sampler->touch.bytes >= HUGE_PAGE ? 2 * HUGE_PAGE : 0);
-	sampler->aimed_at = clock_of(process);
-	sampler->aimed_ns = now;
+	sampler->round_left--;
 	sampler->next_aim_ns = now + larger(AIM_INTERVAL, count * AIM_INTERVAL_PER_THREAD);
 }
 
-static bool wants_word(const struct word_sampler *sampler, const struct process *process, uint64_t now)
+static void consider_round(struct word_sampler *sampler, const struct process *process, uint64_t now)
 {
-	uint64_t step =
-		larger(sampler->quiet / WATCHED_WORDS, growth_at_peak(&process->growth) / WORDS_PER_DOUBLING);
+	uint64_t grown = clock_of(process) - sampler->round_at;
 
-	return sampler->touch.address && clock_of(process) >= sampler->aimed_at + step &&
-	       now >= sampler->next_aim_ns;
+	if (grown < larger(sampler->quiet, (clock_of(process) - sampler->started_at) / ROUND_SHARE))
+		return;
+	sampler->rate = per_second(grown, larger(now - sampler->round_ns, MILLISECOND));
+	/* The words that the last round did not get to still count. */
+	sampler->round_weight = (grown + sampler->round_left * sampler->round_weight) / sampler->most_words;
+	sampler->round_left = sampler->most_words;
+	sampler->round_at = clock_of(process);
+	sampler->round_ns = now;
 }
 
-/* The slower it grows, the longer a pause may be. */
-static bool is_growing(const struct growth_record *growth, uint64_t now)
+/* A slow leak shows itself by growing again after a pause. */
+static bool is_growing(struct word_sampler *sampler, const struct process *process, uint64_t now)
 {
-	return now <
-	       growth->peak.time_ns + larger(SECOND, (growth->peak.time_ns - growth->first.time_ns) / 4);
+	uint64_t rose_ns = process->growth.peak.time_ns;
+
+	sampler->longest_pause_ns =
+		larger(sampler->longest_pause_ns, subtract_capped(rose_ns, sampler->rose_ns));
+	sampler->rose_ns = rose_ns;
+	return now < rose_ns + smaller(larger(SECOND / 2, 2 * sampler->longest_pause_ns), LONGEST_REST);
 }
 
 uint64_t sampler_tend(struct word_sampler *sampler, struct probes *probes, struct process *process,
 		      uint64_t now)
 {
-	bool has_budget = sampler->budget_ns < now + TRAP_BURST * TRAP_INTERVAL;
+	bool has_budget = sampler->budget_ns < now + TRAP_BURST * TRAP_INTERVAL,
+	     grows = is_growing(sampler, process, now);
 	struct watched_word *idle = NULL;
 
 	for (struct watched_word *word = sampler->words; word < sampler->words + WATCHED_WORDS; word++) {
@@ -286,14 +299,16 @@ uint64_t sampler_tend(struct word_sampler *sampler, struct probes *probes, struc
 		if (word->watchpoint.address &&
 		    (clock_of(process) >= word->due_at || word->writes > MOST_WRITES))
 			judge(sampler, process, word);
-		else if (word->watchpoint.address && now > process->growth.peak.time_ns + LONGEST_REST)
+		else if (!grows)
 			give_up(sampler, word);
-		else if (has_budget && is_growing(&process->growth, now))
+		else if (has_budget)
 			watchpoint_renew(&word->watchpoint);
 		if (!word->watchpoint.address && word < sampler->words + sampler->most_words)
 			idle = word;
 	}
-	if (idle && has_budget && wants_word(sampler, process, now))
+	consider_round(sampler, process, now);
+	if (idle && grows && has_budget && sampler->round_left && sampler->touch.address &&
+	    now >= sampler->next_aim_ns)
 		aim(sampler, probes, process, idle, now);
 	check_words(sampler, process, now);
 

@@ -5,6 +5,10 @@
  * left alone. So a watchpoint goes on a word just ahead of the heap's edge. Once the process has grown on for
  * a while with no write to that word, its last writer is taken to keep it. Time is measured in growth
  * throughout.
+ *
+ * While any debug register is set, some processors copy and clear small blocks several times as slowly. So
+ * words are watched in rounds, which grow further apart, and none is watched in a process that has stopped
+ * growing.
  */
 #pragma once
 
@@ -28,8 +32,14 @@ struct watched_word {
 struct word_sampler {
 	struct watched_word words[WATCHED_WORDS];
 	uint64_t quiet; /* how much the process must grow with no write to a word */
-	uint64_t aimed_at;
-	uint64_t aimed_ns;
+	uint64_t started_at;
+	uint64_t round_at; /* when the latest round of words began */
+	uint64_t round_ns;
+	uint64_t round_weight; /* of each of them */
+	size_t round_left;
+	uint64_t rate; /* of growth, up to that round */
+	uint64_t rose_ns;
+	uint64_t longest_pause_ns; /* between two rises */
 	uint64_t next_aim_ns;
 	uint64_t unclaimed; /* growth that no word stands for yet */
 	uint8_t verdicts; /* of the latest first checks: a set bit for each word that had changed */
@@ -38,6 +48,7 @@ struct word_sampler {
 	uint64_t trapped_ns;
 	struct touch_event touch; /* the latest, until a word has been aimed by it */
 	bool only_in_malloc; /* a collector moves the rest, or sweeps it too seldom */
+	bool has_other_malloc; /* than glibc's, which may also use the main heap */
 	size_t most_words;
 };
 

@@ -3,7 +3,7 @@
 # at NAME: that line of the files in $SOURCES, as a jq filter that tests a frame.
 at() {
 	local file line
-	IFS=: read -r file line _ < <(grep -HnE "(//|#|/\*) at $1( \*/)?$" "$SOURCES"/*)
+	IFS=: read -r file line _ < <(grep -sHnE "(//|#|/\*) at $1( \*/)?$" "$SOURCES"/*)
 	echo "(.line == ${line:?no mark $1} and (\"/\" + (.file // \"\") | endswith(\"/${file##*/}\")))"
 }
 

@@ -60,6 +60,30 @@ def grow():
         kept.append(b"x" * 100_000)
 
 
+def decode(body):
+    return len(json.loads(body))
+
+
+def remember(user):
+    kept.append({"user": user + 1000, "name": f"{user:040}", "notes": f"{user:0300}"})  # at remember
+
+
+def leak(mebibytes=0):
+    body = json.dumps([{"id": i, "text": "x" * 200} for i in range(6)])
+    for user in range((mebibytes or 1 << 20) * 1500):
+        decode(body)
+        remember(user)
+
+
+def leak_and_exit():
+    leak(60)
+
+
+def leak_to_limit():
+    allow(80)
+    leak()
+
+
 def crash():
     ctypes.string_at(8)  # at crash
 

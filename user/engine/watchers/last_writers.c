@@ -11,6 +11,7 @@
 
 struct sampled {
 	uint32_t host_pid;
+	size_t code_count; /* when its libraries were last looked at */
 	struct word_sampler sampler;
 	UT_hash_handle hh;
 };
@@ -38,15 +39,32 @@ static void stop(struct last_writers *state, struct sampled *sampled)
 	free(sampled);
 }
 
-static bool has_collector(const struct process *process)
+static bool has_library(const struct process *process, bool (*is_wanted)(const char *path))
 {
+	const struct code_map *code = process->space->code;
+
+	for (size_t i = 0; code && i < code->count; i++)
+		if (is_wanted(code->ranges[i].binary->path))
+			return true;
+	return false;
+}
+
+/* A runtime may be loaded at any time, and is recognised a little later. */
+static void suit_to_runtime(struct sampled *sampled, struct process *process)
+{
+	struct word_sampler *sampler = &sampled->sampler;
 	const struct code_map *code = process->space->code;
 	enum runtime runtime = process_runtime(process);
 
-	for (size_t i = 0; code && i < code->count; i++)
-		if (is_collector_file(code->ranges[i].binary->path))
-			return true;
-	return runtime != RUNTIME_NATIVE && runtime != RUNTIME_PYTHON;
+	if (code && code->count != sampled->code_count) {
+		sampled->code_count = code->count;
+		sampler->only_in_malloc |= has_library(process, is_collector_file);
+		sampler->has_other_malloc = has_library(process, is_allocator_library);
+	}
+	sampler->only_in_malloc |= runtime != RUNTIME_NATIVE && runtime != RUNTIME_PYTHON;
+	process->heap->gaps |= sampler->only_in_malloc ? GAP_MOVING_HEAP : 0;
+	/* Two registers wait for a JVM's OutOfMemoryError. */
+	sampler->most_words = runtime == RUNTIME_JVM ? 1 : WATCHED_WORDS;
 }
 
 /* One that has not grown for a minute gives up its place. */
@@ -56,7 +74,7 @@ static bool make_room(const struct watch *watch)
 
 	for (struct sampled *sampled = state->table;
 	     sampled && HASH_COUNT(state->table) == SAMPLED_PROCESSES_CAP; sampled = sampled->hh.next) {
-		if (monotonic_ns() > sampled->sampler.aimed_ns + 60 * SECOND) {
+		if (monotonic_ns() > sampled->sampler.rose_ns + 60 * SECOND) {
 			stop(state, sampled);
 			break;
 		}
@@ -116,11 +134,7 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 			stop(state, sampled);
 			continue;
 		}
-		sampled->sampler.only_in_malloc = sampled->sampler.only_in_malloc || has_collector(process);
-		if (sampled->sampler.only_in_malloc)
-			process->heap->gaps |= GAP_MOVING_HEAP;
-		/* Two registers wait for a JVM's OutOfMemoryError. */
-		sampled->sampler.most_words = process_runtime(process) == RUNTIME_JVM ? 1 : WATCHED_WORDS;
+		suit_to_runtime(sampled, process);
 		watch_wake_by(watch, sampler_tend(&sampled->sampler, watch->probes, process, monotonic_ns()));
 	}
 }

@@ -32,8 +32,8 @@ enum runtime runtime_of_file(const char *path)
 
 bool is_collector_file(const char *path)
 {
-	return is_like(base_name(path), "mono-sgen", "libmonosgen*", "libcoreclr.so", "libj9gc*", "beam.smp",
-		       "libHSrts*");
+	return is_like(base_name(path), "libjvm.so", "libnode.so*", "mono-sgen", "libmonosgen*",
+		       "libcoreclr.so", "libj9gc*", "beam.smp", "libHSrts*");
 }
 
 bool is_runtime_file(const char *path)

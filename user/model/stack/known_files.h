@@ -16,7 +16,7 @@ bool is_system_file(const char *path);
 /* The runtime whose interpreter or virtual machine this is, or RUNTIME_NATIVE. */
 enum runtime runtime_of_file(const char *path);
 
-/* Of another runtime whose collector moves objects. */
+/* Of a runtime whose collector moves objects. */
 bool is_collector_file(const char *path);
 
 /* An interpreter or virtual machine that memtrace knows, or a library that comes with it. */
