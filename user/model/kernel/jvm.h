@@ -65,6 +65,52 @@ struct jvm_addresses {
 	__u64 report_out_of_memory;
 };
 
+/* `is_used` is the ELF address of the collector's flag, or 0 if the build has no such collector. */
+struct jvm_g1_layout {
+	__u32 is_used;
+	__u32 manager; /* in the heap */
+	__u32 table; /* in that */
+	__u32 regions;
+	__u32 count;
+	__u32 bottom; /* of a region */
+	__u32 top;
+	__u32 tag;
+};
+
+struct jvm_generations {
+	__u32 is_used;
+	__u32 young; /* in Serial's heap. Parallel's two are variables. */
+	__u32 old;
+	__u32 eden;
+	__u32 survivors;
+	__u32 tenured;
+	__u32 bottom; /* of a space */
+	__u32 top;
+};
+
+/* For a census. `heap` is 0 if the tables lack any of what all collectors need. */
+struct jvm_heap_layout {
+	/* ELF addresses. */
+	__u32 heap;
+	__u32 object_class;
+	__u32 class_base;
+	__u32 class_shift;
+	__u32 mirror_size_offset;
+	__u32 alignment;
+	__u32 narrow_references;
+	__u32 narrow_classes;
+	__u32 compact_headers; /* 0 before they came in */
+	/* Offsets. */
+	__u32 collections;
+	__u32 class_helper;
+	__u32 class_supers;
+	__u32 class_own_place;
+	__u32 class_super_cache;
+	struct jvm_g1_layout g1;
+	struct jvm_generations serial;
+	struct jvm_generations parallel;
+};
+
 /* Each is an offset, but for the first two and the sizes. */
 struct jvm_layout {
 	struct jvm_addresses at;
@@ -119,5 +165,6 @@ struct jvm_layout {
 	__u32 symbol_text;
 	__u32 reserved;
 	struct jvm_place sections[JVM_SECTIONS];
+	struct jvm_heap_layout heap;
 };
 _Static_assert(sizeof(struct jvm_layout) <= LAYOUT_BYTES, "it fits");

@@ -14,18 +14,34 @@ struct tally *tally_new(void)
 	return must_calloc(1, sizeof(struct tally));
 }
 
-struct tally_entry *tally_find(struct tally *tally, uint64_t key)
+/* Its own, or the free one that would be. */
+static struct tally_entry *slot_of(struct tally *tally, uint64_t key)
 {
 	uint64_t first = key * 0x9e3779b97f4a7c15ULL >> (64 - SLOT_BITS);
 
 	for (size_t i = 0; key && i < MOST_PROBES; i++) {
 		struct tally_entry *entry = &tally->slots[(first + i) % SLOTS];
 
-		entry->key = entry->key ?: key;
-		if (entry->key == key)
+		if (!entry->key || entry->key == key)
 			return entry;
 	}
 	return NULL;
+}
+
+struct tally_entry *tally_find(struct tally *tally, uint64_t key)
+{
+	struct tally_entry *entry = slot_of(tally, key);
+
+	if (entry)
+		entry->key = key;
+	return entry;
+}
+
+struct tally_entry *tally_known(struct tally *tally, uint64_t key)
+{
+	struct tally_entry *entry = slot_of(tally, key);
+
+	return entry && entry->key ? entry : NULL;
 }
 
 static int biggest_entry_first(const void *first, const void *second)

@@ -20,5 +20,8 @@ struct tally *tally_new(void);
 /* Adds the entry if it is new. It never moves. NULL for a key of 0, or if there is no more room. */
 struct tally_entry *tally_find(struct tally *tally, uint64_t key);
 
+/* NULL if it has not been added. */
+struct tally_entry *tally_known(struct tally *tally, uint64_t key);
+
 /* Sets the types and the total. Only the biggest entries are named, and those of one name are added up. */
 void tally_finish(const struct tally *tally, type_namer *name_of, void *context, struct census *census);

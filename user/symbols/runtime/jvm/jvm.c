@@ -1,3 +1,3 @@
 #include "user/symbols/runtime/jvm/jvm.h"
 
-const struct language jvm_language = {jvm_inspect, jvm_name, jvm_read, NULL};
+const struct language jvm_language = {jvm_inspect, jvm_name, jvm_read, jvm_census};

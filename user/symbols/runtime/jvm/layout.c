@@ -104,6 +104,59 @@ static const struct wanted data_apart[] = {
 	WANT(sections[JVM_METADATA].distance, "CodeBlob::_relocation_size"),
 };
 
+/* The first of each of the next four is looked up last, and says that the rest are there. */
+static const struct wanted heap_parts[] = {
+	WANT(heap.heap, "Universe::_collectedHeap"),
+	WANT(heap.object_class, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),
+	WANT(heap.class_base, "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base"),
+	WANT(heap.class_shift,
+	     "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift"),
+	WANT(heap.mirror_size_offset, "java_lang_Class::_oop_size_offset"),
+	WANT(heap.alignment, "-XX:ObjectAlignmentInBytes"),
+	WANT(heap.narrow_references, "-XX:UseCompressedOops"),
+	WANT(heap.narrow_classes, "-XX:UseCompressedClassPointers"),
+	WANT(heap.collections, "CollectedHeap::_total_collections"),
+	WANT(heap.class_helper, "Klass::_layout_helper"),
+	WANT(heap.class_supers, "Klass::_primary_supers[0]"),
+	WANT(heap.class_own_place, "Klass::_super_check_offset"),
+	WANT(heap.class_super_cache, "Klass::_secondary_super_cache"),
+};
+
+static const struct wanted g1_parts[] = {
+	WANT(heap.g1.is_used, "-XX:UseG1GC"),
+	WANT(heap.g1.manager, "G1CollectedHeap::_hrm"),
+	WANT(heap.g1.table, "G1HeapRegionManager::_regions HeapRegionManager::_regions"),
+	WANT(heap.g1.regions, "G1HeapRegionTable::_base"),
+	WANT(heap.g1.count, "G1HeapRegionTable::_length"),
+	WANT(heap.g1.bottom, "G1HeapRegion::_bottom HeapRegion::_bottom"),
+	WANT(heap.g1.top, "G1HeapRegion::_top HeapRegion::_top"),
+	WANT(heap.g1.tag, "G1HeapRegion::_type HeapRegion::_type"),
+};
+
+static const struct wanted serial_parts[] = {
+	WANT(heap.serial.is_used, "-XX:UseSerialGC"),
+	WANT(heap.serial.young, "SerialHeap::_young_gen GenCollectedHeap::_young_gen"),
+	WANT(heap.serial.old, "SerialHeap::_old_gen GenCollectedHeap::_old_gen"),
+	WANT(heap.serial.eden, "DefNewGeneration::_eden_space"),
+	WANT(heap.serial.survivors, "DefNewGeneration::_from_space"),
+	WANT(heap.serial.tenured, "TenuredGeneration::_the_space"),
+	WANT(heap.serial.bottom, "ContiguousSpace::_bottom Space::_bottom"),
+	WANT(heap.serial.top, "ContiguousSpace::_top"),
+};
+
+static const struct wanted parallel_parts[] = {
+	WANT(heap.parallel.is_used, "-XX:UseParallelGC"),
+	WANT(heap.parallel.young, "ParallelScavengeHeap::_young_gen"),
+	WANT(heap.parallel.old, "ParallelScavengeHeap::_old_gen"),
+	WANT(heap.parallel.eden, "PSYoungGen::_eden_space"),
+	WANT(heap.parallel.survivors, "PSYoungGen::_from_space"),
+	WANT(heap.parallel.tenured, "PSOldGen::_object_space"),
+	WANT(heap.parallel.bottom, "MutableSpace::_bottom"),
+	WANT(heap.parallel.top, "MutableSpace::_top"),
+};
+
+static const struct wanted compact_headers = WANT(heap.compact_headers, "-XX:UseCompactObjectHeaders");
+
 static const struct wanted symbols[] = {
 	WANT(at.collect, "JVM_GC"),
 	WANT(at.fill_in_stack_trace, "JVM_FillInStackTrace"),
@@ -138,6 +191,24 @@ static bool find_fields(const struct jvm_tables *tables, const struct wanted *wa
 		memcpy((char *)layout + wanted->place, &(uint32_t){offset}, sizeof(uint32_t));
 	}
 	return true;
+}
+
+static void find_optional(const struct jvm_tables *tables, const struct wanted *wanted, size_t count,
+			  struct jvm_layout *layout)
+{
+	uint64_t value;
+
+	while (count-- && jvm_tables_find(tables, wanted[count].names, &value) && value <= UINT32_MAX)
+		memcpy((char *)layout + wanted[count].place, &(uint32_t){value}, sizeof(uint32_t));
+}
+
+static void find_heap(const struct jvm_tables *tables, struct jvm_layout *layout)
+{
+	find_optional(tables, heap_parts, ARRAY_SIZE(heap_parts), layout);
+	find_optional(tables, g1_parts, ARRAY_SIZE(g1_parts), layout);
+	find_optional(tables, serial_parts, ARRAY_SIZE(serial_parts), layout);
+	find_optional(tables, parallel_parts, ARRAY_SIZE(parallel_parts), layout);
+	find_optional(tables, &compact_headers, 1, layout);
 }
 
 static bool note_symbol(const char *name, const GElf_Sym *symbol, void *layout)
@@ -193,6 +264,7 @@ enum recognition jvm_inspect(const struct inspection *inspection, struct runtime
 		set_text(build->version, "Java %u", layout.version);
 	if (!find_layout(tables, &layout))
 		return RUNTIME_UNKNOWN_VERSION;
+	find_heap(tables, &layout);
 	layout.at.flag_table =
 		inspect_word(inspection, inspection->base + layout.at.flag_pointer) - inspection->base;
 	inspect_symbols(inspection, EXPORTED_SYMBOLS, note_symbol, &layout);

@@ -117,3 +117,52 @@ void jvm_name(const struct routine_part *routine, const struct routine_part *sou
 		out->line = position <= UINT16_MAX ? line_of(&routine[JVM_LINES], (int64_t)position)
 						   : only_line(&routine[JVM_LINES]);
 }
+
+/* NULL for any other letter. */
+static const char *primitive_name(char letter)
+{
+	static const char *const names[] = {"Zboolean", "Bbyte", "Cchar",  "Sshort",
+					    "Iint",	"Jlong", "Ffloat", "Ddouble"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i][0] == letter)
+			return names[i] + 1;
+	return NULL;
+}
+
+void jvm_type_name(const char *internal, char *out, size_t size)
+{
+	size_t dimensions = strspn(internal, "[");
+	const char *element = internal + dimensions;
+	size_t length = strlen(element);
+
+	if (dimensions && length == 1) {
+		element = primitive_name(*element) ?: "";
+		length = strlen(element);
+	} else if (dimensions) {
+		length = *element == 'L' && element[length - 1] == ';' ? length - 2 : 0;
+		element += length > 0;
+	}
+
+	/* A lambda's class has its address behind its name. */
+	const char *address = strstr(element, "+0x");
+	uint16_t units[MOST_UNITS];
+	char whole[MOST_UNITS];
+
+	length = address ? smaller(length, (size_t)(address - element)) : length;
+
+	size_t count = add_units(units, 0, &(struct routine_part){(const unsigned char *)element, length, 0});
+
+	for (size_t i = 0; i < count; i++)
+		units[i] = units[i] == '/' ? '.' : units[i];
+	text_of_units(whole, sizeof(whole), units, count);
+	while (count && dimensions--)
+		add_text(whole, "[]");
+
+	/* Of one that is too long, the package says least. */
+	const char *shown = whole;
+
+	while (strlen(shown) >= size && strchr(shown, '.'))
+		shown = strchr(shown, '.') + 1;
+	text_clean(out, size, shown, sizeof(whole));
+}

@@ -27,3 +27,11 @@ static inline uint32_t jvm_read_int(const struct inspection *inspection, uint64_
 	(void)inspect_memory(inspection, address, &value, sizeof(value));
 	return value;
 }
+
+/* A boolean flag, by its ELF address. One that this version lacks has 0, and is off. */
+static inline bool jvm_read_switch(const struct inspection *inspection, uint64_t elf_address)
+{
+	unsigned char value;
+
+	return elf_address && inspect_memory(inspection, inspection->base + elf_address, &value, 1) && value;
+}
