@@ -23,8 +23,7 @@ extern __u64 v8_resumed_bytecode(void);
 extern __u64 v8_jump_back(__u64 offset, __u64 distance, __u64 limit, int may_be_short);
 extern __u64 v8_first_store(__u64 offset);
 
-/* A loop takes three levels of calls, so only `step` itself may run these. Each returns whether it gave up.
- */
+/* Only `step` has three levels of calls left for a loop. Each returns whether it gave up. */
 extern int v8_seek_stream(void);
 extern int v8_seek_position(void);
 extern int v8_seek_bytecode(void);

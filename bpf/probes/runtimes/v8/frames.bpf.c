@@ -99,8 +99,7 @@ __noinline int v8_begin(void)
 		return true;
 	take_registers(walk);
 	state->may_be_native = true;
-	/* If rbp is a function's own while a builtin runs, that builtin has no frame, and has pushed nothing.
-	 */
+	/* A builtin that leaves rbp as its caller had it has seldom pushed anything. */
 	state->pc_is_exact = !is_precompiled(walk, walk->ip);
 	state->pc = state->pc_is_exact ? walk->ip : word_at(walk, walk->sp);
 	return true;
@@ -214,8 +213,7 @@ __noinline int v8_read_frame(void)
 	state->shared = field_of(walk, function, LAYOUT(walk)->function_shared);
 	if (v8_open_function(state->shared))
 		state->frame_fp = fp;
-	/* Were it left out, its caller would seem to have done what it did. Native frames can hold any words.
-	 */
+	/* Were it left out, its caller would get the blame. A native frame can hold any words. */
 	else if (state->misread && (!state->may_be_native || !is_precompiled(walk, state->frame_pc)))
 		return cut_short(walk);
 	return true;

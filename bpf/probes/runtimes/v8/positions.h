@@ -1,5 +1,4 @@
-/* From a frame to its place in the script. These are part of `step`, as the loops need every level of calls.
- */
+/* From a frame to its place in the script. Part of `step`, as the loops need every level of calls. */
 #pragma once
 
 #include "bpf/probes/runtimes/v8/code.h"

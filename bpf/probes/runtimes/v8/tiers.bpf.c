@@ -51,8 +51,7 @@ __noinline int v8_tier_of_frame(void)
 				 &state->bytecode_map))
 			return UNKNOWN_TIER;
 
-		/* It counts from the tagged pointer, and a function's entry is one before its first bytecode.
-		 */
+		/* It counts from the tagged pointer. A function's entry is just before `first`. */
 		__u64 first = layout->bytecode_data - V8_OBJECT_TAG,
 		      length = block_word(walk, V8_ARRAY_LENGTH) >> 32;
 
