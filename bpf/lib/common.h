@@ -97,6 +97,8 @@ extern __u32 max_map_count;
 /* areas.bpf.c */
 extern __u64 find_area(__u64 mm, __u64 address);
 extern int survey_areas(__u64 mm, __u64 low, __u64 high);
+/* breakpoints.bpf.c */
+extern int on_new_thread(__u64 task);
 /* cgroups.bpf.c */
 extern __u64 nearest_full_cgroup(__u64 task);
 extern __u64 tightest_cgroup_limit(__u64 task);

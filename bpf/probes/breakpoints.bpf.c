@@ -2,6 +2,31 @@
  */
 #include "bpf/lib/ring.h"
 
+#define THREAD_INTERVAL (MS / 2)
+#define THREAD_BURST 64
+
+/* By host pid, the processes that have a watchpoint now. The value is a budget for news of their threads. */
+DEFINE_MAP(watched, HASH, __u32, __u64, MAX_WATCHED_PROCESSES);
+
+/* A thread may live for one request only, so the loader is woken to give it the watchpoints. */
+__noinline int on_new_thread(__u64 task)
+{
+	__u32 host_pid = current_host_pid();
+	__u64 *budget = bpf_map_lookup_elem(&watched, &host_pid);
+
+	if (!budget || !spend(budget, bpf_ktime_get_ns(), THREAD_INTERVAL, THREAD_BURST))
+		return 0;
+
+	struct wire_thread *record = ring_reserve(sizeof(*record), URGENCY_ROUTINE);
+
+	if (!record)
+		return 0;
+	fill_header(&record->header, WIRE_THREAD, find_process(host_pid));
+	record->header.tid = visible_id((void *)task, 0);
+	ring_send_now(record);
+	return 0;
+}
+
 #ifndef __TARGET_ARCH_arm64
 
 /* Also for a write by the kernel, as in read(), whose stack is then that of the system call. */

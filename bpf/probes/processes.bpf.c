@@ -163,7 +163,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	__u32 host_pid = BPF_CORE_READ(child, tgid);
 
 	if (host_pid == current_host_pid())
-		return 0;
+		return on_new_thread((__u64)child);
 
 	struct process *inherited = traced_process();
 

@@ -31,6 +31,7 @@ enum wire_kind {
 	WIRE_OUTCRY,
 	WIRE_OUTPUT,
 	WIRE_WRITE,
+	WIRE_THREAD,
 	WIRE_KINDS,
 };
 

@@ -12,6 +12,11 @@ struct wire_process {
 
 WIRE_RECORD(exit);
 
+/* A process that has watchpoints has started the thread that the header names. */
+struct wire_thread {
+	struct wire_header header;
+};
+
 /* Just before an exit that is not clean. */
 WIRE_RECORD(output);
 

@@ -27,6 +27,7 @@ union {
 	struct wire_outcry outcry;
 	struct wire_output output;
 	struct wire_write write;
+	struct wire_thread thread;
 	struct storm_tally storm;
 	struct probe_counters counters;
 	enum wire_kind kind;

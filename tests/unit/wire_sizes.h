@@ -18,6 +18,7 @@ HAS_SIZE(call, 152);
 HAS_SIZE(failure, 440);
 HAS_SIZE(touch, 104);
 HAS_SIZE(write, 80);
+HAS_SIZE(thread, 24);
 HAS_SIZE(signal, 408);
 HAS_SIZE(resume, 40);
 HAS_SIZE(kill, 88);

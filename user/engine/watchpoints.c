@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #define DESCRIPTORS_CAP 4096
+#define LATER_THREADS 64
 
 /* Over the threads of one watchpoint, but each gets at least LEAST_GRANT. */
 #define GRANTED_TRAPS 1024
-#define LEAST_GRANT 64
+#define LEAST_GRANT 32
 
 static size_t descriptors;
 
@@ -34,12 +35,14 @@ static int add_thread(struct watchpoint *watchpoint, struct probes *probes, uint
 int watchpoint_set(struct watchpoint *watchpoint, struct probes *probes, uint64_t address,
 		   const uint32_t *tids, size_t count)
 {
-	*watchpoint = (struct watchpoint){address, .grant = larger(GRANTED_TRAPS / count, LEAST_GRANT)};
+	*watchpoint = (struct watchpoint){address, .grant = larger(GRANTED_TRAPS / (count + 1), LEAST_GRANT)};
 
-	int error = add_thread(watchpoint, probes, tids[0]);
+	int error = -ESRCH;
 
-	for (size_t i = 1; i < count && !error; i++)
-		watchpoint_add_thread(watchpoint, probes, tids[i]);
+	for (size_t i = 0; i < count && (!error || error == -ESRCH); i++)
+		error = add_thread(watchpoint, probes, tids[i]);
+	error = watchpoint->count ? 0 : error;
+	watchpoint->first_count = watchpoint->count;
 	watchpoint->address = error ? 0 : address;
 	return error;
 }
@@ -54,8 +57,18 @@ static struct watched_thread *find_thread(struct watchpoint *watchpoint, uint32_
 
 void watchpoint_add_thread(struct watchpoint *watchpoint, struct probes *probes, uint32_t tid)
 {
-	if (watchpoint->address && !find_thread(watchpoint, tid))
-		(void)add_thread(watchpoint, probes, tid);
+	if (!watchpoint->address || find_thread(watchpoint, tid))
+		return;
+	/* Where each request has a thread of its own, the older ones have gone. */
+	if (watchpoint->count == watchpoint->first_count + LATER_THREADS) {
+		struct watched_thread *oldest = &watchpoint->threads[watchpoint->first_count];
+
+		(void)close(oldest->descriptor);
+		descriptors--;
+		memmove(oldest, oldest + 1, (LATER_THREADS - 1) * sizeof(*oldest));
+		watchpoint->count--;
+	}
+	(void)add_thread(watchpoint, probes, tid);
 }
 
 bool watchpoint_count_trap(struct watchpoint *watchpoint, uint32_t tid)

@@ -8,12 +8,13 @@
 
 #include "user/probes/probes.h"
 
-#define WATCHED_THREADS_CAP 64
+#define WATCHED_THREADS_CAP 512
 
 struct watchpoint {
 	uint64_t address; /* 0 while it is not set */
 	unsigned grant; /* of traps, to a thread at a time */
 	size_t count;
+	size_t first_count; /* of the threads that it was set in at first */
 	struct watched_thread {
 		uint32_t tid;
 		int descriptor;
@@ -21,11 +22,11 @@ struct watchpoint {
 	} threads[WATCHED_THREADS_CAP];
 };
 
-/* Returns 0, or the negative errno that the first thread met. */
+/* Returns 0, or the negative errno if no thread could be given it. */
 int watchpoint_set(struct watchpoint *watchpoint, struct probes *probes, uint64_t address,
 		   const uint32_t *tids, size_t count);
 
-/* For a thread that has started since. Nothing if it has it already, or there is no room. */
+/* For a thread that has started since. If there is no room, it takes the place of one that was added so. */
 void watchpoint_add_thread(struct watchpoint *watchpoint, struct probes *probes, uint32_t tid);
 
 /* Returns whether that thread's next write would still be seen. */

@@ -16,15 +16,19 @@
 /* A round begins when the growth so far has risen by this part of itself. */
 #define ROUND_SHARE 24
 
+/* No word may stand for so much that chance decides the result. */
+#define MOST_CLAIMED 2
+
 #define LEAD_PAGES 16
 #define HUGE_PAGE (2 * MIB)
 
 /* What it takes from finding the edge to having the watchpoint on. */
 #define AIMING_TIME (SECOND / 4000)
+#define AIMING_TIME_PER_THREAD (SECOND / 50000)
 
 /* Setting a watchpoint interrupts each thread. */
 #define AIM_INTERVAL (2 * MILLISECOND)
-#define AIM_INTERVAL_PER_THREAD MILLISECOND
+#define AIM_INTERVAL_PER_THREAD (MILLISECOND / 4)
 
 /* A trap costs its thread about 10 microseconds. */
 #define TRAP_INTERVAL (SECOND / 2000)
@@ -64,10 +68,24 @@ void sampler_stop(struct word_sampler *sampler)
 		give_up(sampler, &sampler->words[i]);
 }
 
+bool sampler_is_watching(const struct word_sampler *sampler)
+{
+	for (size_t i = 0; i < WATCHED_WORDS; i++)
+		if (sampler->words[i].watchpoint.address)
+			return true;
+	return false;
+}
+
+void sampler_hear_thread(struct word_sampler *sampler, struct probes *probes, uint32_t tid)
+{
+	for (size_t i = 0; i < WATCHED_WORDS; i++)
+		watchpoint_add_thread(&sampler->words[i].watchpoint, probes, tid);
+}
+
 void sampler_hear_touch(struct word_sampler *sampler, struct probes *probes, const struct touch_event *touch)
 {
-	for (size_t i = 0; i < WATCHED_WORDS && touch->header.tid != sampler->touch.header.tid; i++)
-		watchpoint_add_thread(&sampler->words[i].watchpoint, probes, touch->header.tid);
+	if (touch->header.tid != sampler->touch.header.tid)
+		sampler_hear_thread(sampler, probes, touch->header.tid);
 	sampler->touch = *touch;
 	sampler->only_in_malloc |= touch->runs_go != 0;
 }
@@ -114,17 +132,20 @@ static void judge(struct word_sampler *sampler, struct process *process, struct 
 	if (word->writer && maker && !word->has_gap)
 		heap_read_words(process, &reading, 1);
 	if (reading.place == WORD_RESIDENT && reading.value == word->value) {
+		uint64_t claimed = smaller(sampler->unclaimed, MOST_CLAIMED * word->weight);
+
 		heap_add_word(process->heap, &(struct kept_word){
 						     .address = reading.address,
 						     .value = reading.value,
-						     .weight = word->weight + sampler->unclaimed,
+						     .weight = word->weight + claimed,
 						     .written_at = clock_of(process) - sampler->quiet,
 						     .check_at = clock_of(process) + 2 * sampler->quiet,
 						     .writer = origin_ref(word->writer),
 						     .maker = origin_ref(maker),
 						     .is_reused = word->handovers > 1,
 					     });
-		word->weight = sampler->unclaimed = 0;
+		sampler->unclaimed -= claimed;
+		word->weight = 0;
 	} else if (word->has_gap || reading.place == WORD_RESIDENT) {
 		process->heap->restless_count++;
 	}
@@ -208,10 +229,11 @@ static uint64_t end_of_pool(const struct process *process, uint64_t address)
 	return region->end;
 }
 
-static uint64_t choose_word(const struct word_sampler *sampler, const struct process *process)
+static uint64_t choose_word(const struct word_sampler *sampler, const struct process *process, size_t threads)
 {
 	const struct touch_event *touch = &sampler->touch;
-	uint64_t lead = smaller(sampler->rate / (SECOND / AIMING_TIME), sampler->quiet);
+	uint64_t lead = smaller(sampler->rate / (SECOND / (AIMING_TIME + threads * AIMING_TIME_PER_THREAD)),
+				sampler->quiet);
 	struct word_wish wish = {touch->address, end_of_pool(process, touch->address),
 				 lead + arc4random_uniform(LEAD_PAGES * PAGE_BYTES), sampler->only_in_malloc};
 	uint64_t address = wish.end ? heap_find_fresh_word(process, &wish,
@@ -228,12 +250,12 @@ static uint64_t choose_word(const struct word_sampler *sampler, const struct pro
 static size_t choose_threads(const struct word_sampler *sampler, const struct process *process,
 			     uint32_t *tids)
 {
-	static uint32_t all[4096];
+	uint32_t all[WATCHED_THREADS_CAP];
 	size_t count = proc_list_threads(process->proc_id, all, ARRAY_SIZE(all)), chosen = 0;
 
 	tids[chosen++] = sampler->touch.header.tid;
 	/* A process with very many has them added as they touch memory. */
-	for (size_t i = 0; count <= WATCHED_THREADS_CAP / 2 && i < count; i++)
+	for (size_t i = 0; count < WATCHED_THREADS_CAP && i < count; i++)
 		if (all[i] != tids[0])
 			tids[chosen++] = all[i];
 	return chosen;
@@ -244,7 +266,7 @@ static void aim(struct word_sampler *sampler, struct probes *probes, struct proc
 {
 	uint32_t tids[WATCHED_THREADS_CAP];
 	size_t count = choose_threads(sampler, process, tids);
-	uint64_t address = choose_word(sampler, process);
+	uint64_t address = choose_word(sampler, process, count);
 	int error = address ? watchpoint_set(&word->watchpoint, probes, address, tids, count) : -ESRCH;
 
 	sampler->touch.address = 0;
@@ -264,12 +286,13 @@ static void aim(struct word_sampler *sampler, struct probes *probes, struct proc
 static void consider_round(struct word_sampler *sampler, const struct process *process, uint64_t now)
 {
 	uint64_t grown = clock_of(process) - sampler->round_at;
+	uint64_t step = larger(sampler->quiet, (clock_of(process) - sampler->started_at) / ROUND_SHARE);
 
-	if (grown < larger(sampler->quiet, (clock_of(process) - sampler->started_at) / ROUND_SHARE))
+	if (grown < step)
 		return;
 	sampler->rate = per_second(grown, larger(now - sampler->round_ns, MILLISECOND));
-	/* The words that the last round did not get to still count. */
-	sampler->round_weight = (grown + sampler->round_left * sampler->round_weight) / sampler->most_words;
+	sampler->unclaimed += grown - step + sampler->round_left * sampler->round_weight;
+	sampler->round_weight = step / sampler->most_words;
 	sampler->round_left = sampler->most_words;
 	sampler->round_at = clock_of(process);
 	sampler->round_ns = now;

@@ -55,8 +55,11 @@ struct word_sampler {
 void sampler_start(struct word_sampler *sampler, const struct process *process);
 void sampler_stop(struct word_sampler *sampler);
 
+void sampler_hear_thread(struct word_sampler *sampler, struct probes *probes, uint32_t tid);
 void sampler_hear_touch(struct word_sampler *sampler, struct probes *probes, const struct touch_event *touch);
 void sampler_hear_write(struct word_sampler *sampler, const struct write_event *write);
+
+bool sampler_is_watching(const struct word_sampler *sampler);
 
 /* Judges, checks and aims. Returns when it next wants to. */
 uint64_t sampler_tend(struct word_sampler *sampler, struct probes *probes, struct process *process,

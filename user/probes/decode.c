@@ -133,6 +133,7 @@ static const struct record_format {
 	[WIRE_THROW] = {WITH_ORIGIN(THROW, throw)},
 	[WIRE_OUTCRY] = {EVENT_OUTCRY, sizeof(struct wire_outcry), .has_origin = true},
 	[WIRE_OUTPUT] = {PLAIN(OUTPUT, output)},
+	[WIRE_THREAD] = {EVENT_THREAD, .least_size = sizeof(struct wire_thread)},
 	[WIRE_WRITE] = {WITH_ORIGIN(WRITE, write)},
 };
 _Static_assert(ARRAY_SIZE(formats) == WIRE_KINDS, "every record has a format");

@@ -378,6 +378,14 @@ int probes_set_breakpoint(struct probes *probes, const struct breakpoint *breakp
 	return hooks_set_breakpoint(&probes->hooks, probes->skeleton->obj, breakpoint);
 }
 
+void probes_set_watched(struct probes *probes, uint32_t host_pid, bool is_watched)
+{
+	int map = bpf_map__fd(probes->skeleton->maps.watched);
+
+	(void)(is_watched ? bpf_map_update_elem(map, &host_pid, &(uint64_t){0}, BPF_ANY)
+			  : bpf_map_delete_elem(map, &host_pid));
+}
+
 const void *probes_compat_vdso(const struct probes *probes, size_t *size)
 {
 	*size = probes->skeleton->bss->compat_vdso_size;

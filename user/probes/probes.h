@@ -65,5 +65,8 @@ void probes_set_runtime(struct probes *probes, uint32_t host_pid, uint32_t image
  * negative errno. */
 int probes_set_breakpoint(struct probes *probes, const struct breakpoint *breakpoint);
 
+/* While it is set, each new thread of that process sends an EVENT_THREAD. */
+void probes_set_watched(struct probes *probes, uint32_t host_pid, bool is_watched);
+
 /* NULL until a 32-bit process has been seen. */
 const void *probes_compat_vdso(const struct probes *probes, size_t *size);

@@ -46,20 +46,21 @@ bool advise_on_keeper(struct finding *finding, const char *otherwise)
 	}
 	if (!keeper)
 		return false;
+
+	const struct frame_name *frame = backtrace_keeper(keeper->stack, keeper->depth);
+	struct backtrace_text name = backtrace_advised_name(keeper->stack, frame);
+
 	if (finding->kind != KIND_SUMMARY)
 		add_text(words->summary, "%s %s kept %s of it",
 			 strchr(words->summary, ':') || strchr(words->summary, ';') ? ";" : ":",
-			 backtrace_name_and_line(keeper->stack,
-						 backtrace_culprit(keeper->stack, keeper->depth))
-				 .text,
-			 BYTES(keeper->bytes));
+			 backtrace_name_and_line(keeper->stack, frame).text, BYTES(keeper->bytes));
 	if (!otherwise)
-		set_text(words->advice, "If it should not grow, bound what %s stores.", SITE_NAME(keeper));
+		set_text(words->advice, "If it should not grow, bound what %s stores.", name.text);
 	else if (finding->growth.levelled || keeper->basis == BASIS_MAPPING)
-		set_text(words->advice, "Make %s keep less, or %s.", SITE_NAME(keeper), otherwise);
+		set_text(words->advice, "Make %s keep less, or %s.", name.text, otherwise);
 	else
-		set_text(words->advice, "Bound what %s stores; only if it needs all that, %s.",
-			 SITE_NAME(keeper), otherwise);
+		set_text(words->advice, "Bound what %s stores; only if it needs all that, %s.", name.text,
+			 otherwise);
 	return true;
 }
 

@@ -144,11 +144,9 @@ static bool have_same_function(const struct frame_name *a, const struct frame_na
 /* One function fills an object on several lines. Cuts `into` off where their callers part. */
 static bool joins(struct site *into, const struct site *site)
 {
-	const struct frame_name *own = backtrace_culprit(into->stack, into->depth), *left = own;
-	const struct frame_name *other = backtrace_culprit(site->stack, site->depth), *right = other;
+	const struct frame_name *own = backtrace_keeper(into->stack, into->depth), *left = own;
+	const struct frame_name *other = backtrace_keeper(site->stack, site->depth), *right = other;
 
-	if (into->basis != site->basis)
-		return false;
 	for (size_t alike = 0; left || right; alike++) {
 		if (!have_same_function(left, right) &&
 		    !backtrace_names_agree(into->stack, left, site->stack, right)) {
@@ -169,7 +167,8 @@ static void add_keepers(struct sites *keepers, const struct sites *candidates)
 
 		if (!site->basis || !site->stack || !site->bytes)
 			continue;
-		while (twin < keepers->site + keepers->count && !joins(twin, site))
+		while (twin < keepers->site + keepers->count &&
+		       (twin->basis != site->basis || !joins(twin, site)))
 			twin++;
 		if (twin == keepers->site + keepers->count) {
 			*twin = (struct site){
@@ -198,6 +197,21 @@ static int by_bytes(const void *left, const void *right)
 	const struct site *a = left, *b = right;
 
 	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
+
+/* A table and its entries have one keeper. A few stray samples must not spoil a figure that is exact. */
+static void join_bases(struct sites *keepers)
+{
+	for_each_site(smaller_part, keepers) {
+		for (struct site *part = keepers->site; part < smaller_part && smaller_part->bytes; part++) {
+			if (part->basis == smaller_part->basis || smaller_part->bytes < part->bytes / 10 ||
+			    part->basis == BASIS_RUNTIME_PROFILE || !joins(part, smaller_part))
+				continue;
+			part->bytes += smaller_part->bytes;
+			part->estimated = true;
+			smaller_part->bytes = 0;
+		}
+	}
 }
 
 /* Why most of the memory has no keeper, if that is so; otherwise, what a keeper cannot be told from. */
@@ -235,6 +249,8 @@ unsigned keepers_finish(const struct heap *heap, struct sites *blocks, struct si
 	sites->total_bytes = larger(sites->total_bytes, heap->profile.total_bytes);
 	sites_release(blocks);
 	sites_release(writers);
+	qsort(sites->site, sites->count, sizeof(*sites->site), by_bytes);
+	join_bases(sites);
 	qsort(sites->site, sites->count, sizeof(*sites->site), by_bytes);
 	for_each_site(keeper, sites) {
 		if (count < MAX_SITES && is_worth_naming(keeper, keepers))

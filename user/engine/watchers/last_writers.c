@@ -4,13 +4,12 @@
 #include "user/engine/word_sampler.h"
 #include "user/model/stack/known_files.h"
 
-#define SAMPLED_PROCESSES_CAP 64
-
 /* Most programs take this much as they start. */
 #define LEAST_SAMPLED_GROWTH (2 * MIB)
 
 struct sampled {
 	uint32_t host_pid;
+	struct probes *probes; /* while it has a watchpoint */
 	size_t code_count; /* when its libraries were last looked at */
 	struct word_sampler sampler;
 	UT_hash_handle hh;
@@ -29,11 +28,20 @@ static struct sampled *find_sampled(const struct watch *watch, const struct proc
 	return sampled;
 }
 
+/* NULL ends it. */
+static void follow_threads(struct sampled *sampled, struct probes *probes)
+{
+	if (probes != sampled->probes)
+		probes_set_watched(probes ?: sampled->probes, sampled->host_pid, probes);
+	sampled->probes = probes;
+}
+
 static void stop(struct last_writers *state, struct sampled *sampled)
 {
 	if (!sampled)
 		return;
 	sampler_stop(&sampled->sampler);
+	follow_threads(sampled, NULL);
 	/* NOLINTNEXTLINE(clang-analyzer-*): it lets the first entry have one before it */
 	HASH_DEL(state->table, sampled);
 	free(sampled);
@@ -73,13 +81,13 @@ static bool make_room(const struct watch *watch)
 	struct last_writers *state = watch->state;
 
 	for (struct sampled *sampled = state->table;
-	     sampled && HASH_COUNT(state->table) == SAMPLED_PROCESSES_CAP; sampled = sampled->hh.next) {
+	     sampled && HASH_COUNT(state->table) == MAX_WATCHED_PROCESSES; sampled = sampled->hh.next) {
 		if (monotonic_ns() > sampled->sampler.rose_ns + 60 * SECOND) {
 			stop(state, sampled);
 			break;
 		}
 	}
-	return HASH_COUNT(state->table) < SAMPLED_PROCESSES_CAP;
+	return HASH_COUNT(state->table) < MAX_WATCHED_PROCESSES;
 }
 
 static struct sampled *start(const struct watch *watch, struct process *process)
@@ -123,6 +131,14 @@ static void on_write(const struct watch *watch, struct process *process, const v
 		sampler_hear_write(&sampled->sampler, event);
 }
 
+static void on_thread(const struct watch *watch, struct process *process, const void *data)
+{
+	struct sampled *sampled = find_sampled(watch, process);
+
+	if (sampled)
+		sampler_hear_thread(&sampled->sampler, watch->probes, ((const struct event *)data)->tid);
+}
+
 static void on_turn(const struct watch *watch, struct process *process, const void *data)
 {
 	struct last_writers *state = watch->state;
@@ -136,6 +152,7 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 		}
 		suit_to_runtime(sampled, process);
 		watch_wake_by(watch, sampler_tend(&sampled->sampler, watch->probes, process, monotonic_ns()));
+		follow_threads(sampled, sampler_is_watching(&sampled->sampler) ? watch->probes : NULL);
 	}
 }
 
@@ -154,6 +171,7 @@ static void release(void *data)
 
 const struct watcher last_writers_watcher = {{[EVENT_TOUCH] = on_touch,
 					      [EVENT_WRITE] = on_write,
+					      [EVENT_THREAD] = on_thread,
 					      [EVENT_TURN] = on_turn,
 					      [EVENT_PROGRAM_ENDS] = on_program_end},
 					     sizeof(struct last_writers),

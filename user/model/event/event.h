@@ -19,6 +19,7 @@ enum event_kind {
 	EVENT_FAILURE,
 	EVENT_TOUCH,
 	EVENT_WRITE,
+	EVENT_THREAD, /* has begun; it has no struct of its own */
 	EVENT_NEAR_LIMIT,
 	EVENT_DETAIL,
 	EVENT_SIGNAL,

@@ -131,6 +131,8 @@ struct touch_figures {
 	__u64 runs_go;
 };
 
+#define MAX_WATCHED_PROCESSES 64
+
 /* A thread has written to a word that a watchpoint is on. */
 struct write_figures {
 	__u64 address;

@@ -1,5 +1,7 @@
 #include "user/model/stack/backtrace.h"
 
+#include "user/base/scan.h"
+
 #define DEEPEST_ALLOCATOR 24
 
 /* Text that a library made and ran, as dataclasses does, has the same file as a program given to python -c.
@@ -80,6 +82,28 @@ const struct frame_name *backtrace_caller(const struct stack *stack, const struc
 			return name;
 	}
 	return NULL;
+}
+
+static bool only_builds(const char *function)
+{
+	const char *last = function ? text_last(function, "::") : NULL;
+	size_t length = last ? strlen(last + 2) : 0;
+
+	/* C++ names a constructor after its class. */
+	if (last && (size_t)(last - function) >= length && strncmp(last - length, last + 2, length) == 0)
+		return true;
+	return is_like(function, "*__init__", "*__new__", "*<*comp>", "*<genexpr>", "*.<init>", "*::new",
+		       "*::clone");
+}
+
+const struct frame_name *backtrace_keeper(const struct stack *stack, size_t depth)
+{
+	const struct frame_name *culprit = backtrace_culprit(stack, depth), *keeper = culprit, *caller;
+
+	while (keeper && only_builds(keeper->function) &&
+	       (caller = backtrace_caller(stack, culprit, keeper)) && caller->frame < depth)
+		keeper = caller;
+	return keeper;
 }
 
 /* A frame that was read back has its offset or its address, and no key. */

@@ -10,6 +10,9 @@
  */
 const struct frame_name *backtrace_culprit(const struct stack *stack, size_t depth);
 
+/* The same, but past a constructor or a comprehension, which builds an object for its caller to keep. */
+const struct frame_name *backtrace_keeper(const struct stack *stack, size_t depth);
+
 /* The next caller of `name` that is as much the user's as `culprit`, or NULL. */
 const struct frame_name *backtrace_caller(const struct stack *stack, const struct frame_name *culprit,
 					  const struct frame_name *name);
