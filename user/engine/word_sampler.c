@@ -20,6 +20,8 @@
 #define MOST_CLAIMED 2
 
 #define LEAD_PAGES 16
+#define MOST_WAITS 8
+#define USUAL_ARENAS 8
 #define HUGE_PAGE (2 * MIB)
 
 /* What it takes from finding the edge to having the watchpoint on. */
@@ -129,8 +131,14 @@ static void judge(struct word_sampler *sampler, struct process *process, struct 
 	struct origin *maker = maker_at(process, word->watchpoint.address);
 	struct word_reading reading = {word->watchpoint.address, .is_main_heap = false};
 
-	if (word->writer && maker && !word->has_gap)
+	if (!word->has_gap)
 		heap_read_words(process, &reading, 1);
+	/* Where there are many heaps, each has only its share of the growth. */
+	if (!word->writer && reading.place == WORD_RELEASED && ++word->waits < MOST_WAITS) {
+		word->due_at = clock_of(process) + 2 * sampler->quiet;
+		return;
+	}
+	reading.place = word->writer && maker ? reading.place : WORD_UNREAD;
 	if (reading.place == WORD_RESIDENT && reading.value == word->value) {
 		uint64_t claimed = smaller(sampler->unclaimed, MOST_CLAIMED * word->weight);
 
@@ -232,7 +240,8 @@ static uint64_t end_of_pool(const struct process *process, uint64_t address)
 static uint64_t choose_word(const struct word_sampler *sampler, const struct process *process, size_t threads)
 {
 	const struct touch_event *touch = &sampler->touch;
-	uint64_t lead = smaller(sampler->rate / (SECOND / (AIMING_TIME + threads * AIMING_TIME_PER_THREAD)),
+	uint64_t lead = smaller(sampler->rate / smaller(threads, USUAL_ARENAS) /
+					(SECOND / (AIMING_TIME + threads * AIMING_TIME_PER_THREAD)),
 				sampler->quiet);
 	struct word_wish wish = {touch->address, end_of_pool(process, touch->address),
 				 lead + arc4random_uniform(LEAD_PAGES * PAGE_BYTES), sampler->only_in_malloc};

@@ -25,6 +25,7 @@ struct watched_word {
 	uint64_t value;
 	struct origin *writer; /* the latest */
 	unsigned writes;
+	unsigned waits; /* for the edge to reach it */
 	unsigned handovers; /* from one writer to another */
 	bool has_gap; /* a write after the latest may have gone unseen */
 };

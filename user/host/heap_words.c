@@ -11,6 +11,7 @@
 
 /* How far the edge may have moved since the fault was seen. */
 #define SEARCHED_PAGES 2048
+#define LONGEST_HOLE 16
 
 /* Of glibc's malloc, in a 64-bit process. */
 #define ARENA_BYTES (64 * MIB)
@@ -124,18 +125,19 @@ static int search_task(void *data, int lent)
 
 	size_t count = read_pages(files.pagemap, start, entries,
 				  smaller((wish->end - start) / PAGE_BYTES, SEARCHED_PAGES));
-	size_t edge = 1;
+	size_t edge = 0, end = 0;
 
-	while (edge < count && entries[edge] & (PAGE_PRESENT | PAGE_SWAPPED))
-		edge++;
-
-	size_t unused = edge;
-
-	while (unused < count && !(entries[unused] & (PAGE_PRESENT | PAGE_SWAPPED)))
-		unused++;
-	if (unused > edge)
+	/* A short run of unused pages is what a slow size class has yet to fill, and would get too many
+	 * samples. */
+	while (end < count && end - edge < LONGEST_HOLE) {
+		for (edge = end; edge < count && entries[edge] & (PAGE_PRESENT | PAGE_SWAPPED);)
+			edge++;
+		for (end = edge; end < count && !(entries[end] & (PAGE_PRESENT | PAGE_SWAPPED));)
+			end++;
+	}
+	if (end > edge)
 		search->found =
-			(start + edge * PAGE_BYTES + wish->lead % ((unused - edge) * PAGE_BYTES)) & ~7ULL;
+			(start + edge * PAGE_BYTES + wish->lead % ((end - edge) * PAGE_BYTES)) & ~7ULL;
 	return -1;
 }
 

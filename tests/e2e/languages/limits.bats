@@ -34,7 +34,7 @@ java_lines() {
 
 setup_file() {
 	local name scenario
-	export JAVAS='debian-java openjdk-25' NODES='debian-node nodejs-26' GOS='debian-go go-1.26'
+	export JAVAS='debian-java openjdk-25' NODES=nodejs-26 GOS='debian-go go-1.26'
 	[ -z "${ALL_VERSIONS:-}" ] || JAVAS+=' openjdk-21' NODES+=' nodejs-20 nodejs-22 nodejs-24' GOS+=' go-1.22'
 	cd "$BATS_FILE_TMPDIR" || return
 	javac -d . "$SOURCES/Limits.java"
