@@ -25,6 +25,7 @@
 #include "user/klog/live/kernel_log.h"
 #include "user/probes/decode.h"
 #include "user/symbols/elf/native.h"
+#include "user/symbols/go/profile.h"
 #include "user/symbols/runtime/live.h"
 #include "user/symbols/runtime/perf_map.h"
 

@@ -355,6 +355,12 @@ WRAP(bool, runtime_census, const struct process *process, struct census *census)
 	return true;
 }
 
+/* No tape has a Go program that grows. */
+WRAP(bool, go_profile_locate, struct process *process, uint64_t code_address)
+{
+	return false;
+}
+
 WRAP(int, read_small_file, const char *path, char *buffer, size_t size)
 {
 	const char *contents = json_object_get_string(ask("file %s", path));

@@ -4,6 +4,7 @@
 #include "user/diagnose/holders/pictures.h"
 #include "user/diagnose/limit/standing.h"
 #include "user/engine/census.h"
+#include "user/engine/go_profile.h"
 #include "user/host/proc.h"
 #include "user/model/space/history.h"
 #include "user/symbols/symbols.h"
@@ -44,7 +45,8 @@ void find_sites(struct process *process, enum resource resource, uint64_t window
 	sites_finish(sites);
 }
 
-unsigned find_keepers(struct process *process, const struct residence *end, struct keepers *keepers)
+static unsigned gather_keepers(struct process *process, const struct residence *end, bool only_of_growth,
+			       struct keepers *keepers)
 {
 	const struct heap *heap = process->heap;
 	cleanup(holdings_release) struct holdings now = holdings_of(process->space, process->start_ns);
@@ -60,8 +62,16 @@ unsigned find_keepers(struct process *process, const struct residence *end, stru
 					    subtract_capped(end->own, process->growth.first.own), &blocks,
 					    keepers),
 		       0, &writers);
-	name_sites(process, &heap->profile);
-	return keepers_finish(heap, &blocks, &writers, keepers);
+
+	struct sites profiled = keepers_in_profile(heap, only_of_growth, keepers);
+
+	name_sites(process, &profiled);
+	return keepers_finish(heap, &blocks, &writers, &profiled, keepers);
+}
+
+unsigned find_keepers(struct process *process, const struct residence *end, struct keepers *keepers)
+{
+	return gather_keepers(process, end, true, keepers);
 }
 
 static void add_census(struct process *process, bool has_ended, struct finding *finding)
@@ -103,10 +113,12 @@ void add_growth(struct process *process, const struct cgroup_watch *cgroups, str
 		add_census(process, has_ended, finding);
 	if (is_summary && !is_growing)
 		return;
+	if (!has_ended)
+		go_profile_refresh(process);
 	if (!process->space->tracked)
 		finding->gaps |= process->space->overflowed ? GAP_TOO_MANY_REGIONS : GAP_LIGHT_DETAIL;
 	else if (finding->growth.end && end.own >= process->growth.first.own + LEAST_KEPT_GROWTH)
-		finding->gaps |= find_keepers(process, &end, &finding->keepers);
+		finding->gaps |= gather_keepers(process, &end, is_summary, &finding->keepers);
 }
 
 /* As against address space that is only reserved, or a bad access. */

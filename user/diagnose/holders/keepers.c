@@ -16,6 +16,9 @@
 /* So many words may fail to settle for each that does, before their memory is taken to be of another kind. */
 #define RESTLESS_PER_SETTLED 3
 
+/* Go's heap is twice what is alive, and that can have doubled since its profile was published. */
+#define MOST_HEAP_PER_PROFILED 4
+
 #define LEAST_WORDS_OF_POOL 4
 #define CALLERS_OF_KEEPER 3
 
@@ -135,6 +138,25 @@ struct charges keepers_charge_words(const struct heap *heap, const struct holdin
 	return charges;
 }
 
+struct sites keepers_in_profile(const struct heap *heap, bool only_of_growth, struct keepers *keepers)
+{
+	struct sites profiled = {RESOURCE_RESIDENT, must_calloc(heap->profile.count, sizeof(struct site)),
+				 .total_bytes = heap->profile.total_bytes};
+	uint64_t samples = heap->profile_samples;
+
+	for_each_site(site, &heap->profile) {
+		if (only_of_growth && site->before_trace) {
+			profiled.total_bytes = subtract_capped(profiled.total_bytes, site->bytes);
+			samples = subtract_capped(samples, site->samples);
+			continue;
+		}
+		profiled.site[profiled.count++] = *site;
+		(void)stack_ref(site->stack);
+	}
+	keepers->samples += samples;
+	return profiled;
+}
+
 static bool have_same_function(const struct frame_name *a, const struct frame_name *b)
 {
 	return a && b && a->function && b->function && strcmp(a->function, b->function) == 0 &&
@@ -181,15 +203,24 @@ static void add_keepers(struct sites *keepers, const struct sites *candidates)
 	}
 }
 
+/* Go samples every large object, so one of those says as much as many small ones. */
+static bool has_enough_samples(const struct heap *heap, const struct site *keeper,
+			       const struct keepers *keepers)
+{
+	if (keeper->basis == BASIS_RUNTIME_PROFILE && keeper->bytes >= LEAST_SAMPLES * heap->go.rate)
+		return true;
+	return keeper->basis == BASIS_MAPPING ||
+	       (keeper->samples >= LEAST_SAMPLES_OF_KEEPER && keepers->samples >= LEAST_SAMPLES);
+}
+
 /* A collector's own tables grow with the heap, and are not why that grows. */
-static bool is_worth_naming(const struct site *keeper, const struct keepers *keepers)
+static bool is_worth_naming(const struct heap *heap, const struct site *keeper, const struct keepers *keepers)
 {
 	return backtrace_owner(keeper->stack, backtrace_culprit(keeper->stack, keeper->depth)) >=
 		       OWNER_STANDARD &&
 	       keeper->bytes >= LEAST_KEEPER_BYTES &&
 	       percent(keeper->bytes, keepers->sites.total_bytes) >= LEAST_KEEPER_PERCENT &&
-	       (keeper->basis == BASIS_MAPPING ||
-		(keeper->samples >= LEAST_SAMPLES_OF_KEEPER && keepers->samples >= LEAST_SAMPLES));
+	       has_enough_samples(heap, keeper, keepers);
 }
 
 static int by_bytes(const void *left, const void *right)
@@ -224,15 +255,30 @@ static unsigned gaps_of(const struct heap *heap, const struct keepers *keepers)
 	for (size_t i = 0; i < heap->word_count; i++)
 		in_malloc += heap->words[i].is_in_malloc;
 	if (explained < keepers->sites.total_bytes / 2)
-		return heap->gaps ?: keepers->samples < LEAST_SAMPLES ? GAP_FEW_SAMPLES : 0;
+		return (heap->gaps & ~(heap->go.rate ? GAP_MOVING_HEAP : 0))
+			       ?: keepers->samples < LEAST_SAMPLES ? GAP_FEW_SAMPLES
+								   : 0;
 	return keepers->sites.count && keepers->sites.site->basis == BASIS_LAST_WRITE &&
 			       in_malloc < heap->word_count / 2
 		       ? GAP_FREES_UNSEEN
 		       : 0;
 }
 
+/* What nothing else explains is Go's heap. Its garbage is nobody's, and must not dilute the shares. */
+static uint64_t total_with_profile(const struct keepers *keepers, const struct sites *profiled)
+{
+	uint64_t outside = keepers->freed_bytes;
+
+	for_each_site(keeper, &keepers->sites)
+		outside += keeper->bytes;
+
+	uint64_t collected = subtract_capped(keepers->sites.total_bytes, outside);
+
+	return outside + larger(profiled->total_bytes, collected / MOST_HEAP_PER_PROFILED);
+}
+
 unsigned keepers_finish(const struct heap *heap, struct sites *blocks, struct sites *writers,
-			struct keepers *keepers)
+			struct sites *profiled, struct keepers *keepers)
 {
 	struct sites *sites = &keepers->sites;
 	size_t count = 0;
@@ -241,19 +287,20 @@ unsigned keepers_finish(const struct heap *heap, struct sites *blocks, struct si
 		writer->basis = BASIS_LAST_WRITE;
 		writer->samples = writer->mappings;
 	}
-	sites->site = must_calloc(blocks->count + writers->count + heap->profile.count, sizeof(*sites->site));
+	sites->site = must_calloc(blocks->count + writers->count + profiled->count, sizeof(*sites->site));
 	add_keepers(sites, blocks);
 	add_keepers(sites, writers);
-	add_keepers(sites, &heap->profile);
-	keepers->samples += heap->profile_samples;
-	sites->total_bytes = larger(sites->total_bytes, heap->profile.total_bytes);
+	if (heap->go.rate)
+		sites->total_bytes = total_with_profile(keepers, profiled);
+	add_keepers(sites, profiled);
+	sites_release(profiled);
 	sites_release(blocks);
 	sites_release(writers);
 	qsort(sites->site, sites->count, sizeof(*sites->site), by_bytes);
 	join_bases(sites);
 	qsort(sites->site, sites->count, sizeof(*sites->site), by_bytes);
 	for_each_site(keeper, sites) {
-		if (count < MAX_SITES && is_worth_naming(keeper, keepers))
+		if (count < MAX_SITES && is_worth_naming(heap, keeper, keepers))
 			sites->site[count++] = *keeper;
 		else
 			stack_unref(keeper->stack);

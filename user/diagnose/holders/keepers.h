@@ -19,6 +19,12 @@ struct charges keepers_charge_mappings(const struct holdings *holdings);
 struct charges keepers_charge_words(const struct heap *heap, const struct holdings *holdings, uint64_t grown,
 				    struct sites *mappers, struct keepers *keepers);
 
-/* Step three: takes over `blocks` and `writers`. Returns the gaps that the finding has for it. */
+/*
+ * Step three: a copy of the runtime's profile, whose samples it adds to `keepers`. With `only_of_growth`,
+ * code that has allocated nothing during the trace is left out.
+ */
+struct sites keepers_in_profile(const struct heap *heap, bool only_of_growth, struct keepers *keepers);
+
+/* Step four: takes over the three lists. Returns the gaps that the finding has for it. */
 unsigned keepers_finish(const struct heap *heap, struct sites *blocks, struct sites *writers,
-			struct keepers *keepers);
+			struct sites *profiled, struct keepers *keepers);

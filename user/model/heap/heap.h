@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/model/finding/keepers.h"
+#include "user/model/heap/go_heap.h"
 #include "user/model/space/space.h"
 
 #define KEPT_WORDS_CAP 1024
@@ -54,6 +55,7 @@ struct heap {
 	struct levels_figures levels; /* of the latest sweep */
 	struct sites profile; /* a runtime's own; its stacks are unwound, and it counts samples */
 	uint64_t profile_samples;
+	struct go_heap go;
 	struct census census; /* the latest */
 	struct heap_heights census_marks; /* the highest at which one was taken */
 	uint64_t census_tried_ns;

@@ -82,8 +82,11 @@ struct elf_reader *elf_reader_open(int path_fd, struct elf_outline *outline)
 	if (reader->elf && measure(reader, outline)) {
 		open_names(reader, outline);
 		outline->has_musl_inside = has_musl_inside(reader, outline);
-		outline->has_unknown_go =
-			go_program_find_table(reader->elf, reader->fd, &reader->go_table) == GO_UNKNOWN;
+
+		enum go_release release = go_program_find_table(reader->elf, reader->fd, &reader->go_table);
+
+		outline->has_go = release != GO_NONE;
+		outline->has_unknown_go = release == GO_UNKNOWN;
 	}
 	if (reader->module)
 		return reader;

@@ -19,6 +19,7 @@ struct elf_outline {
 	unsigned char build_id[MAX_BUILD_ID_BYTES];
 	uint8_t build_id_size;
 	bool has_musl_inside;
+	bool has_go;
 	bool has_unknown_go;
 };
 

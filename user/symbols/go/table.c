@@ -3,7 +3,6 @@
 #include "user/symbols/elf/file_cache.h"
 
 #define MOST_RUNS (1 << 18)
-#define MOST_INLINED 64
 #define MOST_FRAME_BYTES GIB
 
 /* Words of runtime.moduledata. It starts with the header's address, then a slice for each part. */
@@ -34,6 +33,9 @@
 
 #define TREES_CHECKED 16
 #define FUNCTIONS_TRIED 1024
+
+/* The runtime comes first in a program, and has about 2,000. */
+#define FUNCTIONS_SEARCHED 8192
 
 #define NONE UINT32_MAX
 
@@ -170,6 +172,22 @@ void go_function_name(const struct go_table *table, const struct go_function *fu
 	read_text(table, table->names, function->name, name, size);
 }
 
+bool go_function_named(const struct go_table *table, const char *name, uint64_t *entry, uint64_t *size)
+{
+	for (uint32_t i = 0; table->format && i < smaller(table->function_count, FUNCTIONS_SEARCHED); i++) {
+		struct go_function function = function_numbered(table, i);
+		char found[64];
+
+		read_text(table, table->names, field(table, &function, RECORD_NAME), found, sizeof(found));
+		if (strcmp(found, name) != 0)
+			continue;
+		*entry = function.entry;
+		*size = start_of(table, i + 1) - start_of(table, i);
+		return true;
+	}
+	return false;
+}
+
 /* Within `inline_trees`. NONE if nothing was inlined into the function. */
 static uint32_t inline_tree(const struct go_table *table, const struct go_function *function)
 {
@@ -228,7 +246,7 @@ size_t go_places_at(const struct go_table *table, uint64_t address, struct go_pl
 	uint64_t distance = address - function.entry;
 	size_t count = 0;
 
-	for (unsigned depth = 0; depth < MOST_INLINED; depth++) {
+	for (unsigned depth = 0; depth < GO_MOST_INLINED; depth++) {
 		uint32_t index = tree == NONE ? NONE : inline_index(table, &function, distance);
 		struct inlined_call call;
 
@@ -246,6 +264,23 @@ size_t go_places_at(const struct go_table *table, uint64_t address, struct go_pl
 	*places = (struct go_place){0};
 	go_function_name(table, &function, places->function, sizeof(places->function));
 	return 1;
+}
+
+size_t go_inlined_callers(const struct go_table *table, uint64_t address, uint64_t callers[GO_MOST_INLINED])
+{
+	struct go_function function;
+	uint32_t tree = go_function_at(table, address, &function) ? inline_tree(table, &function) : NONE;
+	size_t count = 0;
+
+	while (tree != NONE && count < GO_MOST_INLINED) {
+		uint32_t index = inline_index(table, &function, address - function.entry);
+		struct inlined_call call;
+
+		if (index == NONE || !read_inlined(table, &function, tree, index, &call))
+			break;
+		address = callers[count++] = function.entry + call.distance;
+	}
+	return count;
 }
 
 /* From that address to the end of its segment. */

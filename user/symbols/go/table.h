@@ -8,6 +8,7 @@
 
 #define GO_MAX_SEGMENTS 16
 #define GO_NAME_SIZE 1024
+#define GO_MOST_INLINED 64
 
 struct go_image {
 	int fd;
@@ -58,6 +59,12 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
 /* Empty if it cannot be read. Cut to fit. */
 void go_function_name(const struct go_table *table, const struct go_function *function, char *name,
 		      size_t size);
+
+/* For one of the runtime's, whose name is short. */
+bool go_function_named(const struct go_table *table, const char *name, uint64_t *entry, uint64_t *size);
+
+/* The addresses that stand for the calls which were inlined there, innermost first. Returns how many. */
+size_t go_inlined_callers(const struct go_table *table, uint64_t address, uint64_t callers[GO_MOST_INLINED]);
 
 /* Innermost first: all but the last were inlined. Returns how many, which is 0 outside Go's functions. */
 size_t go_places_at(const struct go_table *table, uint64_t address, struct go_place *places, size_t room);
