@@ -37,7 +37,8 @@ bool site_is_pool(const struct site *site)
 {
 	if (!site->stack || !site->stack->name_count)
 		return false;
-	if (site->call == CALL_BRK)
+	/* With cgo, Go's runtime maps its heap through the C library. */
+	if (site->call == CALL_BRK || backtrace_has_function(site->stack, "runtime.callCgoMmap"))
 		return true;
 
 	const struct frame_name *mapper = mapper_of(site->stack);
