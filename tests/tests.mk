@@ -6,7 +6,7 @@ W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
 WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
-SCENARIOS := limits endings calls faults
+SCENARIOS := limits endings calls faults holders
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words keeps \
 	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \

@@ -21,7 +21,7 @@ metric() {
 	head -n 1 report | grep 'memtrace: tracing leak32\['
 	head -n 1 crash | grep -E '^[0-9:]{8} leak32\[[0-9]+\] crashed: out of 32-bit address space, not out of RAM$'
 	grep -E '^  Used +3\.9[0-9] GiB of 4 GiB, .* resident; largest free gap' crash
-	grep -E '^  Held by +3\.9[0-9] GiB in 25[0-9] mappings +interop_copy_frame \(leak32.c:[0-9]+\) < main \(leak32.c:[0-9]+\)$' crash
+	grep -E '^  Held by +3\.9[0-9] GiB from 25[0-9] calls +interop_copy_frame \(leak32.c:[0-9]+\) < main \(leak32.c:[0-9]+\)$' crash
 	grep -E '^  Failed +mmap .* ENOMEM, [0-9]+ times, the last .* before the crash' crash
 	grep -E '^  Crash +SIGSEGV writing 0x4 +drv_fence_create' crash
 	says "Release what interop_copy_frame maps" crash

@@ -54,7 +54,7 @@ verdicts() {
 
 @test "a leak's page: the verdict, the climb to the limit, the full space and its holder" {
 	shows leak '.verdicts | length == 1 and (.[0] | test("^leak32.*crashed: out of 32-bit address space"))'
-	shows leak '.text | test("Held by\\s+interop_copy_frame.*in 25. mappings") and test("Crashed in\\s+drv_fence_create")
+	shows leak '.text | test("Held by\\s+interop_copy_frame.*from 25. calls") and test("Crashed in\\s+drv_fence_create")
 		and test("Next Release what") and test("libdrv32.so\\s+[0-9a-f]{40}") and (test("incomplete|Not drawn") | not)'
 	shows leak '(.figures.timeline.text | contains("limit 4 GiB")) and (shapes("timeline"; "pin")
 		| (titled("failed to mmap") | any(.title | endswith(" times)"))) and (last.title | contains("crashed"))

@@ -38,7 +38,7 @@ TEST(a_trace_of_the_first_release_prints_as_text)
 	struct page page = text_of_lead(open("tests/fixtures/schema-1.jsonl", O_RDONLY));
 
 	assert_contains(page.text, "] crashed: out of 32-bit address space, not out of RAM\n");
-	assert_contains(page.text, "  Held by   3.97 GiB in 254 mappings   interop_copy_frame (leak32.c:10) "
+	assert_contains(page.text, "  Held by   3.97 GiB from 254 calls   interop_copy_frame (leak32.c:10) "
 				   "< main (leak32.c:18)\n");
 	assert_contains(page.text, "  Failed    mmap 16 MiB, ENOMEM, 3 times\n");
 	assert_contains(

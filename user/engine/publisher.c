@@ -158,6 +158,9 @@ static void tell_fold(struct publisher *publisher, struct process *process, stru
 		     RANK_DEATH);
 	else
 		tell_first(publisher, process, &fold->finding, &fold->delivery, fold->latest_ns);
+	/* Though nobody is shown it, a death may need its holders, once the process has let go of them. */
+	if (!fold->delivery.count && fold->finding.kind == KIND_MAP_FAILED && !fold->finding.sites.count)
+		add_holders(process, &fold->finding);
 	/* The process may replace these strings. */
 	identity->exe = identity->cgroup = NULL;
 	fold->delivery.count = fold->finding.count;

@@ -127,12 +127,13 @@ struct label culprit_label(const struct stack *stack)
 
 size_t site_levels(const struct site *site)
 {
-	return site->stack ? site->stack->name_count : 1;
+	return site_has_path(site) ? site->stack->name_count : 1;
 }
 
 struct label site_level_label(const struct site *site, size_t level)
 {
-	return site->stack ? frame_label(site->stack, site_levels(site) - 1 - level) : site_label(site);
+	return site_has_path(site) ? frame_label(site->stack, site_levels(site) - 1 - level)
+				   : site_label(site);
 }
 
 struct label site_label(const struct site *site)
@@ -140,12 +141,14 @@ struct label site_label(const struct site *site)
 	const struct stack *stack = site->stack;
 	struct label label;
 
+	if (site->arenas)
+		return shortened("malloc's unused arenas");
 	if (stack && starts_with(base_name(backtrace_culprit(stack, SIZE_MAX)->module ?: ""), "ld-"))
 		return shortened("the dynamic loader");
 	if (stack)
 		return culprit_label(stack);
 	set_text(label.text, "%s",
-		 site->name[0]	      ? site->name
+		 site->name[0]	      ? mapped_file_title(site->name)
 		 : site->before_trace ? "[before the trace]"
 				      : "[unattributed]");
 	return label;
@@ -195,7 +198,7 @@ struct label site_amount_label(const struct finding *finding, const struct site 
 	if (finding_holders(finding)->resource == RESOURCE_MAPPINGS)
 		add_text(label.text, " mapping%s", plural(site->mappings));
 	else if (site->mappings > 1 && finding_holders(finding)->resource != RESOURCE_RESIDENT)
-		add_text(label.text, " in %s mappings", COUNT(site->mappings));
+		add_text(label.text, "%s", site_calls_figure(finding_holders(finding), site).text);
 	return label;
 }
 

@@ -37,7 +37,13 @@ static inline size_t culprit_index(const struct stack *stack)
 /* The same, of the first frame outside the system's libraries. */
 struct label culprit_label(const struct stack *stack);
 
-/* A site's path has its outermost frame at level 0. One without a stack has a single level. */
+/* The stack of the arenas says nothing of who needs them. */
+static inline bool site_has_path(const struct site *site)
+{
+	return site->stack && !site->arenas;
+}
+
+/* A site's path has its outermost frame at level 0. One without a path has a single level. */
 size_t site_levels(const struct site *site);
 struct label site_level_label(const struct site *site, size_t level);
 
@@ -47,7 +53,7 @@ struct label site_label(const struct site *site);
 /* The same, with its caller or its line where another of the record's sites has that name. */
 struct label distinct_site_label(const struct finding *finding, const struct site *site);
 
-/* "3.97 GiB in 254 mappings" */
+/* "3.97 GiB from 254 calls" */
 struct label site_amount_label(const struct finding *finding, const struct site *site);
 struct figure amount_figure(const struct finding *finding, uint64_t amount);
 

@@ -7,6 +7,12 @@
 
 #define OVERCOMMIT_STRICT 2
 
+/* No machine has this much, and a pointer that is taken for a size is more. */
+#define ABSURD_SIZE (32 * 1024 * GIB)
+
+/* From this share of what is mapped, doing without the arenas would help. */
+#define NOTABLE_ARENAS_PERCENT 20
+
 static bool is_map_32bit(const struct limit_evidence *evidence)
 {
 	return evidence->window_end == 2 * GIB;
@@ -46,10 +52,51 @@ static const char *mistake(const struct call_request *request)
 	}
 }
 
+/* How far below zero the size is, if it looks like a negative number of the process's word size. Otherwise 0.
+ */
+static uint64_t size_below_zero(const struct limit_evidence *evidence)
+{
+	uint64_t space = evidence->usage.address_space;
+
+	if (space && space <= 4 * GIB && evidence->requested < 4 * GIB)
+		return evidence->requested > 4 * GIB - 256 * MIB ? 4 * GIB - evidence->requested : 0;
+	return evidence->requested > INT64_MAX ? -evidence->requested : 0;
+}
+
+/* Sanitizers and runtimes reserve terabytes on purpose, and probe for how many they can have. */
+static bool has_corrupt_size(const struct finding *limit)
+{
+	const struct call_request *request = &limit->limit.request;
+	bool only_reserves = request->call == CALL_MMAP &&
+			     (!(request->prot & PROT_WRITE) || request->flags & MAP_NORESERVE);
+
+	if (limit->kind != KIND_MAP_FAILED || limit->cause == CAUSE_GPU_MEMORY)
+		return false;
+	return size_below_zero(&limit->limit) || (limit->limit.requested >= ABSURD_SIZE && !only_reserves);
+}
+
+static void describe_corrupt_size(const struct finding *limit, struct words *words)
+{
+	uint64_t below_zero = size_below_zero(&limit->limit);
+
+	add_text(words->reading, "No memory ran out. The size is %s", ADDRESS(limit->limit.requested));
+	if (below_zero && below_zero < 4 * GIB)
+		add_text(words->reading, ", which is -%s as a signed number", COUNT(below_zero));
+	add_text(words->reading, ". ");
+	set_text(words->advice,
+		 "Check how the program computes this size: look for a negative number cast to "
+		 "size_t, an overflow, or a value that was never set.");
+}
+
 void describe_limit_cause(const struct finding *limit, struct words *words)
 {
 	const struct limit_evidence *evidence = &limit->limit;
 
+	if (has_corrupt_size(limit)) {
+		add_text(words->summary, "it asked for %s, a likely corrupt size",
+			 BYTES(evidence->requested));
+		return;
+	}
 	switch (limit->cause) {
 	case CAUSE_ADDRESS_SPACE:
 		add_text(words->summary, "out of %s, not out of RAM", window_name(evidence));
@@ -207,6 +254,33 @@ static const char *fixed_advice(const struct finding *limit)
 	return "Correct the call, and compare its result with MAP_FAILED before using it.";
 }
 
+static const struct site *notable_arenas(const struct sites *sites)
+{
+	for_each_site(site, sites)
+		if (site->arenas && percent(site->bytes, sites->total_bytes) >= NOTABLE_ARENAS_PERCENT)
+			return site;
+	return NULL;
+}
+
+/* Returns whether they hold more than anything else does, and so are the cause. */
+static bool advise_on_arenas(const struct finding *limit, struct finding *told, const char *otherwise)
+{
+	const struct site *arenas = notable_arenas(&told->sites);
+	struct words *words = &told->words;
+
+	if (!arenas || limit->limit.requested > limit->limit.used)
+		return false;
+	add_text(words->reading,
+		 "glibc's malloc reserves addresses for an arena for each thread, up to 8 a core. They take "
+		 "no RAM, but count here%s. ",
+		 arenas == told->sites.site ? "" : "; MALLOC_ARENA_MAX=2 would spare most of them");
+	if (arenas != told->sites.site)
+		return false;
+	add_text(words->summary, "; malloc's per-thread arenas reserve %s of it", BYTES(arenas->bytes));
+	set_text(words->advice, "Set MALLOC_ARENA_MAX=2 in its environment, or %s.", otherwise);
+	return true;
+}
+
 void describe_limit_advice(const struct finding *limit, struct finding *told)
 {
 	struct words *words = &told->words;
@@ -215,6 +289,12 @@ void describe_limit_advice(const struct finding *limit, struct finding *told)
 	const char *otherwise = way_around(limit);
 	const struct site *keeper = main_keeper(told);
 
+	if (has_corrupt_size(limit)) {
+		describe_corrupt_size(limit, words);
+		return;
+	}
+	if (otherwise && advise_on_arenas(limit, told, otherwise))
+		return;
 	/* Where the holder is a block's own, it says the same, and exactly. */
 	if (otherwise && (!keeper || keeper->basis != BASIS_MAPPING) && advise_on_keeper(told, otherwise)) {
 		read_limit(limit, NULL, words);
@@ -285,12 +365,13 @@ static void describe_limit(struct finding *finding, struct words *words)
 	describe_limit_advice(finding, finding);
 }
 
-static void add_usage(struct sheet *sheet, const struct finding *finding)
+static void add_usage(struct sheet *sheet, const struct finding *finding, const struct finding *death)
 {
 	const struct limit_evidence *limit = &finding->limit;
+	uint64_t at_death = used_at_death(finding, death);
 	char row[256];
 
-	if (!limit->has_amounts || finding->cause == CAUSE_OVERSIZE)
+	if (!limit->has_amounts || finding->cause == CAUSE_OVERSIZE || has_corrupt_size(finding))
 		return;
 	if (finding->cause == CAUSE_OVERCOMMIT && !limit->used) {
 		sheet_row(sheet, "Limit", "%s of RAM and swap", BYTES(limit->limit));
@@ -298,6 +379,9 @@ static void add_usage(struct sheet *sheet, const struct finding *finding)
 	}
 	if (finding->cause == CAUSE_MAP_COUNT)
 		set_text(row, "%s of %s mappings", COUNT(limit->used), COUNT(limit->limit));
+	else if (at_death)
+		set_text(row, "%s of %s at the end; at the failed call %s", BYTES(at_death),
+			 BYTES(limit->limit), BYTES(limit->used));
 	else
 		set_text(row, "%s of %s", BYTES(limit->used), BYTES(limit->limit));
 	if (finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB)
@@ -336,7 +420,8 @@ static void add_failure(struct sheet *sheet, const struct finding *failure, cons
 	if (failure->cause == CAUSE_HEAP_BLOCKED)
 		sheet_row(sheet, "Blocker", "%s of %s at %s",
 			  BYTES(limit->neighbour.end - limit->neighbour.start),
-			  limit->neighbour.name[0] ? limit->neighbour.name : "anonymous memory",
+			  limit->neighbour.name[0] ? mapped_file_title(limit->neighbour.name)
+						   : "anonymous memory",
 			  ADDRESS(limit->neighbour.start));
 	sheet_deed(sheet, "Mapped", &failure->deeds[DEED_MAPPED]);
 	sheet_deed(sheet, "Unmapped", &failure->deeds[DEED_FREED]);
@@ -349,12 +434,14 @@ static void add_holder_rows(struct sheet *sheet, const struct finding *told)
 
 	if ((keepers->count && keepers->site->basis == BASIS_MAPPING) || !add_heap_rows(sheet, told))
 		sheet_sites(sheet, &told->sites);
+	else if (notable_arenas(&told->sites))
+		sheet_site(sheet, holders_label(&told->sites), &told->sites, notable_arenas(&told->sites));
 }
 
 void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
 		    bool foretold)
 {
-	add_usage(sheet, limit);
+	add_usage(sheet, limit, death);
 	/* When one request dwarfs what is held, the holders are beside the point. */
 	if (!foretold && (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY ||
 			  limit->limit.requested / 4 <= limit->limit.used))

@@ -63,6 +63,35 @@ const char *holders_label(const struct sites *sites)
 						      : "Held by";
 }
 
+uint64_t used_at_death(const struct finding *failure, const struct finding *death)
+{
+	uint64_t used = failure->limit.used;
+
+	return death && failure->kind == KIND_MAP_FAILED &&
+			       (death->sites.resource == RESOURCE_ADDRESSES ||
+				death->sites.resource == RESOURCE_DATA) &&
+			       failure->cause != CAUSE_OVERCOMMIT &&
+			       death->sites.total_bytes > used + used / 200
+		       ? death->sites.total_bytes
+		       : 0;
+}
+
+const char *mapped_file_title(const char *name)
+{
+	return is_like(name, "zero", "dev/zero") ? "/dev/zero"
+	       : is_like(name, "SYSV*")		 ? "System V shared memory"
+	       : is_like(name, "anon_hugepage")	 ? "huge pages"
+						 : name;
+}
+
+struct figure site_calls_figure(const struct sites *sites, const struct site *site)
+{
+	if (!site->mappings || !site->stack || site->grew_heap || sites->resource == RESOURCE_MAPPINGS)
+		return (struct figure){""};
+	return figure_format(site->arenas ? " in %s arena%s" : " from %s call%s", COUNT(site->mappings),
+			     plural(site->mappings));
+}
+
 void sheet_site(struct sheet *sheet, const char *label, const struct sites *sites, const struct site *site)
 {
 	char amount[256];
@@ -70,16 +99,14 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 	set_text(amount, "%s", site->estimated ? "about " : "");
 	if (sites->resource == RESOURCE_MAPPINGS)
 		add_text(amount, "%s mapping%s", COUNT(site->mappings), plural(site->mappings));
-	else if (site->grew_heap)
-		add_text(amount, "%s of heap", BYTES(site->bytes));
-	else if (site->mappings)
-		add_text(amount, "%s in %s mapping%s", BYTES(site->bytes), COUNT(site->mappings),
-			 plural(site->mappings));
 	else
-		add_text(amount, "%s", BYTES(site->bytes));
+		add_text(amount, "%s%s", BYTES(site->bytes), site->grew_heap ? " of heap" : "");
 	if (site->name[0] && !site->grew_heap)
-		add_text(amount, " of %s", site->name);
-	if (site->stack)
+		add_text(amount, " of %s", mapped_file_title(site->name));
+	add_text(amount, "%s", site_calls_figure(sites, site).text);
+	if (site->arenas)
+		sheet_row(sheet, label, "%s   (reserved by malloc for threads, and unused)", amount);
+	else if (site->stack)
 		sheet_row(sheet, label, "%s   %s%s", amount,
 			  site->grew_heap			 ? "grew the heap: "
 			  : sites->resource == RESOURCE_RESIDENT ? "first touched by "
@@ -94,7 +121,8 @@ void sheet_site(struct sheet *sheet, const char *label, const struct sites *site
 
 static bool rows_read_the_same(const struct site *a, const struct site *b)
 {
-	return a->stack && b->stack && a->grew_heap == b->grew_heap && strcmp(a->name, b->name) == 0 &&
+	return a->stack && b->stack && a->grew_heap == b->grew_heap && a->arenas == b->arenas &&
+	       strcmp(a->name, b->name) == 0 &&
 	       strcmp(holder_line(a->stack, a->depth).text, holder_line(b->stack, b->depth).text) == 0;
 }
 

@@ -31,6 +31,19 @@ void sheet_deed(struct sheet *sheet, const char *label, const struct past_call *
 bool sheet_sites(struct sheet *sheet, const struct sites *sites);
 void sheet_site(struct sheet *sheet, const char *label, const struct sites *sites, const struct site *site);
 
+/* " from 254 calls", or "". The word "mappings" is kept for what the kernel counts, which merges neighbours.
+ */
+struct figure site_calls_figure(const struct sites *sites, const struct site *site);
+
+/* The kernel's own files have names such as "zero", which would read as words. */
+const char *mapped_file_title(const char *name);
+
+/*
+ * An allocator that is refused asks again for less, so a death's holders can come to more than was in use at
+ * the failed call. Returns their bytes if so, and otherwise 0. `death` may be NULL.
+ */
+uint64_t used_at_death(const struct finding *failure, const struct finding *death);
+
 /* "Released" */
 const char *deed_label(enum deed deed);
 

@@ -30,7 +30,8 @@ struct charges keepers_charge_mappings(const struct holdings *holdings)
 	     holding++)
 		if (holding->maker->site &&
 		    (holding->maker->call == CALL_MMAP || holding->maker->call == CALL_MREMAP))
-			charges.charge[charges.count++] = (struct charge){holding->maker, holding->mapped, 1};
+			charges.charge[charges.count++] =
+				(struct charge){holding->maker, holding->mapped, .mappings = 1};
 	return charges;
 }
 
@@ -133,7 +134,7 @@ struct charges keepers_charge_words(const struct heap *heap, const struct holdin
 		keepers->freed_samples += word->is_freed;
 		keepers->freed_bytes += word->is_freed ? bytes : 0;
 		if (!word->is_freed)
-			charges.charge[charges.count++] = (struct charge){word->writer, bytes, 1};
+			charges.charge[charges.count++] = (struct charge){word->writer, bytes, .mappings = 1};
 	}
 	return charges;
 }

@@ -21,7 +21,9 @@ static bool is_called_by_allocator(const struct stack *stack)
 	const struct frame_name *culprit = backtrace_culprit(stack, SIZE_MAX);
 
 	for (const struct frame_name *name = stack->names; name <= culprit; name++)
-		if (is_allocator_frame(name))
+		/* A thread whose first call is free() gets its arena then. */
+		if (is_allocator_frame(name) ||
+		    (!name->runtime && is_like(name->function, "free", "cfree", "*__libc_free")))
 			return true;
 	return false;
 }

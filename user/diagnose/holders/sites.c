@@ -24,10 +24,15 @@
 #define MAP_32BIT_START GIB
 #define MAP_32BIT_END (2 * GIB)
 
-struct tally {
-	struct site site;
+struct amounts {
 	double bytes;
 	double mappings;
+	double unused;
+};
+
+struct tally {
+	struct site site;
+	struct amounts sum;
 	const char *name; /* NULL once two differ */
 	UT_hash_handle hh;
 };
@@ -36,8 +41,7 @@ struct tally {
 struct pool {
 	const struct call_site *site;
 	const struct origin *example;
-	double bytes;
-	double mappings;
+	struct amounts stackless;
 	double weight;
 	UT_hash_handle hh;
 };
@@ -114,6 +118,8 @@ struct charges sites_charge(const struct regions *regions, enum resource resourc
 		}
 		last->bytes +=
 			resource == RESOURCE_RESIDENT ? origin->touched_bytes : region->end - region->start;
+		if (resource == RESOURCE_ADDRESSES && origin->reservation && !(region->flags & PROTECTION))
+			last->unused += region->end - region->start;
 	}
 	return charges;
 }
@@ -129,8 +135,19 @@ static uint64_t key_of(const struct origin *origin, const struct stack *stack)
 	return key;
 }
 
-static void add(struct tally **table, const struct origin *origin, struct stack *stack, double bytes,
-		double mappings, bool estimated)
+static struct amounts amounts_of(const struct charge *charge)
+{
+	return (struct amounts){(double)charge->bytes, (double)charge->mappings, (double)charge->unused};
+}
+
+static struct amounts plus_share(struct amounts own, double share, struct amounts of)
+{
+	return (struct amounts){own.bytes + share * of.bytes, own.mappings + share * of.mappings,
+				own.unused + share * of.unused};
+}
+
+static void add(struct tally **table, const struct origin *origin, struct stack *stack,
+		struct amounts amounts, bool estimated)
 {
 	uint64_t key = key_of(origin, stack);
 	struct tally *tally;
@@ -157,8 +174,7 @@ static void add(struct tally **table, const struct origin *origin, struct stack 
 	if (tally->name && strcmp(tally->name, origin->name) != 0)
 		tally->name = NULL;
 	tally->site.estimated |= estimated;
-	tally->bytes += bytes;
-	tally->mappings += mappings;
+	tally->sum = plus_share(tally->sum, 1, amounts);
 }
 
 static struct pool *pool_of(struct pool **pools, const struct origin *origin)
@@ -191,14 +207,12 @@ static void add_all(struct tally **table, const struct charges *charges)
 
 	for (const struct charge *charge = charges->charge; charge < end; charge++) {
 		if (!charge->origin->site) {
-			add(table, charge->origin, NULL, (double)charge->bytes, (double)charge->mappings,
-			    false);
+			add(table, charge->origin, NULL, amounts_of(charge), false);
 		} else if (charge->origin->stack) {
 			pool_of(&pools, charge->origin)->weight += weight_of(charge);
 		} else {
 			pool = pool_of(&pools, charge->origin);
-			pool->bytes += (double)charge->bytes;
-			pool->mappings += (double)charge->mappings;
+			pool->stackless = plus_share(pool->stackless, 1, amounts_of(charge));
 		}
 	}
 	for (const struct charge *charge = charges->charge; charge < end; charge++) {
@@ -208,13 +222,12 @@ static void add_all(struct tally **table, const struct charges *charges)
 
 		double share = weight_of(charge) / pool->weight;
 
-		add(table, charge->origin, charge->origin->stack, (double)charge->bytes + share * pool->bytes,
-		    (double)charge->mappings + share * pool->mappings, pool->bytes > 0);
+		add(table, charge->origin, charge->origin->stack,
+		    plus_share(amounts_of(charge), share, pool->stackless), pool->stackless.bytes > 0);
 	}
 	HASH_ITER(hh, pools, pool, next) {
 		if (pool->weight <= 0)
-			add(table, pool->example, origin_stack(pool->example), pool->bytes, pool->mappings,
-			    true);
+			add(table, pool->example, origin_stack(pool->example), pool->stackless, true);
 	}
 	HASH_FREE_ALL(pools);
 }
@@ -257,13 +270,25 @@ static void add_remainder(struct sites *sites, enum resource resource, uint64_t 
 	sites->count++;
 }
 
+/* Samples can come to more than there is, the more so where an allocator gives pages back and takes them
+ * again. */
+static void scale_down(struct sites *sites, uint64_t used)
+{
+	if (sites->resource != RESOURCE_RESIDENT || !used || sites->total_bytes <= used)
+		return;
+	for_each_site(site, sites)
+		site->bytes = (unsigned __int128)site->bytes * used / sites->total_bytes;
+	sites->total_bytes = used;
+}
+
 void sites_tally(const struct charges *charges, uint64_t used, struct sites *sites)
 {
 	struct tally *table = NULL, *tally, *next;
 
 	add_all(&table, charges);
+	/* With room for the remainder, and for the arenas. */
 	*sites = (struct sites){.resource = charges->resource,
-				.site = must_calloc(HASH_COUNT(table) + 1, sizeof(*sites->site))};
+				.site = must_calloc(HASH_COUNT(table) + 2, sizeof(*sites->site))};
 	for (size_t i = 0; i < charges->count; i++) {
 		sites->total_bytes += charges->charge[i].bytes;
 		sites->total_mappings += charges->charge[i].mappings;
@@ -273,12 +298,14 @@ void sites_tally(const struct charges *charges, uint64_t used, struct sites *sit
 
 		*site = tally->site;
 		stack_ref(site->stack);
-		site->bytes = (uint64_t)llround(tally->bytes);
-		site->mappings = (uint64_t)llround(tally->mappings);
+		site->bytes = (uint64_t)llround(tally->sum.bytes);
+		site->unused = (uint64_t)llround(tally->sum.unused);
+		site->mappings = (uint64_t)llround(tally->sum.mappings);
 		site->estimated |= charges->resource == RESOURCE_RESIDENT;
 		text_clean(site->name, sizeof(site->name), tally->name ?: "", FILE_NAME_SIZE);
 	}
 	HASH_FREE_ALL(table);
+	scale_down(sites, used);
 	add_remainder(sites, charges->resource, used);
 	keep_biggest(sites, CANDIDATE_SITES);
 	sites->keys = must_calloc(sites->count, sizeof(*sites->keys));
@@ -299,9 +326,32 @@ static void merge(struct site *into, const struct site *site)
 	stack_unref(site->stack);
 }
 
+/* Whichever call was a thread's first made its arena. Only the part that is in use is that call's doing. */
+static void move_to_arenas(struct site *site, struct site *arenas)
+{
+	uint64_t unused = smaller(site->unused, site->bytes);
+	uint64_t mappings = (uint64_t)llround((double)site->mappings * (double)unused / (double)site->bytes);
+
+	if (!arenas->stack) {
+		arenas->stack = stack_ref(site->stack);
+		arenas->depth = larger(backtrace_culprit(site->stack, SIZE_MAX)->frame, 1);
+	}
+	/* On a map, a range has one colour. */
+	if (unused > site->bytes / 2) {
+		arenas->members |= site->members;
+		site->members = 0;
+	}
+	arenas->estimated |= site->estimated;
+	arenas->bytes += unused;
+	arenas->mappings += mappings;
+	site->bytes -= unused;
+	site->mappings -= mappings;
+}
+
 void sites_finish(struct sites *sites)
 {
 	struct site *kept_end = sites->site;
+	struct site arenas = {.call = CALL_MMAP, .arenas = true};
 
 	/* One line of source calls from several addresses, and reaches the kernel by several ways. */
 	for_each_site(site, sites) {
@@ -314,6 +364,8 @@ void sites_finish(struct sites *sites)
 			 backtrace_owner(site->stack, backtrace_culprit(site->stack, site->depth)) !=
 				 OWNER_RUNTIME ||
 			 site_is_arena_reservation(site));
+		if (site->unused && site->bytes && site_is_arena_reservation(site))
+			move_to_arenas(site, &arenas);
 		while (twin < kept_end && (site->call != twin->call || site->grew_heap != twin->grew_heap ||
 					   !backtraces_read_alike(twin->stack, &twin->depth, site->stack,
 								  site->depth, SITE_DEPTH)))
@@ -323,6 +375,8 @@ void sites_finish(struct sites *sites)
 		else
 			*kept_end++ = *site;
 	}
+	if (arenas.stack)
+		*kept_end++ = arenas;
 	sites->count = kept_end - sites->site;
 	keep_biggest(sites, MAX_SITES);
 }

@@ -7,6 +7,7 @@ struct charge {
 	const struct origin *origin;
 	uint64_t bytes;
 	uint64_t mappings;
+	uint64_t unused; /* reserved, and still inaccessible */
 };
 
 struct charges {

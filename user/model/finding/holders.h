@@ -23,6 +23,7 @@ struct site {
 	uint64_t bytes;
 	uint64_t mappings;
 	uint64_t samples; /* of a keeper */
+	uint64_t unused; /* of the bytes of a reservation: those that are still inaccessible */
 	enum basis basis;
 	struct stack *stack; /* NULL when nobody can be named */
 	uint64_t key; /* what its calls were added up under */
@@ -32,6 +33,7 @@ struct site {
 	bool estimated;
 	bool grew_heap; /* malloc reuses blocks, so this code need not be what keeps them */
 	bool reservation;
+	bool arenas; /* the addresses that glibc's malloc has set aside for all threads, and does not use */
 	bool before_trace;
 	bool listed; /* no call was seen to make it */
 	char name[2 * NAME_SIZE]; /* of the mapped file, if it is one file */

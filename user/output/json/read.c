@@ -190,6 +190,7 @@ static struct sites read_sites(json_object *owner, const char *key, enum resourc
 			.call = value_named(call_name, json_text(entry, "call"), CALL_NONE),
 			.estimated = flag_at(entry, "estimated"),
 			.grew_heap = flag_at(entry, "grew_heap"),
+			.arenas = flag_at(entry, "malloc_arenas"),
 			.before_trace = flag_at(entry, "before_trace"),
 			.listed = flag_at(entry, "no_call"),
 		};

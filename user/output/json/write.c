@@ -133,6 +133,7 @@ static void put_sites(json_object *object, const struct sites *sites)
 		put_text(entry, "call", site->call == CALL_NONE ? NULL : call_name(site->call));
 		put_text(entry, "name", site->name);
 		put_flag(entry, "grew_heap", site->grew_heap);
+		put_flag(entry, "malloc_arenas", site->arenas);
 		put_flag(entry, "estimated", site->estimated);
 		put_flag(entry, "before_trace", site->before_trace);
 		put_flag(entry, "no_call", site->listed);
