@@ -21,6 +21,8 @@
 #include "user/symbols/elf/elf_file.h"
 #include "user/symbols/elf/file_cache.h"
 #include "user/symbols/elf/lookup.h"
+#include "user/symbols/go/buckets.h"
+#include "user/symbols/go/variables.h"
 #include "user/symbols/runtime/perf_map.h"
 #include "user/worker/rooted.h"
 
@@ -309,9 +311,28 @@ static void go_table(char *input, size_t size)
 			require(count <= ARRAY_SIZE(places));
 			for (size_t i = 0; i < count; i++)
 				require(strnlen(places[i].function, GO_NAME_SIZE) < GO_NAME_SIZE);
+			require(go_inlined_callers(&table, address, (uint64_t[GO_MOST_INLINED]){0}) <=
+				GO_MOST_INLINED);
 		}
+		(void)go_find_variables(&table, -table.text, &(struct go_variables){0});
 	}
 	file_cache_forget(fd);
+}
+
+/* The memory of a Go program, which begins with its profile's rate and the head of its list. Also as code. */
+static void go_profile(char *input, size_t size)
+{
+	auto_close int memory = file_with(input, size);
+	static struct go_profile profile;
+
+	(void)go_variable_in((uint8_t *)input, size, 0, size % 3);
+	if (!go_read_buckets(memory, &(struct go_table){0}, &(struct go_variables){.buckets = 8}, 0,
+			     &profile))
+		return;
+	require(profile.count <= GO_PROFILE_STACKS);
+	for (const struct go_stack *stack = profile.stacks; stack < profile.stacks + profile.count; stack++)
+		require(stack->depth <= STACK_MAX_DEPTH && stack->samples && stack->bytes <= profile.bytes &&
+			(stack == profile.stacks || stack->bytes <= stack[-1].bytes));
 }
 
 #define BARE_CODE 0x100000
@@ -368,7 +389,7 @@ static parser *chosen_parser(void)
 		PARSER(stat_file),   PARSER(mountinfo),	     PARSER(file_path),	  PARSER(cgroup_path),
 		PARSER(memory_stat), PARSER(container_file), PARSER(instruction), PARSER(nvidia_ioctl),
 		PARSER(nvidia_card), PARSER(state_file),     PARSER(options),	  PARSER(elf),
-		PARSER(go_table),    PARSER(bare_code),
+		PARSER(go_table),    PARSER(go_profile),     PARSER(bare_code),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++)

@@ -281,6 +281,13 @@ static bool advise_on_arenas(const struct finding *limit, struct finding *told, 
 	return true;
 }
 
+static const char *profiler_for(const struct stack *stack)
+{
+	if (backtrace_has_function(stack, "runtime.mallocgc"))
+		return "Go's pprof";
+	return stack_runtime(stack) == RUNTIME_PYTHON ? "memray" : "heaptrack";
+}
+
 void describe_limit_advice(const struct finding *limit, struct finding *told)
 {
 	struct words *words = &told->words;
@@ -314,7 +321,7 @@ void describe_limit_advice(const struct finding *limit, struct finding *told)
 	else if (holder && holder->grew_heap)
 		set_text(words->advice,
 			 "Find what keeps the heap's blocks with a heap profiler such as %s, or %s.",
-			 stack_runtime(holder->stack) == RUNTIME_PYTHON ? "memray" : "heaptrack", otherwise);
+			 profiler_for(holder->stack), otherwise);
 	else if (site_can_be_changed(holder))
 		set_text(words->advice, "Release what %s maps, or %s.", SITE_NAME(holder), otherwise);
 	else

@@ -76,7 +76,7 @@ each() {
 @test "the heap's failed mmap, and its holder, lead across systemstack to the goroutine" {
 	each exhaust 2 "failure(\"rlimit_as\") | through(\"runtime.systemstack\") and $(leads_to main.hoard)
 		and $(leads_to main.exhaust) and .stack_end == null and (.sites[0] | $(leads_to main.hoard) and .bytes > 800e6)"
-	each exhaust 2 'failure("rlimit_as").advice | contains("main.hoard")'
+	each exhaust 2 'failure("rlimit_as").advice | contains("pprof") and (contains("main.hoard") | not)'
 }
 
 @test "a stack that cannot grow leads across morestack to the recursion" {

@@ -16,10 +16,13 @@
 #define USUAL_FRAMES 40
 #define PENDING_CYCLES 3
 #define MOST_RATE (4 * GIB)
-#define MOST_BYTES (1ULL << 48)
+#define MOST_BYTES (1ULL << 47)
 
 /* With fewer samples, a stack's habits could be chance. */
 #define LEAST_TELLING_SAMPLES 3
+
+/* An object of this many times the rate is all but sure to be sampled. */
+#define SURE_RATES 4
 
 struct cycle {
 	uint64_t allocations, frees, allocated_bytes, freed_bytes;
@@ -47,6 +50,9 @@ struct tally {
 	struct amount allocated, freed; /* as published */
 	struct amount allocated_since;
 	double cycle_allocated, cycle_freed; /* the most bytes in a pending cycle */
+	struct largest {
+		uint64_t alive, freed, since;
+	} largest; /* of the objects that are too large to have been missed */
 	struct amount kept;
 };
 
@@ -119,6 +125,11 @@ static struct tally tally_of(const struct bucket *bucket, uint64_t address, uint
 		tally.cycle_allocated = fmax(tally.cycle_allocated, (double)cycle->allocations * weight);
 		tally.cycle_freed = fmax(tally.cycle_freed, (double)cycle->frees * weight);
 	}
+	if (bucket->size >= larger(SURE_RATES * rate, MIB))
+		tally.largest =
+			(struct largest){tally.allocated.samples > tally.freed.samples ? bucket->size : 0,
+					 tally.freed.samples > 0 ? bucket->size : 0,
+					 tally.allocated_since.samples > 0 ? bucket->size : 0};
 	return tally;
 }
 
@@ -129,6 +140,9 @@ static void add_tally(struct tally *sum, const struct tally *part)
 	add_amount(&sum->allocated_since, part->allocated_since);
 	sum->cycle_allocated += part->cycle_allocated;
 	sum->cycle_freed += part->cycle_freed;
+	sum->largest = (struct largest){larger(sum->largest.alive, part->largest.alive),
+					larger(sum->largest.freed, part->largest.freed),
+					larger(sum->largest.since, part->largest.since)};
 }
 
 static struct amount kept_by(const struct tally *tally)
@@ -138,6 +152,9 @@ static struct amount kept_by(const struct tally *tally)
 
 	if (alive.samples < 1 || alive.bytes < 1)
 		return (struct amount){0};
+	/* A slice or a table that grows frees only smaller copies of itself. Its latest may be pending. */
+	if (tally->largest.freed && tally->largest.alive > tally->largest.freed)
+		return (struct amount){alive.samples, fmax(alive.bytes, (double)tally->largest.since)};
 
 	double freed_share = tally->freed.bytes / tally->allocated.bytes;
 	double garbage_per_cycle = fmax(tally->cycle_freed, tally->cycle_allocated * freed_share);

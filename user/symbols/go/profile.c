@@ -106,7 +106,8 @@ static struct site site_of(const struct process *process, const struct go_stack 
 			    .samples = listed->samples,
 			    .basis = BASIS_RUNTIME_PROFILE,
 			    .key = listed->key,
-			    .before_trace = process->found_running && !heap->go.rate};
+			    .before_trace = !heap->go.rate && (process->space->partial_history ||
+							       process->space->tracked_late)};
 
 	for_each_site(earlier, &heap->profile) {
 		if (earlier->key != site.key)
