@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/unit/jvm_heap.h"
 #include "user/diagnose/runtime/runtime.h"
 #include "user/symbols/runtime/language.h"
 #include "user/words/stacks.h"
@@ -100,6 +101,29 @@ static void read_figures(const struct language *language, struct input input)
 		language->read(&(struct inspection){NULL, -1, memory, .base = 0}, &layout, &reading);
 }
 
+/* Chance finds no way into a heap, so the input spoils a good one: each three bytes are a place and a value.
+ */
+static void walk_jvm_heap(struct input input)
+{
+	struct made_up_jvm jvm = make_up_jvm(2);
+	uint8_t patch[3];
+
+	while (take(&input, patch, sizeof(patch)) == sizeof(patch)) {
+		size_t place = patch[0] | patch[1] << 8;
+
+		if (place >= 0xc000)
+			((uint8_t *)&jvm.layout)[place % sizeof(jvm.layout)] = patch[2];
+		else
+			jvm.memory[place] = patch[2];
+	}
+
+	struct census census = census_of(&jvm);
+
+	for (size_t i = 0; i < CENSUS_TYPES; i++)
+		require_clean(census.types[i].name);
+	free(jvm.memory);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = {data, size};
@@ -110,7 +134,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	enum runtime runtime = choice[1] % RUNTIME_COUNT;
 	const struct language *language = language_of(runtime);
 
-	if (choice[0] % 3 == 0)
+	if (choice[0] == 'H' && runtime == RUNTIME_JVM)
+		walk_jvm_heap(input);
+	else if (choice[0] % 3 == 0)
 		read_output(runtime, input);
 	else if (choice[0] % 3 == 1 && language)
 		name_frame(language, input);

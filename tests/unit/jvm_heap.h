@@ -26,15 +26,15 @@ static inline void put_word(struct made_up_jvm *jvm, uint64_t address, uint64_t 
 	memcpy(jvm->memory + address, &value, sizeof(value));
 }
 
-static inline void put_class(struct made_up_jvm *jvm, uint64_t class, uint32_t helper, const char *name)
+static inline void put_class(struct made_up_jvm *jvm, uint64_t klass, uint32_t helper, const char *name)
 {
-	put_word(jvm, class + jvm->layout.heap.class_helper, helper);
-	put_word(jvm, class + jvm->layout.heap.class_own_place, jvm->layout.heap.class_supers + 8);
-	put_word(jvm, class + jvm->layout.heap.class_supers, 0x100);
-	put_word(jvm, class + jvm->layout.heap.class_supers + 8, class);
-	put_word(jvm, class + jvm->layout.class_name, class + 0x80);
-	put_word(jvm, class + 0x80, strlen(name));
-	memcpy(jvm->memory + class + 0x88, name, strlen(name) + 1);
+	put_word(jvm, klass + jvm->layout.heap.class_helper, helper);
+	put_word(jvm, klass + jvm->layout.heap.class_own_place, jvm->layout.heap.class_supers + 8);
+	put_word(jvm, klass + jvm->layout.heap.class_supers, 0x100);
+	put_word(jvm, klass + jvm->layout.heap.class_supers + 8, klass);
+	put_word(jvm, klass + jvm->layout.class_name, klass + 0x80);
+	put_word(jvm, klass + 0x80, strlen(name));
+	memcpy(jvm->memory + klass + 0x88, name, strlen(name) + 1);
 }
 
 /* Each round is 1,024 orders of 32 bytes, an array of 88 KiB and a gap of 8 KiB. The caller frees the memory.

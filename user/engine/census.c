@@ -21,14 +21,14 @@ uint64_t census_take(struct process *process, uint64_t least_bytes)
 	struct heap *heap = process->heap;
 
 	if (runtime_census(process, &census) && census.total_bytes >= least_bytes) {
-		heap->census = census;
-		heap->census.time_ns = began_ns;
+		census.time_ns = began_ns;
+		heap_note_census(heap, &census);
 	}
 	heap->census_tried_ns = monotonic_ns();
 	return heap->census_tried_ns - began_ns;
 }
 
-void census_refresh(struct process *process, const struct finding *finding)
+void census_refresh(struct process *process, bool was_refused)
 {
 	const struct heap *heap = process->heap;
 
@@ -36,7 +36,5 @@ void census_refresh(struct process *process, const struct finding *finding)
 		return;
 
 	/* A program that has been refused memory may have let go of the evidence by now. */
-	bool was_refused = finding->kind != KIND_NEAR_LIMIT && finding->kind != KIND_SUMMARY;
-
 	(void)census_take(process, heap && was_refused ? heap->census.total_bytes / 4 * 3 : 0);
 }

@@ -10,4 +10,4 @@ bool census_is_possible(const struct process *process);
 uint64_t census_take(struct process *process, uint64_t least_bytes);
 
 /* For a finding that is about to be told. Does nothing if there has just been one. */
-void census_refresh(struct process *process, const struct finding *finding);
+void census_refresh(struct process *process, bool was_refused);

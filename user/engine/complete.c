@@ -77,7 +77,7 @@ unsigned find_keepers(struct process *process, const struct residence *end, stru
 static void add_census(struct process *process, bool has_ended, struct finding *finding)
 {
 	if (!has_ended)
-		census_refresh(process, finding);
+		census_refresh(process, finding->kind != KIND_NEAR_LIMIT && finding->kind != KIND_SUMMARY);
 
 	const struct heap *heap = process->heap;
 
@@ -108,8 +108,8 @@ void add_growth(struct process *process, const struct cgroup_watch *cgroups, str
 
 	bool is_growing = finding->growth.end && !finding->growth.levelled;
 
-	/* A heap that is resident already fills without the process growing. */
-	if (is_summary && (is_growing || (process->runtime && heap_is_half_full(&process->runtime->reading))))
+	if (is_summary && (is_growing || heap_is_filling(process->heap, finding->time_ns) ||
+			   (process->runtime && heap_is_half_full(&process->runtime->reading))))
 		add_census(process, has_ended, finding);
 	if (is_summary && !is_growing)
 		return;

@@ -20,6 +20,8 @@
 /* Over all processes, the time between two is this many times what the first took. */
 #define REST_FACTOR 33
 
+#define MOST_AT_END 16
+
 struct censuses {
 	uint64_t next_ns;
 };
@@ -37,6 +39,13 @@ static struct heap_heights heights_of(const struct process *process)
 				     reading->heap_kept};
 }
 
+/* It takes G1 many cycles to show what is kept. */
+static bool is_half_used(const struct runtime_reading *reading)
+{
+	return heap_is_half_full(reading) ||
+	       (reading->limits[POOL_HEAP] && reading->used[POOL_HEAP] >= reading->limits[POOL_HEAP] / 2);
+}
+
 static bool is_due(const struct process *process, uint64_t now)
 {
 	static const struct heap none;
@@ -49,7 +58,7 @@ static bool is_due(const struct process *process, uint64_t now)
 	struct heap_heights heights = heights_of(process);
 	bool is_stale = now > heap->census_tried_ns + STALE;
 
-	if (!heap_is_half_full(&process->runtime->reading) &&
+	if (!is_half_used(&process->runtime->reading) &&
 	    (!process->space->tracked || larger(process->growth.peak.own, heights.used) < LEAST_HEIGHT))
 		return false;
 	return has_risen(heights.grown, marks->grown, is_stale) ||
@@ -96,4 +105,20 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 				       larger(marks->kept, heights.kept)};
 }
 
-const struct watcher census_watcher = {{[EVENT_TURN] = on_turn}, .state_size = sizeof(struct censuses)};
+/* Whether a process gets a summary can turn on its latest. */
+static void on_trace_end(const struct watch *watch, struct process *process, const void *data)
+{
+	size_t taken = 0;
+
+	for (process = watch->tracker->processes; process && taken < MOST_AT_END;
+	     process = process->hh.next) {
+		if (!traces_named_processes(watch->settings) || !census_is_possible(process) ||
+		    !tried_ns(process))
+			continue;
+		census_refresh(process, false);
+		taken++;
+	}
+}
+
+const struct watcher census_watcher = {{[EVENT_TURN] = on_turn, [EVENT_TRACE_ENDS] = on_trace_end},
+				       .state_size = sizeof(struct censuses)};

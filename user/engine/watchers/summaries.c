@@ -24,6 +24,9 @@ static bool kept_growing(const struct process *process, uint64_t time_ns, bool h
 	struct resident_growth growth = growth_until(&process->growth, &end, CAUSE_UNKNOWN, UINT64_MAX);
 	uint64_t grown = subtract_capped(growth.end, growth.start);
 
+	if (!process->death_told && heap_is_filling(process->heap, time_ns) &&
+	    (!has_ended || process->is_target))
+		return true;
 	if (growth.levelled || process->death_told)
 		return false;
 	if (!has_ended)

@@ -1,5 +1,8 @@
 #include "user/model/heap/heap.h"
 
+#define LEAST_RISE (2 * MIB)
+#define LEAST_FILLING (16 * MIB)
+
 void heap_free(struct heap *heap)
 {
 	if (!heap)
@@ -11,6 +14,28 @@ void heap_free(struct heap *heap)
 	holdings_release(&heap->at_peak);
 	sites_release(&heap->profile);
 	free(heap);
+}
+
+void heap_note_census(struct heap *heap, const struct census *census)
+{
+	struct census_trend *trend = &heap->census_trend;
+	uint64_t total = census->total_bytes;
+
+	heap->census = *census;
+	if (!trend->first_ns || total < trend->least)
+		*trend = (struct census_trend){total, total, census->time_ns, 0};
+	if (total >= trend->mark + larger(LEAST_RISE, (trend->mark - trend->least) / 20)) {
+		trend->mark = total;
+		trend->rose_ns = census->time_ns;
+	}
+}
+
+bool heap_is_filling(const struct heap *heap, uint64_t time_ns)
+{
+	const struct census_trend *trend = heap ? &heap->census_trend : NULL;
+
+	return trend && heap->census.total_bytes >= trend->least + LEAST_FILLING &&
+	       trend->rose_ns >= trend->first_ns + subtract_capped(time_ns, trend->first_ns) / 3;
 }
 
 void heap_drop_weightless(struct heap *heap)

@@ -44,6 +44,14 @@ struct heap_heights {
 	uint64_t kept;
 };
 
+/* How the totals of the censuses have gone. */
+struct census_trend {
+	uint64_t least;
+	uint64_t mark; /* at the latest rise to a new height */
+	uint64_t first_ns;
+	uint64_t rose_ns;
+};
+
 struct heap {
 	struct kept_word *words; /* oldest first */
 	size_t word_count;
@@ -57,12 +65,18 @@ struct heap {
 	uint64_t profile_samples;
 	struct go_heap go;
 	struct census census; /* the latest */
+	struct census_trend census_trend;
 	struct heap_heights census_marks; /* the highest at which one was taken */
 	uint64_t census_tried_ns;
 	unsigned census_failures;
 };
 
 void heap_free(struct heap *heap);
+
+void heap_note_census(struct heap *heap, const struct census *census);
+
+/* Whether the censuses have kept rising until then. A heap that is resident already fills without growth. */
+bool heap_is_filling(const struct heap *heap, uint64_t time_ns);
 
 /* Takes over the word's references. When there is no room, each second word comes to stand for two. */
 void heap_add_word(struct heap *heap, const struct kept_word *word);

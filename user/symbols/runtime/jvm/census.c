@@ -27,11 +27,11 @@ static uint64_t size_of(const struct jvm_space *space)
 	return space->top - space->bottom;
 }
 
-static void add(struct count *count, struct tally_entry *class, uint64_t bytes)
+static void add(struct count *count, struct tally_entry *klass, uint64_t bytes)
 {
 	count->counted += bytes;
-	if (shape_of(class) != SHAPE_FILLER)
-		class->bytes += bytes * count->weight;
+	if (shape_of(klass) != SHAPE_FILLER)
+		klass->bytes += bytes * count->weight;
 }
 
 /*
@@ -54,8 +54,8 @@ static void count_humongous(struct count *count, const struct jvm_space *space)
 	struct jvm_object object = jvm_walk_first(count->walk);
 
 	/* It fills its first region up to the top. */
-	if (object.class && object.size >= size_of(space) / 2)
-		add(count, object.class, object.size);
+	if (object.klass && object.size >= size_of(space) / 2)
+		add(count, object.klass, object.size);
 	else
 		count->lost += size_of(space);
 }
@@ -73,7 +73,7 @@ static void count_window(struct count *count, uint64_t start, uint64_t end, uint
 		return;
 	}
 	for (size_t i = 0; i < walk->share_count; i++)
-		add(count, walk->shares[i].class, walk->shares[i].bytes * stands_for / (end - start));
+		add(count, walk->shares[i].klass, walk->shares[i].bytes * stands_for / (end - start));
 }
 
 /* Fewer windows are taken where they turn out dear, so that the budget lasts to the end. */

@@ -57,10 +57,10 @@ bool jvm_may_be_mark(const struct jvm_classes *classes, uint64_t mark, bool is_a
 }
 
 /* As the class file has it, such as "[Ljava/lang/String;". Empty if it cannot be read. */
-static void read_name(struct jvm_classes *classes, uint64_t class, char name[LONGEST_NAME])
+static void read_name(struct jvm_classes *classes, uint64_t klass, char name[LONGEST_NAME])
 {
 	const struct jvm_layout *layout = classes->layout;
-	uint64_t symbol = inspect_word(classes->inspection, class + layout->class_name);
+	uint64_t symbol = inspect_word(classes->inspection, klass + layout->class_name);
 	uint16_t length = jvm_read_int(classes->inspection, symbol + layout->symbol_length);
 
 	length = length < LONGEST_NAME ? length : 0;
@@ -69,40 +69,40 @@ static void read_name(struct jvm_classes *classes, uint64_t class, char name[LON
 	classes->reads += 3;
 }
 
-static uint64_t field_of(const unsigned char *class, uint64_t offset, size_t size)
+static uint64_t field_of(const unsigned char *klass, uint64_t offset, size_t size)
 {
 	uint64_t value = 0;
 
 	if (offset <= CLASS_BYTES - size)
-		memcpy(&value, class + offset, size);
+		memcpy(&value, klass + offset, size);
 	return value;
 }
 
 /* A class lists its ancestors from Object on, and says where in that list it is itself, if it fits. */
-static bool is_class(const struct jvm_classes *classes, uint64_t address, const unsigned char *class)
+static bool is_class(const struct jvm_classes *classes, uint64_t address, const unsigned char *klass)
 {
 	const struct jvm_heap_layout *heap = &classes->layout->heap;
-	uint64_t own_place = field_of(class, heap->class_own_place, sizeof(uint32_t));
+	uint64_t own_place = field_of(klass, heap->class_own_place, sizeof(uint32_t));
 
-	return field_of(class, heap->class_supers, WORD) == classes->object_class &&
+	return field_of(klass, heap->class_supers, WORD) == classes->object_class &&
 	       (own_place == heap->class_super_cache ||
 		(own_place - heap->class_supers < PRIMARY_SUPERS * WORD &&
-		 field_of(class, own_place, WORD) == address));
+		 field_of(klass, own_place, WORD) == address));
 }
 
 /* 0 if it is no class. */
 static uint64_t read_note(struct jvm_classes *classes, uint64_t address)
 {
-	unsigned char class[CLASS_BYTES];
+	unsigned char klass[CLASS_BYTES];
 	char name[LONGEST_NAME];
 	enum class_shape shape = SHAPE_PLAIN;
 
 	classes->reads++;
-	if (!inspect_memory(classes->inspection, address, class, sizeof(class)) ||
-	    !is_class(classes, address, class))
+	if (!inspect_memory(classes->inspection, address, klass, sizeof(klass)) ||
+	    !is_class(classes, address, klass))
 		return 0;
 
-	int32_t helper = (int32_t)field_of(class, classes->layout->heap.class_helper, sizeof(helper));
+	int32_t helper = (int32_t)field_of(klass, classes->layout->heap.class_helper, sizeof(helper));
 
 	if (helper < 0 ? (helper & 0xff) > 3 : helper < (int32_t)WORD)
 		return 0;
@@ -119,43 +119,46 @@ struct tally_entry *jvm_class_of(struct jvm_classes *classes, const uint64_t hea
 	uint64_t address =
 		classes->header_size == WIDE_HEADER ? header[1] : classes->base + (narrow << classes->shift);
 	size_t slot = address * 0x9e3779b97f4a7c15ULL >> (64 - CLASS_CACHE_BITS);
-	struct tally_entry *class = classes->known[slot];
+	struct tally_entry *klass = classes->known[slot];
 
-	if (class && class->key == address)
-		return class;
+	if (klass && klass->key == address)
+		return klass;
 	if (!may_read || address % WORD || classes->refused[slot] == address)
 		return NULL;
-	class = tally_known(classes->tally, address);
-	if (!class) {
+	klass = tally_known(classes->tally, address);
+	if (!klass) {
 		uint64_t note = read_note(classes, address);
 
-		class = note ? tally_find(classes->tally, address) : NULL;
-		if (!class) {
+		klass = note ? tally_find(classes->tally, address) : NULL;
+		if (!klass) {
 			classes->refused[slot] = address;
 			return NULL;
 		}
-		class->note = note;
+		klass->note = note;
 	}
-	return classes->known[slot] = class;
+	return classes->known[slot] = klass;
 }
 
-uint32_t jvm_length_offset(const struct jvm_classes *classes, const struct tally_entry *class)
+uint32_t jvm_length_offset(const struct jvm_classes *classes, const struct tally_entry *klass)
 {
-	if ((int32_t) class->note < 0 || shape_of(class) == SHAPE_STACK_CHUNK)
+	if ((int32_t)klass->note < 0)
 		return classes->header_size;
-	return shape_of(class) == SHAPE_MIRROR ? classes->mirror_size_offset : 0;
+	/* It is the first int, which comes behind a long unless it fits into the header's last word. */
+	if (shape_of(klass) == SHAPE_STACK_CHUNK)
+		return classes->header_size == NARROW_HEADER ? NARROW_HEADER : classes->header_size + WORD;
+	return shape_of(klass) == SHAPE_MIRROR ? classes->mirror_size_offset : 0;
 }
 
-uint64_t jvm_object_size(const struct jvm_classes *classes, const struct tally_entry *class, uint32_t length)
+uint64_t jvm_object_size(const struct jvm_classes *classes, const struct tally_entry *klass, uint32_t length)
 {
-	uint32_t helper = class->note;
+	uint32_t helper = klass->note;
 	uint64_t size = helper & ~SLOW_PATH;
 
 	if ((int32_t)helper < 0) {
 		size = (helper >> 16 & 0xff) + ((uint64_t)length << (helper & 0xff));
-	} else if (shape_of(class) == SHAPE_MIRROR) {
+	} else if (shape_of(klass) == SHAPE_MIRROR) {
 		size = length * WORD;
-	} else if (shape_of(class) == SHAPE_STACK_CHUNK) {
+	} else if (shape_of(klass) == SHAPE_STACK_CHUNK) {
 		/* Behind the frames is a bit for each place that could hold a reference. */
 		uint64_t bits = (uint64_t)length << classes->has_narrow_references;
 
@@ -164,10 +167,10 @@ uint64_t jvm_object_size(const struct jvm_classes *classes, const struct tally_e
 	return (size + classes->alignment - 1) & ~(classes->alignment - 1ULL);
 }
 
-void jvm_name_class(void *classes, const struct tally_entry *class, char *name, size_t size)
+void jvm_name_class(void *classes, const struct tally_entry *klass, char *name, size_t size)
 {
 	char internal[LONGEST_NAME];
 
-	read_name(classes, class->key, internal);
+	read_name(classes, klass->key, internal);
 	jvm_type_name(internal, name, size);
 }

@@ -30,9 +30,9 @@ struct jvm_classes {
 	uint64_t refused[1 << CLASS_CACHE_BITS];
 };
 
-static inline enum class_shape shape_of(const struct tally_entry *class)
+static inline enum class_shape shape_of(const struct tally_entry *klass)
 {
-	return class->note >> 32;
+	return klass->note >> 32;
 }
 
 /* For a struct that has its first three members and is otherwise zero. False if the figures make no sense. */
@@ -46,8 +46,8 @@ bool jvm_may_be_mark(const struct jvm_classes *classes, uint64_t mark, bool is_a
 struct tally_entry *jvm_class_of(struct jvm_classes *classes, const uint64_t header[2], bool may_read);
 
 /* The offset of the 32 bits that the size of such an object depends on; 0 if it is fixed. */
-uint32_t jvm_length_offset(const struct jvm_classes *classes, const struct tally_entry *class);
-uint64_t jvm_object_size(const struct jvm_classes *classes, const struct tally_entry *class, uint32_t length);
+uint32_t jvm_length_offset(const struct jvm_classes *classes, const struct tally_entry *klass);
+uint64_t jvm_object_size(const struct jvm_classes *classes, const struct tally_entry *klass, uint32_t length);
 
 /* A type_namer, whose context is the classes. */
-void jvm_name_class(void *classes, const struct tally_entry *class, char *name, size_t size);
+void jvm_name_class(void *classes, const struct tally_entry *klass, char *name, size_t size);

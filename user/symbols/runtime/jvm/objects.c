@@ -9,7 +9,7 @@
 #define WORD sizeof(uint64_t)
 #define OBJECTS_BEYOND 3
 #define MOST_HOPS 24
-#define MOST_FALSE_STARTS 8
+#define MOST_FALSE_STARTS 16
 #define MOST_STRANGERS 16
 #define LONGEST_SEARCH (16 * MIB)
 
@@ -46,16 +46,16 @@ static struct jvm_object object_at(struct jvm_walk *walk, uint64_t address)
 	    (classes->header_size > WORD && !copy_out(walk, address + WORD, header + 1, WORD)))
 		return (struct jvm_object){0};
 
-	struct tally_entry *class = jvm_class_of(classes, header, walk_budget_left(walk));
-	uint32_t offset = class ? jvm_length_offset(classes, class) : 0;
+	struct tally_entry *klass = jvm_class_of(classes, header, walk_budget_left(walk));
+	uint32_t offset = klass ? jvm_length_offset(classes, klass) : 0;
 
-	if (!class || (offset && !copy_out(walk, address + offset, &length, sizeof(length))) ||
+	if (!klass || (offset && !copy_out(walk, address + offset, &length, sizeof(length))) ||
 	    length > INT32_MAX)
 		return (struct jvm_object){0};
 
-	uint64_t size = jvm_object_size(classes, class, length);
+	uint64_t size = jvm_object_size(classes, klass, length);
 
-	return (struct jvm_object){size ? class : NULL, size};
+	return (struct jvm_object){size ? klass : NULL, size};
 }
 
 void jvm_walk_enter(struct jvm_walk *walk, const struct jvm_space *space)
@@ -71,10 +71,10 @@ struct jvm_object jvm_walk_first(struct jvm_walk *walk)
 	return object_at(walk, walk->space.bottom);
 }
 
-static void add_share(struct jvm_walk *walk, struct tally_entry *class, uint64_t bytes)
+static void add_share(struct jvm_walk *walk, struct tally_entry *klass, uint64_t bytes)
 {
-	if (!walk->share_count || walk->shares[walk->share_count - 1].class != class)
-		walk->shares[walk->share_count++] = (struct jvm_share){class, 0};
+	if (!walk->share_count || walk->shares[walk->share_count - 1].klass != klass)
+		walk->shares[walk->share_count++] = (struct jvm_share){klass, 0};
 	walk->shares[walk->share_count - 1].bytes += bytes;
 }
 
@@ -87,10 +87,10 @@ static bool parse_from(struct jvm_walk *walk, uint64_t at, uint64_t start, uint6
 	while (at < walk->space.top && (at < end || beyond--)) {
 		struct jvm_object object = object_at(walk, at);
 
-		if (!object.class || object.size > walk->space.top - at)
+		if (!object.klass || object.size > walk->space.top - at)
 			return false;
 		if (at < end && at + object.size > start) {
-			add_share(walk, object.class, smaller(at + object.size, end) - larger(at, start));
+			add_share(walk, object.klass, smaller(at + object.size, end) - larger(at, start));
 			last = at;
 			last_size = object.size;
 		}
@@ -112,7 +112,7 @@ static bool hop_toward(struct jvm_walk *walk, uint64_t start)
 	while (walk->ended_in_large && walk->copied < allowed && small_run < 2 * MARGIN_BYTES) {
 		struct jvm_object object = object_at(walk, walk->known_start);
 
-		if (!object.class)
+		if (!object.klass)
 			return false;
 		if (walk->known_start + object.size > start)
 			return true;
@@ -167,7 +167,7 @@ bool jvm_walk_window(struct jvm_walk *walk, uint64_t start, uint64_t end)
 		struct jvm_object object = object_at(walk, walk->known_start);
 
 		/* An array's elements need not be read. */
-		if (object.class && walk->known_start + object.size >= end)
+		if (object.klass && walk->known_start + object.size >= end)
 			return parse_from(walk, walk->known_start, start, end, 1);
 	}
 	if (!load(walk, larger(walk->known_start, subtract_capped(start, MARGIN_BYTES)), end + MARGIN_BYTES))

@@ -20,7 +20,7 @@ struct jvm_walk {
 	/* What the latest window holds. */
 	size_t share_count;
 	struct jvm_share {
-		struct tally_entry *class;
+		struct tally_entry *klass;
 		uint64_t bytes;
 	} shares[WINDOW_BYTES / sizeof(uint64_t) + 1];
 	/* A copy of the heap between these. */
@@ -29,7 +29,7 @@ struct jvm_walk {
 };
 
 struct jvm_object {
-	struct tally_entry *class; /* NULL if there is no object */
+	struct tally_entry *klass; /* NULL if there is no object */
 	uint64_t size;
 };
 
