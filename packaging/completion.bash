@@ -19,7 +19,7 @@ _memtrace() {
 	*)
 		[[ $word == -* || ${COMP_WORDS[1]} != @(explain|report) ]] || return 0
 		choices="-p --cgroup --all --json --output --append --events --verbose --detail --no-watchpoints --warn-at
-			--textfile --interval --state --duration --user --folded --help --version"
+			--textfile --interval --state --duration --user --folded --pprof --help --version"
 		[ "$COMP_CWORD" -gt 1 ] || choices+=" explain report top doctor"
 		;;
 	esac

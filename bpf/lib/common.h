@@ -112,7 +112,7 @@ extern int send_layout(void);
 extern int keep_compat_vdso(__u64 mm);
 /* detail.bpf.c */
 extern int consider_full_detail(__u64 task, __u32 level);
-extern int reconsider_full_detail(__u32 host_pid, __u32 level);
+extern int reconsider_full_detail(__u64 task, __u32 host_pid, __u32 level);
 extern int inherit_level(__u64 child, __u32 shares_memory);
 extern int leave_full_detail(__u32 host_pid);
 /* gpu/calls.bpf.c */

@@ -22,6 +22,7 @@ struct place_at_full {
 DEFINE_MAP(at_full, HASH, __u32, struct place_at_full, MAX_AT_FULL);
 
 __u32 places_short; /* set when a process was turned away; the loader clears it */
+__u32 growers[MAX_GROWERS]; /* host pids that the loader wants taken as halfway, however far they are */
 
 static __always_inline __u32 switch_level(void)
 {
@@ -65,9 +66,22 @@ __noinline int consider_full_detail(__u64 task, __u32 level)
 	return 0;
 }
 
-/* Called by the sweep, with the level of the limit that the process is nearest to. */
-__noinline int reconsider_full_detail(__u32 host_pid, __u32 level)
+static __always_inline bool is_grower(__u32 host_pid)
 {
+	for (int i = 0; i < MAX_GROWERS; i++)
+		if (growers[i] == host_pid)
+			return true;
+	return false;
+}
+
+/* Called by the sweep, with the level of the limit that the process is nearest to. */
+__noinline int reconsider_full_detail(__u64 task, __u32 host_pid, __u32 level)
+{
+	if (level < switch_level() && is_grower(host_pid)) {
+		level = switch_level();
+		consider_full_detail(task, level);
+	}
+
 	struct place_at_full *place = bpf_map_lookup_elem(&at_full, &host_pid);
 	struct process *process = find_process(host_pid);
 	__u64 now = bpf_ktime_get_ns();

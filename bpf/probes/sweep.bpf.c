@@ -38,7 +38,7 @@ int sweep(struct bpf_iter__task *context)
 	read_usage(task, &levels.usage);
 	check_limits_of(process, (__u64)task, &levels.usage);
 	process->cgroup_level = cgroup_level_of((__u64)task);
-	reconsider_full_detail(host_pid, highest_level(process));
+	reconsider_full_detail((__u64)task, host_pid, highest_level(process));
 	levels.header = (struct wire_header){
 		.kind = WIRE_LEVELS, .host_pid = host_pid, .time_ns = bpf_ktime_get_ns()};
 	levels.moved = process->known_cgroup != cgroup_stamp(task);

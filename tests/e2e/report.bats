@@ -2,8 +2,10 @@
 # memtrace report: pages as a browser shows them, folded stacks, and files that are damaged or hostile.
 # bats file_tags=any_kernel
 load helpers
+load languages/marks
 
 FIXTURES=$BATS_TEST_DIRNAME/../fixtures
+SOURCES=$E2E/../workloads
 LEAK=$FIXTURES/schema-1.jsonl
 HOSTILE="</title></svg><img src=x onerror=alert(1)>'\"><script>alert(2)</script>&amp;%s%n;"
 
@@ -21,7 +23,19 @@ setup_file() {
 		recorded $name "$(cat $name.status)"
 		{ head -n 1 all.json && cat out.json && tail -n 1 all.json; } >$name.jsonl
 	done
+	there <<-'EOF'
+		"$W/keeps" steady 400 &
+		target=$!
+		watch -p $target
+		start=$(ps -o rss= -p $target)
+		has_grown() { [ "$(ps -o rss= -p $target)" -gt $((start + 20000)) ]; }
+		until_true has_grown
+		stop_watching
+		mv out.json grew.jsonl
+	EOF
 	cp "$FIXTURES"/traces/*.jsonl .
+	jq -c 'if .kind == "oom_kill" then .census = [{type: "Order", bytes: 6e7}, {type: "<byte[]>", bytes: 2e7}]
+		| .census_total = {bytes: 1e8} else . end' oom_kill.jsonl >census.jsonl
 	"$MEMTRACE" explain --json "$FIXTURES/logs/linux-6.12.log" | jq -c 'select(.kind | . == null or . == "oom_kill")' >log.jsonl
 	jq -c --arg name "$HOSTILE"$'\e\n\u202e' 'walk(if type == "object" then with_entries(
 		if (.value | type) == "string" and (.key | IN("type", "time", "severity", "kind", "id", "caused_by") | not)
@@ -99,7 +113,7 @@ verdicts() {
 	shows oom_kill '(.figures.timeline.text | contains("limit 128 MiB") and contains("estimates"))
 		and (shapes("timeline"; "estimated") | length == 1)'
 	shows oom_kill '.figures.map.text | contains("fill < fill_huge_pages") and contains("fill < fill_pool")'
-	shows oom_kill '(.figures.flame.text | contains("Who touched") and contains("estimated")) and (shapes("flame"; "pale")
+	shows oom_kill '(.figures.flame.text | contains("Who first touched") and contains("estimated")) and (shapes("flame"; "pale")
 		| titled("fill_huge_pages")[0].width / titled("run_scenario")[0].width | near(70 / 128))'
 }
 
@@ -118,6 +132,49 @@ verdicts() {
 		and (.figures | keys == ["flame"])'
 	shows log '(.figures | keys == ["tasks", "usage"]) and (.figures.tasks.text | test("pressure\\[173\\], killed"))
 		and (.text | contains("What filled the machine") and contains("no map of the address space"))'
+}
+
+@test "a process that grew with no finding: the page leads with its keeper, and has the curve" {
+	expect 'findings == [] and (summaries | one | has_sound_history and .history.measure == "resident_bytes"
+		and (levels | length > 10) and (levels | first) == .growth.start_bytes and (levels | last) == .growth.end_bytes)' \
+		"$BATS_FILE_TMPDIR/grew.jsonl"
+	shows grew '(.verdicts[0] | test("^keeps.* grew from .*: remember .keeps.c:[0-9]+. kept"))
+		and (.text | test("Kept by\\s+.* samples.\\s+remember") and contains("still running") and (contains("Heap grown by") | not))'
+	shows grew '(.figures.timeline.text | contains("Resident memory")) and shapes("timeline"; "curve")[0].width > 800
+		and (shapes("keepers"; "fill") | titled("remember")[0].width > 650)'
+}
+
+@test "a first toucher is never called a keeper, and a census is drawn to scale" {
+	shows oom_kill '.text | test("First touched by\\s+fill.*may be innocent") and (test("Kept by|Who keeps") | not)'
+	shows census '(.figures.census.text | contains("<byte[]>")) and (.text | test("Heap has.*\\s+57.2 MiB .60%.\\s+Order"))
+		and (shapes("census"; "fill") | .[0].width / .[1].width | near(3))'
+}
+
+@test "folded stacks and a profile have the keepers, where there are some" {
+	local trace=$BATS_FILE_TMPDIR/grew.jsonl bytes
+	bytes=$(jq 'select(.keepers).keepers[0].bytes' "$trace")
+	"$MEMTRACE" report --folded "$trace" | grep -E "^kept bytes;keeps.*;steady;remember.* $bytes$"
+	"$MEMTRACE" report "$trace" --pprof -o kept.pb.gz
+	gzip -t kept.pb.gz
+	go tool pprof -top -unit=B kept.pb.gz | tee top
+	says 'Type: inuse_space' top
+	grep -E "^ *${bytes}B .* remember$" top
+	go tool pprof -top -sample_index=samples kept.pb.gz |
+		grep -E "^ *$(jq 'select(.keepers).keepers[0].samples' "$trace") .* remember$"
+	go tool pprof -list remember -unit=B -source_path="$E2E/../.." kept.pb.gz | grep -E "^ *${bytes}B .*// at remember$"
+}
+
+@test "a profile of the first release's file has its holders, and is never written to a terminal" {
+	"$MEMTRACE" report --pprof - <"$LEAK" >held.pb.gz
+	go tool pprof -top -lines held.pb.gz | grep -E '^ *3.97GB .* interop_copy_frame .*leak32.c:10$'
+	go tool pprof -tags held.pb.gz | grep -E '3.97?GB|4.0GB' | grep -F 'leak32['
+	for to in '' '-o /dev/stdout' '-o /dev/tty'; do
+		run -2 script -qec "'$MEMTRACE' report --pprof '$LEAK' $to" /dev/null </dev/null
+		[[ $output == *'a profile is binary'*'-o FILE.pb.gz'* ]]
+	done
+	run -2 "$MEMTRACE" report --pprof --folded "$LEAK"
+	run -1 "$MEMTRACE" report --pprof "$BATS_FILE_TMPDIR/log.jsonl" -o none.pb.gz
+	[ ! -e none.pb.gz ]
 }
 
 @test "the page follows a dark theme but prints in dark ink, and its policy refuses to load anything" {

@@ -12,10 +12,10 @@ load helpers
 		pids+=,$target
 		dripping 60 $'\e[2J\xff\n%n'
 		pids+=,$target
-		open_terminal 110 20
+		open_terminal 130 24
 		enter "'$M' top --interval 0.3 -p $pids"
-		shows '3 processes, 1 past 85%; by USE%.*\n +PID COMMAND +LIMIT +USE% +USED +MAX GROW/s LEFT +RES MIN/s MAJ/s CONTAINER'
-		shows '^ +\d+ 日本語 +rlimit_as +9\d\.\d +9\d\dM 1000M +\+\S+K +\d+[smh] +\S+[KM] +[1-9]\d* +\d+ \S+\n.* middle .*\n.* \\x1b\[2J\\xff\\x0a%n +rlimit_as +6\d\.\d'
+		shows '3 processes, 1 past 85%; by USE%.*\n +PID COMMAND +LIMIT +USE% +USED +MAX GROW/s LEFT +RES +RES/s MIN/s MAJ/s CONTAINER KEEPER'
+		shows '^ +\d+ 日本語 +rlimit_as +9\d\.\d +9\d\dM 1000M +\+\S+K +\d+[smh] +\S+[KM] +\+\S+K +[1-9]\d* +\d+ \S+ +\S.*\n.* middle .*\n.* \\x1b\[2J\\xff\\x0a%n +rlimit_as +6\d\.\d'
 		shows '^Recent findings.*\n\S+ 日本語\[\d+\] has used 9\d% of its address-space limit'
 		pane capture-pane -pe | grep -P '\e\[33m.*日本語'
 
@@ -44,8 +44,8 @@ load helpers
 		shows '^.* middle .*\n.* \\x1b.*\n\z'
 		resize 3 1
 		shows '\A\d\d\+?\n\z'
-		resize 110 20
-		shows 'CONTAINER\n.* 日本語 '
+		resize 130 24
+		shows 'KEEPER\n.* 日本語 '
 
 		touch crash
 		shows 'Crash +SIGSEGV writing 0x0 .*\n(.*\n)*memtrace: every traced process has ended'
@@ -115,4 +115,22 @@ load helpers
 	grep -E '^ +[0-9]+ growth +rlimit_as +9[0-9]\.[0-9] +9[0-9]{2}M 1000M +[+0]' table
 	says "has used 9" table
 	run ! grep -q $'\e' table
+}
+
+@test "top names the keeper of a process that grows far from any limit, and nobody for one that does not" {
+	there <<-'EOF'
+		. "$E2E/terminal.bash"
+		"$W/keeps" steady 400 &
+		pids=$!
+		sleep 100 &
+		pids+=,$!
+		open_terminal 80 20
+		enter "'$M' top --interval 0.5 -p $pids"
+		shows 'RES/s .*KEEPER\n +\d+ keeps .* \+\S+[KM] remember.*\n +\d+ sleep .* 0 -\n'
+		resize 140 20
+		press G
+		shows 'by RES/s.*\n.*\n +\d+ keeps .* remember \(keeps.c:\d+\)\n'
+		press q
+		prompt_is_back
+	EOF
 }

@@ -125,10 +125,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	auto_free char *page = html_report(trace, "trace"), *folded = folded_stacks(trace, "trace");
+	auto_free char *profile = pprof_profile(trace, "trace", &(size_t){0});
 
 	for (const char *at = strstr(page, "<body>"); (at = strchr(at, '<'));)
 		at = check_tag(at + 1 + (at[1] == '/'));
 	check_lines(page, false);
 	check_lines(folded, true);
+	require(!profile == !folded);
 	return 0;
 }

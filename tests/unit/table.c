@@ -20,6 +20,8 @@ static struct standing viewer = {
 	.nearest = {CAUSE_ADDRESS_SPACE, 750000, 3 * GIB, 4 * GIB},
 	.growth = {true, true, 16 * MIB},
 	.time_left_ns = 64 * SECOND,
+	.resident_growth = {true, true, 2 * MIB},
+	.keeper = "remember (cache.py:14)",
 	.has_fault_rates = true,
 	.fault_rates = {250000, 3},
 };
@@ -89,12 +91,12 @@ TEST(a_wide_table_has_every_column)
 
 	table_fit(&table, ANY_WIDTH);
 	table_line(&table, &viewer, line);
-	assert_string_equal(
-		line,
-		"4194303 viewer          address_space  75.0    3G    4G   +16M  64s   20M  250k     3 -");
+	assert_string_equal(line, "4194303 viewer          address_space  75.0    3G    4G   +16M  64s   20M "
+				  "   +2M  250k     3 -"
+				  "                 remember (cache.py:14)");
 	table_line(&table, &contained, line);
 	assert_contains(line, "      7 日本語のな      cgroup_memory  99.9   99M  100M               90M ");
-	assert_contains(line, " shop/web-7d4b/api");
+	assert_contains(line, " shop/web-7d4b/api -");
 }
 
 TEST(a_narrow_table_fits_and_keeps_the_column_that_it_is_sorted_by)

@@ -94,6 +94,18 @@ static int attached(void)
 	}
 }
 
+/* Some 4 MiB a second, for as long as someone looks at it. */
+static int steady(void)
+{
+	for (size_t request = 0; request < goal / RECORD; request++) {
+		parse(request);
+		remember(request);
+		if (request % 100 == 0)
+			(void)usleep(5000);
+	}
+	return 0;
+}
+
 static bool can_set_watchpoint(void)
 {
 	struct perf_event_attr event = {.type = PERF_TYPE_BREAKPOINT,
@@ -250,9 +262,19 @@ static int healthy(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(small),     SCENARIO(threads),	  SCENARIO(forked),    SCENARIO(attached),
-		SCENARIO(tidy),	     SCENARIO(by_kernel), SCENARIO(blocks),    SCENARIO(own_pool),
-		SCENARIO(fragments), SCENARIO(healthy),	  SCENARIO(busy_edge), {0},
+		SCENARIO(small),
+		SCENARIO(steady),
+		SCENARIO(threads),
+		SCENARIO(forked),
+		SCENARIO(attached),
+		SCENARIO(tidy),
+		SCENARIO(by_kernel),
+		SCENARIO(blocks),
+		SCENARIO(own_pool),
+		SCENARIO(fragments),
+		SCENARIO(healthy),
+		SCENARIO(busy_edge),
+		{0},
 	};
 
 	REQUIRE(argc == 3);

@@ -35,9 +35,16 @@ int read_small_file(const char *path, char *buffer, size_t size)
 	return read_small_descriptor(open(path, O_RDONLY | O_CLOEXEC), buffer, size);
 }
 
-int write_all(int fd, const char *text)
+int write_all(int fd, const char *bytes, size_t size)
 {
-	return dprintf(fd, "%s", text) < 0 ? -errno : 0;
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, bytes + done, size - done);
+
+		if (written < 0 && errno != EINTR)
+			return -errno;
+		done += written < 0 ? 0 : written;
+	}
+	return 0;
 }
 
 short poll_one(int fd, short events, int timeout_ms)
@@ -48,7 +55,7 @@ short poll_one(int fd, short events, int timeout_ms)
 	return watched.revents;
 }
 
-int replace_file(const char *path, mode_t mode, const char *text)
+int replace_file(const char *path, mode_t mode, const char *bytes, size_t size)
 {
 	int kept = (int)(base_name(path) - path + NAME_MAX - strlen(DRAFT_MARK DRAFT_LETTERS));
 	char draft[PATH_MAX + 32];
@@ -62,7 +69,7 @@ int replace_file(const char *path, mode_t mode, const char *text)
 	/* Not every filesystem has modes. */
 	(void)fchmod(fd, mode);
 
-	int error = write_all(fd, text);
+	int error = write_all(fd, bytes, size);
 
 	if ((close(fd) || (!error && rename(draft, path))) && !error)
 		error = -errno;

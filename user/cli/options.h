@@ -20,6 +20,7 @@ struct options {
 	const char *output;
 	bool append;
 	bool folded;
+	bool pprof;
 	bool events;
 	bool no_watchpoints;
 	bool verbose;

@@ -1,6 +1,7 @@
 #include "user/engine/publisher.h"
 
 #include "user/base/clock.h"
+#include "user/diagnose/holders/pictures.h"
 #include "user/engine/complete.h"
 #include "user/words/words.h"
 
@@ -21,6 +22,7 @@ void publisher_init(struct publisher *publisher, const struct outputs *outputs, 
 	for (size_t i = 0; i < outputs->count; i++) {
 		publisher->shows_descendants |= outputs->each[i].shows_descendants;
 		publisher->shows_pictures |= outputs->each[i].shows_pictures;
+		publisher->shows_keepers |= outputs->each[i].shows_keepers;
 		publisher->shows_vitals |= outputs->each[i].vitals != NULL;
 	}
 }
@@ -246,6 +248,8 @@ void publish_summary(struct publisher *publisher, struct process *process, struc
 			summary->workload = workload_named(&publisher->containers, process->cgroup, false);
 			find_sites(process, RESOURCE_ADDRESSES, UINT64_MAX, 0, &summary->sites);
 			add_growth(process, publisher->tracker->cgroups, summary);
+			if (publisher->shows_pictures && summary->growth.end && (asked || process->is_target))
+				draw_growth(process, summary, &summary->history);
 			finding_settle(summary);
 			describe(summary);
 		}

@@ -13,6 +13,7 @@ struct publisher {
 	struct trace_end totals;
 	/* Whether any output does. */
 	bool shows_descendants;
+	bool shows_keepers;
 	bool shows_pictures;
 	bool shows_vitals;
 	int vitals_error;

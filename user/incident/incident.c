@@ -274,7 +274,7 @@ void saved_trace_end(struct saved_trace *trace, uint64_t lost, uint64_t log_line
 	trace->log_lines = add_capped(trace->log_lines, log_lines);
 }
 
-/* Healthy processes go by their size. */
+/* Healthy processes go by their growth, and then by their size. */
 static int gravest_first(const void *left, const void *right)
 {
 	const struct incident *a = *(struct incident *const *)left, *b = *(struct incident *const *)right;
@@ -283,6 +283,8 @@ static int gravest_first(const void *left, const void *right)
 
 	if (a->gravity != b->gravity)
 		return a->gravity > b->gravity ? -1 : 1;
+	if (a->gravity == GRAVITY_NONE && notable_growth(a->summary) != notable_growth(b->summary))
+		return notable_growth(a->summary) > notable_growth(b->summary) ? -1 : 1;
 	if (a->gravity == GRAVITY_NONE && peak_a != peak_b)
 		return peak_a > peak_b ? -1 : 1;
 	return a->order < b->order ? -1 : a->order > b->order;

@@ -20,6 +20,7 @@ struct output {
 	bool shows_notices;
 	bool shows_descendants;
 	bool shows_pictures;
+	bool shows_keepers; /* in the standings, for which growing processes go to full detail */
 	void (*start)(const struct output *output, const struct trace_start *start);
 	/* Also for the summary of a process. */
 	void (*finding)(const struct output *output, const struct finding *finding,

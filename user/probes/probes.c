@@ -316,6 +316,11 @@ void probes_counters(struct probes *probes, struct probe_counters *sum)
 	}
 }
 
+void probes_set_growers(struct probes *probes, const uint32_t host_pids[MAX_GROWERS])
+{
+	memcpy(probes->skeleton->bss->growers, host_pids, sizeof(probes->skeleton->bss->growers));
+}
+
 void probes_set_max_map_count(struct probes *probes, uint32_t limit)
 {
 	probes->skeleton->bss->max_map_count = limit;

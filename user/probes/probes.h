@@ -49,6 +49,9 @@ const struct hook_state *probes_hooks(const struct probes *probes, size_t *count
 void probes_counters(struct probes *probes, struct probe_counters *sum);
 void probes_set_max_map_count(struct probes *probes, uint32_t limit);
 
+/* At auto detail, these go to full from the next sweep on, though they are near no limit. 0 is for none. */
+void probes_set_growers(struct probes *probes, const uint32_t host_pids[MAX_GROWERS]);
+
 /* False if the process is no longer traced, which is when it has exited. */
 bool probes_totals(const struct probes *probes, uint32_t host_pid, struct process_totals *totals);
 

@@ -142,3 +142,30 @@ void html_pressure(FILE *out, const struct incident *incident)
 	if (tasks)
 		put_tasks(out, tasks);
 }
+
+static bool has_census(const struct finding *finding, const void *unused)
+{
+	return finding->census.types->name[0];
+}
+
+void html_census(FILE *out, const struct incident *incident)
+{
+	const struct finding *finding = incident_pick(incident, has_census, NULL);
+
+	if (!finding)
+		return;
+
+	const struct census *census = &finding->census;
+
+	markup(out, "<figure class='census'><h3>What the heap is full of</h3><div class='bars'>");
+	for (size_t i = 0; i < CENSUS_TYPES && census->types[i].name[0]; i++)
+		put_bar(out, census->types[i].name, "call", census->types[i].bytes, census->total_bytes);
+	markup(out,
+	       "</div><figcaption>By type, of %s%s in all. This says what the objects are, and not who keeps "
+	       "them.",
+	       census->estimated ? "about " : "", BYTES(census->total_bytes));
+	if (census->age_ns)
+		markup(out, " It was counted %s earlier.", DURATION(census->age_ns));
+	html_moment(out, incident, finding);
+	markup(out, "</figcaption></figure>\n");
+}

@@ -136,6 +136,8 @@ static void put_build_ids(FILE *out, const struct incident *incident)
 		add_modules(&modules, finding->stack);
 		for (size_t origin = 0; origin < DEEDS; origin++)
 			add_modules(&modules, finding->deeds[origin].stack);
+		for_each_site(keeper, &finding->keepers.sites)
+			add_modules(&modules, keeper->stack);
 		for (size_t site = 0; site < finding_holders(finding)->count; site++)
 			add_modules(&modules, finding_holders(finding)->site[site].stack);
 	}

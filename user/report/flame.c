@@ -1,5 +1,4 @@
-/* Who holds the memory: a flame graph of the sites, and a table of them. */
-
+/* Who keeps or holds the memory: a flame graph of the sites, and a table of them. */
 #include "user/report/parts.h"
 
 #define ROW_HEIGHT 19
@@ -11,6 +10,7 @@ struct flame {
 	const struct sites *holders;
 	uint64_t total;
 	size_t levels;
+	bool of_keepers;
 };
 
 /* The sites that share their frames below some level, as a set of bits. */
@@ -35,11 +35,17 @@ static double share(const struct flame *flame, uint64_t amount)
 	return 100 * (double)amount / (double)flame->total;
 }
 
+/* The first letters are the holders', which the map has too. */
+static char letter_of(const struct flame *flame, size_t index)
+{
+	return holder_letter((int)(index + (flame->of_keepers ? MAX_SITES : 0)));
+}
+
 static bool is_culprit(const struct site *site, size_t level)
 {
 	const struct stack *stack = site->stack;
 
-	return !stack || culprit_index(stack) == site_levels(site) - 1 - level;
+	return !site_has_path(site) || culprit_index(stack) == site_levels(site) - 1 - level;
 }
 
 static void put_cell(FILE *out, const struct flame *flame, site_set sites, size_t level, double x)
@@ -54,10 +60,11 @@ static void put_cell(FILE *out, const struct flame *flame, site_set sites, size_
 	       "height='%d'><title>%s\n%s, %d%%</title></rect>",
 	       x, share(flame, amount), (flame->levels - 1 - level) * ROW_HEIGHT, ROW_HEIGHT,
 	       strong ? "fill" : "pale", holder_class(alone ? (int)first_of(sites) : NO_SITE).text,
-	       ROW_HEIGHT - 1, name.text, amount_figure(flame->finding, amount).text,
+	       ROW_HEIGHT - 1, name.text,
+	       flame->of_keepers ? BYTES(amount) : amount_figure(flame->finding, amount).text,
 	       (int)percent(amount, flame->total));
 	if (share(flame, amount) > NAMED && strong)
-		markup(out, "<text class='on' x='6' y='13'>%c %s</text>", holder_letter(first_of(sites)),
+		markup(out, "<text class='on' x='6' y='13'>%c %s</text>", letter_of(flame, first_of(sites)),
 		       name.text);
 	else if (share(flame, amount) > NAMED)
 		markup(out, "<text class='ink' x='6' y='13'>%s</text>", name.text);
@@ -100,30 +107,44 @@ static size_t put_level(FILE *out, const struct flame *flame, site_set sites, si
 	return height;
 }
 
+static struct label keeper_amount_label(const struct keepers *keepers, const struct site *keeper)
+{
+	struct label label;
+
+	set_text(label.text, "%s%s", keeper->estimated && keeper->basis == BASIS_MAPPING ? "about " : "",
+		 BYTES(keeper->bytes));
+	if (keeper->basis == BASIS_MAPPING)
+		add_text(label.text, " in %s block%s", COUNT(keeper->samples), plural(keeper->samples));
+	else
+		add_text(label.text, " (%s of %s samples)", COUNT(keeper->samples), COUNT(keepers->samples));
+	return label;
+}
+
 static void put_site(FILE *out, const struct flame *flame, size_t index)
 {
 	const struct site *site = &flame->holders->site[index];
 	double part = share(flame, site_amount(flame->holders, site));
 
-	markup(out, "<tr><td class='fit'>");
-	html_holder_key(out, index);
-	markup(out, "<td>");
-	if (site->stack)
+	markup(out, "<tr><td class='fit'><span class='key %s'>%c</span><td>", holder_class((int)index).text,
+	       letter_of(flame, index));
+	if (site_has_path(site))
 		markup(out, "<details><summary><code>%s</code>",
 		       backtrace_line(site->stack, SIZE_MAX, false).text);
 	else
 		markup(out, "<code>%s</code>", site_label(site).text);
-	markup(out, " <small>%s%s%s</small>", site->stack ? site->name : "",
+	markup(out, " <small>%s%s%s</small>", site->stack ? mapped_file_title(site->name) : "",
 	       site->grew_heap ? " grew the heap" : "",
 	       site->before_trace && site->name[0] ? " from before the trace" : "");
-	if (site->stack) {
+	if (site_has_path(site)) {
 		markup(out, "</summary>");
 		html_stack(out, site->stack);
 		markup(out, "</details>");
 	}
 	markup(out, "<td class='n'>%s<td class='n soft spare'>%s%d%%\n",
-	       site_amount_label(flame->finding, site).text, part < 1 ? "<" : "",
-	       part < 1 ? 1 : (int)(part + 0.5));
+	       (flame->of_keepers ? keeper_amount_label(&flame->finding->keepers, site)
+				  : site_amount_label(flame->finding, site))
+		       .text,
+	       part < 1 ? "<" : "", part < 1 ? 1 : (int)(part + 0.5));
 }
 
 static const char *flame_title(enum resource resource)
@@ -131,12 +152,55 @@ static const char *flame_title(enum resource resource)
 	static const char *const titles[] = {
 		[RESOURCE_ADDRESSES] = "Who holds the address space",
 		[RESOURCE_MAPPINGS] = "Who made the mappings",
-		[RESOURCE_RESIDENT] = "Who touched the memory",
+		[RESOURCE_RESIDENT] = "Who first touched the memory",
 		[RESOURCE_GPU_MEMORY] = "Who holds the GPU's memory",
 		[RESOURCE_GPU_ADDRESSES] = "Who holds the GPU's memory",
 	};
 
 	return resource < ARRAY_SIZE(titles) && titles[resource] ? titles[resource] : "Who holds the memory";
+}
+
+/* Leaves the caption open. */
+static void put_graph(FILE *out, struct flame *flame, const char *title)
+{
+	site_set all = (1U << flame->holders->count) - 1;
+
+	flame->levels = put_level(NULL, flame, all, 0, 0);
+	markup(out, "<figure class='%s'><h3>%s</h3><svg height='%zu' role='img' aria-label='Flame graph'>",
+	       flame->of_keepers ? "keepers" : "flame", title, flame->levels * ROW_HEIGHT);
+	(void)put_level(out, flame, all, 0, 0);
+	markup(out, "</svg><figcaption>Callers are below, and width stands for %s.",
+	       flame->of_keepers ? "kept bytes" : unit_name(flame->holders->resource));
+}
+
+static void put_table(FILE *out, const struct incident *incident, const struct flame *flame)
+{
+	html_moment(out, incident, flame->finding);
+	markup(out, "</figcaption></figure><table class='holders'>");
+	for (size_t i = 0; i < flame->holders->count; i++)
+		if (site_amount(flame->holders, &flame->holders->site[i]))
+			put_site(out, flame, i);
+	markup(out, "</table>\n");
+}
+
+void html_keepers(FILE *out, const struct incident *incident)
+{
+	const struct finding *finding = incident_pick(incident, has_keepers, NULL);
+
+	if (!finding)
+		return;
+
+	const struct keepers *keepers = &finding->keepers;
+	uint64_t named = amount_of(&keepers->sites, (1U << keepers->sites.count) - 1);
+	struct flame flame = {finding, &keepers->sites, larger(named, keepers->sites.total_bytes),
+			      .of_keepers = true};
+
+	put_graph(out, &flame, "Who keeps the memory");
+	markup(out, " The code listed here keeps %s of the %s that was looked at.", BYTES(named),
+	       BYTES(flame.total));
+	if (keepers->freed_bytes)
+		markup(out, " Another %s is free, but still in malloc's heap.", BYTES(keepers->freed_bytes));
+	put_table(out, incident, &flame);
 }
 
 bool html_holders(FILE *out, const struct incident *incident)
@@ -148,28 +212,21 @@ bool html_holders(FILE *out, const struct incident *incident)
 
 	const struct sites *holders = finding_holders(finding);
 	struct flame flame = {.finding = finding, .holders = holders, .total = holders_total(finding)};
-	site_set all = (1U << holders->count) - 1;
-	bool estimated = false;
+	bool estimated = false, grew_heap = false;
 
-	flame.levels = put_level(NULL, &flame, all, 0, 0);
-	markup(out, "<figure class='flame'><h3>%s</h3><svg height='%zu' role='img' aria-label='Flame graph'>",
-	       flame_title(holders->resource), flame.levels * ROW_HEIGHT);
-	(void)put_level(out, &flame, all, 0, 0);
-	markup(out,
-	       "</svg><figcaption>Callers are below, and width stands for %s. The biggest sites, listed "
-	       "here, come to %s.",
-	       unit_name(holders->resource), amount_figure(finding, flame.total).text);
-	for (size_t i = 0; i < holders->count; i++)
-		estimated |= holders->site[i].estimated;
+	put_graph(out, &flame, flame_title(holders->resource));
+	markup(out, " The biggest sites, listed here, come to %s.", amount_figure(finding, flame.total).text);
+	for_each_site(site, holders) {
+		estimated |= site->estimated;
+		grew_heap |= site->grew_heap;
+	}
 	if (estimated)
 		markup(out, " Figures with “about” are estimated from samples.");
 	if (!finding->sites.count)
 		markup(out, " They explain the map's colours, and are not blamed.");
-	html_moment(out, incident, finding);
-	markup(out, "</figcaption></figure><table class='holders'>");
-	for (size_t i = 0; i < holders->count; i++)
-		if (site_amount(holders, &holders->site[i]))
-			put_site(out, &flame, i);
-	markup(out, "</table>\n");
+	else if (holders->resource == RESOURCE_RESIDENT || grew_heap)
+		markup(out, " A heap reuses its memory, so the code that %s may be innocent.",
+		       holders->resource == RESOURCE_RESIDENT ? "touched it first" : "grew it");
+	put_table(out, incident, &flame);
 	return true;
 }

@@ -23,7 +23,8 @@ static const char *why_absent(const struct incident *incident)
 	if (lead->rationed)
 		return "Findings came so fast that memtrace left their pictures out, to keep up.";
 	if (gravity_of(lead) < GRAVITY_WARNING)
-		return "History and layout are recorded when something goes wrong.";
+		return "Layout is recorded when something goes wrong, and history also for a process that "
+		       "grows.";
 	if (incident->recording.is_live && strcmp(incident->recording.detail, "full") != 0)
 		return "It was not recorded at full detail; --detail full records more.";
 	return "";
@@ -38,6 +39,8 @@ static void put_incident(FILE *out, const struct incident *incident, size_t numb
 	html_verdict(out, incident);
 	if (!html_timeline(out, incident))
 		add_text(absent, ", no history of usage");
+	html_keepers(out, incident);
+	html_census(out, incident);
 	html_pressure(out, incident);
 	html_near(out, incident);
 	if (!html_map(out, incident))

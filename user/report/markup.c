@@ -51,7 +51,8 @@ void html_badge(FILE *out, const struct finding *finding)
 	};
 
 	markup(out, "<span class='badge %s'>%s</span>", severity_class(gravity_of(finding)),
-	       words[gravity_of(finding)]);
+	       finding->kind == KIND_SUMMARY && notable_growth(finding) ? "Grew"
+									: words[gravity_of(finding)]);
 }
 
 void html_moment(FILE *out, const struct incident *incident, const struct finding *finding)

@@ -18,6 +18,8 @@ bool html_timeline(FILE *out, const struct incident *incident);
 bool html_map(FILE *out, const struct incident *incident);
 bool html_holders(FILE *out, const struct incident *incident);
 
+void html_keepers(FILE *out, const struct incident *incident);
+void html_census(FILE *out, const struct incident *incident);
 void html_near(FILE *out, const struct incident *incident);
 void html_request(FILE *out, const struct incident *incident);
 void html_pressure(FILE *out, const struct incident *incident);

@@ -7,7 +7,10 @@
 char *html_report(const struct saved_trace *trace, const char *name);
 
 /*
- * Sites as "unit;process;outermost;...;innermost amount", for flame-graph tools. Complains of what is left
- * out, and returns NULL if that is everything.
+ * Keepers, or else sites, as "unit;process;outermost;...;innermost amount", for flame-graph tools. Complains
+ * of what is left out, and returns NULL if that is everything.
  */
 char *folded_stacks(const struct saved_trace *trace, const char *name);
+
+/* The same stacks as a gzipped profile.proto, of `*size` bytes. */
+char *pprof_profile(const struct saved_trace *trace, const char *name, size_t *size);

@@ -1,6 +1,7 @@
 /* The top of an incident: the answer, a few figures, the code concerned, and what to do. */
 
 #include "user/report/parts.h"
+#include "user/words/heap.h"
 
 #define MOST_TILES 5
 
@@ -24,6 +25,7 @@ static const struct tile {
 	{"evidence.access", "Access", "at ", "evidence.address", NULL},
 	{"evidence.address", "Address", "", "evidence.access_type", "evidence.access"},
 	{"evidence.freed.age_ms", "Released earlier by", "on thread ", "evidence.freed.thread", NULL},
+	{"growth.seconds_to_limit", "Time to the limit", "", "", NULL},
 	{"peak_virtual_bytes", "Peak address space", "", "", NULL},
 	{"peak_rss_bytes", "Peak resident", "", "", NULL},
 	{"peak_mappings", "Peak mappings", "", "", NULL},
@@ -86,17 +88,50 @@ static bool ran_out(const struct finding *finding)
 	return !fact_is(finding, "cause", "fragmentation") && !fact_is(finding, "cause", "oversize");
 }
 
-static void put_holder(FILE *out, const struct finding *finding)
+/* `cause` is the failed call that it died of, or NULL. */
+static void put_holder(FILE *out, const struct finding *finding, const struct finding *cause)
 {
 	if (!has_holders(finding, NULL) || !finding->sites.count)
 		return;
 
 	const struct site *site = finding_holders(finding)->site;
+	bool only_touched = finding->sites.resource == RESOURCE_RESIDENT && site->stack;
 
-	markup(out, "<dt>%s<dd><code>%s</code> <small>%s</small>",
-	       site->grew_heap ? "Heap grown by" : holders_label(&finding->sites),
-	       site->stack ? backtrace_line(site->stack, SIZE_MAX, false).text : site_label(site).text,
-	       site_amount_label(finding, site).text);
+	markup(out, "<dt>%s<dd><code>%s</code> <small>%s%s%s</small>",
+	       only_touched	 ? "First touched by"
+	       : site->grew_heap ? "Heap grown by"
+				 : holders_label(&finding->sites),
+	       site_has_path(site) ? backtrace_line(site->stack, SIZE_MAX, false).text
+				   : site_label(site).text,
+	       site_amount_label(finding, site).text,
+	       cause && used_at_death(cause, finding) ? " at the end" : "",
+	       only_touched || site->grew_heap ? "; it may be innocent" : "");
+}
+
+static bool tells_of_heap(const struct finding *finding, const void *unused)
+{
+	return has_keepers(finding, NULL) || finding->census.types->name[0];
+}
+
+/* The rows that text has. Returns whether they account for the memory. */
+static bool put_heap_rows(FILE *out, const struct incident *incident)
+{
+	const struct finding *finding = incident_pick(incident, tells_of_heap, NULL),
+			     *lead = incident_lead(incident);
+	auto_free struct sheet *sheet = must_calloc(1, sizeof(*sheet));
+
+	/* What it kept at some other time need have no bearing on what went wrong. */
+	if (!finding || (finding != incident_cause(incident, lead) && gravity_of(lead) >= GRAVITY_WARNING))
+		finding = lead;
+	if (!tells_of_heap(finding, NULL) && !notable_growth(finding))
+		return false;
+
+	bool accounts = add_heap_rows(sheet, finding);
+
+	for (size_t i = 0; i < sheet->count; i++)
+		markup(out, "<dt>%s<dd><code class='spaced'>%s</code>", sheet->rows[i].label,
+		       sheet->rows[i].text);
+	return accounts;
 }
 
 static void put_note(FILE *out, const char *class, const char *title, const char *text)
@@ -130,11 +165,14 @@ void html_verdict(FILE *out, const struct incident *incident)
 			joint = " · ";
 		}
 	}
-	markup(out, "</small><h2>%s</h2><p>%s</p>\n", verdict_label(lead).text, fact_text(lead, "reading"));
+	markup(out, "</small><h2>%s</h2><p>", verdict_label(lead).text);
+	if (lead == incident->summary && notable_growth(lead))
+		markup(out, "It %s ", ending_label(lead).text);
+	markup(out, "%s</p>\n", fact_text(lead, "reading"));
 	put_tiles(out, incident);
 	markup(out, "<dl>");
-	if (ran_out(lead) && ran_out(cause))
-		put_holder(out, cause && !has_holders(lead, NULL) ? cause : lead);
+	if (!put_heap_rows(out, incident) && ran_out(lead) && ran_out(cause))
+		put_holder(out, cause && !has_holders(lead, NULL) ? cause : lead, cause);
 	if (cause)
 		put_places(out, cause);
 	put_places(out, lead);

@@ -1,6 +1,7 @@
 #include "user/words/labels.h"
 
 #include "user/base/date.h"
+#include "user/words/heap.h"
 
 #define SHORT_BYTES 200
 #define LONGEST_TIME_MS 1e12
@@ -15,6 +16,35 @@ struct label shortened(const char *text)
 	return label;
 }
 
+struct backtrace_text keeper_name(const struct site *keeper)
+{
+	return backtrace_name_and_line(keeper->stack, backtrace_culprit(keeper->stack, keeper->depth));
+}
+
+static void add_growth_verdict(struct label *label, const struct finding *summary)
+{
+	const struct site *keeper = main_keeper(summary);
+
+	add_text(label->text, " grew from %s to %s in %s", BYTES(summary->growth.start),
+		 BYTES(summary->growth.end), DURATION(summary->growth.duration_ns));
+	if (keeper)
+		add_text(label->text, ": %s kept %s of it", keeper_name(keeper).text, BYTES(keeper->bytes));
+	add_text(label->text, ".");
+}
+
+struct label ending_label(const struct finding *summary)
+{
+	struct label label;
+
+	if (has_fact(summary, "signal"))
+		set_text(label.text, "was ended by %s.", fact_text(summary, "signal"));
+	else if (has_fact(summary, "exit_code"))
+		set_text(label.text, "exited with status %s.", fact_text(summary, "exit_code"));
+	else
+		set_text(label.text, "was still running when the trace ended.");
+	return label;
+}
+
 struct label verdict_label(const struct finding *finding)
 {
 	struct label label = process_label(finding);
@@ -23,12 +53,10 @@ struct label verdict_label(const struct finding *finding)
 		set_text(label.text, "%s", fact_text(finding, "summary"));
 	else if (finding->kind != KIND_SUMMARY)
 		add_text(label.text, ": %s %s", fact_text(finding, "kind"), fact_text(finding, "cause"));
-	else if (has_fact(finding, "signal"))
-		add_text(label.text, " was ended by %s.", fact_text(finding, "signal"));
-	else if (has_fact(finding, "exit_code"))
-		add_text(label.text, " exited with status %s.", fact_text(finding, "exit_code"));
+	else if (notable_growth(finding))
+		add_growth_verdict(&label, finding);
 	else
-		add_text(label.text, " was still running when the trace ended.");
+		add_text(label.text, " %s", ending_label(finding).text);
 	return label;
 }
 
@@ -221,6 +249,11 @@ uint64_t holders_total(const struct finding *finding)
 	for (size_t i = 0; i < finding_holders(finding)->count; i++)
 		total += site_amount(finding_holders(finding), &finding_holders(finding)->site[i]);
 	return total;
+}
+
+bool has_keepers(const struct finding *finding, const void *unused)
+{
+	return finding->keepers.sites.count && finding->keepers.sites.site->bytes;
 }
 
 bool has_holders(const struct finding *finding, const void *unused)

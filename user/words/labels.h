@@ -13,8 +13,14 @@ struct label {
 /* For places where a name is repeated or has little room. */
 struct label shortened(const char *text);
 
-/* A finding's summary, or how a process without one ended. */
+/* A finding's summary, or how a process without one grew or ended. */
 struct label verdict_label(const struct finding *finding);
+
+/* "exited with status 0." */
+struct label ending_label(const struct finding *summary);
+
+/* "remember (cache.py:14)". It must have a stack. */
+struct backtrace_text keeper_name(const struct site *keeper);
 
 /* "2024-08-05 03:54:13 UTC", a log's own stamp, or "". */
 struct label time_label(const struct finding *finding);
@@ -63,3 +69,6 @@ const char *unit_name(enum resource resource);
 /* For incident_pick(): it has sites that hold something. */
 bool has_holders(const struct finding *finding, const void *unused);
 uint64_t holders_total(const struct finding *finding);
+
+/* The same for its keepers. */
+bool has_keepers(const struct finding *finding, const void *unused);

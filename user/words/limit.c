@@ -64,7 +64,7 @@ static uint64_t size_below_zero(const struct limit_evidence *evidence)
 }
 
 /* Sanitizers and runtimes reserve terabytes on purpose, and probe for how many they can have. */
-static bool has_corrupt_size(const struct finding *limit)
+bool has_corrupt_size(const struct finding *limit)
 {
 	const struct call_request *request = &limit->limit.request;
 	bool only_reserves = request->call == CALL_MMAP &&

@@ -1,7 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "user/words/sheet.h"
+#include "user/words/heap.h"
 #include "user/words/stacks.h"
 
 struct kind_words {
@@ -16,6 +16,7 @@ extern const struct kind_words limit_words, crash_words, oom_kill_words, killed_
 
 /* `limit` is a finding of its own, or the failure behind a crash. */
 void describe_limit_cause(const struct finding *limit, struct words *words);
+bool has_corrupt_size(const struct finding *limit);
 /* `told` is that finding, or the crash. */
 void describe_limit_advice(const struct finding *limit, struct finding *told);
 void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
@@ -30,15 +31,10 @@ void describe_filling_heap(struct finding *finding, struct words *words);
 void add_filling_heap_rows(struct sheet *sheet, const struct finding *finding);
 /* Goes on from a summary that ends with a cgroup's `limit`. False if the setting is empty. */
 bool describe_oversized_heap(const struct runtime_setting *setting, uint64_t limit, struct words *words);
-/* The keeper of most of the growth, if that is code that can be changed. */
-const struct site *main_keeper(const struct finding *finding);
 
 /* If its keepers or its freed memory settle the matter, ends the summary with that, and gives the advice.
  * `otherwise` may be NULL. */
 bool advise_on_keeper(struct finding *finding, const char *otherwise);
-
-/* Its growth, keepers and census. Returns whether they account for the memory. */
-bool add_heap_rows(struct sheet *sheet, const struct finding *finding);
 
 void describe_logged_crash(struct finding *finding, struct words *words);
 void describe_command(struct finding *finding, struct words *words);

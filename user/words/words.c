@@ -145,10 +145,12 @@ static void add_headline(struct sheet *sheet, const struct finding *finding)
 {
 	const struct log_place *place = &finding->place;
 	const char *summary = finding->words.summary;
-	/* The summary of a death that is put down to a GPU error says "likely" itself. */
+	/* The summary of a death that is put down to a GPU error says "likely" itself, as does that of a
+	 * corrupt size. */
 	bool hedged =
-		finding->kind == KIND_CRASH && finding->caused_by &&
-		(finding->caused_by->kind == KIND_GPU_FAULT || finding->caused_by->kind == KIND_GPU_ERROR);
+		has_corrupt_size(finding) ||
+		(finding->kind == KIND_CRASH && finding->caused_by &&
+		 (finding->caused_by->kind == KIND_GPU_FAULT || finding->caused_by->kind == KIND_GPU_ERROR));
 	bool doubtful = !finding->certain && finding->cause != CAUSE_UNKNOWN &&
 			finding->kind != KIND_GPU_ERROR && !hedged;
 

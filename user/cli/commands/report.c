@@ -43,24 +43,51 @@ static mode_t usual_mode(void)
 	return 0666 & ~mask;
 }
 
-static int deliver(const char *output, const char *text)
+static int deliver(const char *output, const char *bytes, size_t size)
 {
 	struct stat status;
 
 	if (!output || strcmp(output, "/dev/stdout") == 0)
-		return write_all(STDOUT_FILENO, text);
+		return write_all(STDOUT_FILENO, bytes, size);
 	if (stat(output, &status))
-		return replace_file(output, usual_mode(), text);
+		return replace_file(output, usual_mode(), bytes, size);
 	if (S_ISREG(status.st_mode)) {
 		auto_free char *real = realpath(output, NULL);
 
-		return access(output, W_OK) ? -errno
-					    : replace_file(real ?: output, status.st_mode & 0777, text);
+		return access(output, W_OK)
+			       ? -errno
+			       : replace_file(real ?: output, status.st_mode & 0777, bytes, size);
 	}
 
 	auto_close int fd = open(output, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 
-	return fd < 0 ? -errno : write_all(fd, text);
+	return fd < 0 ? -errno : write_all(fd, bytes, size);
+}
+
+static bool is_terminal(const char *output)
+{
+	struct stat status;
+
+	if (!output || strcmp(output, "/dev/stdout") == 0)
+		return isatty(STDOUT_FILENO);
+
+	auto_close int fd = stat(output, &status) == 0 && S_ISCHR(status.st_mode)
+				    ? open(output, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+				    : -1;
+
+	return fd >= 0 && isatty(fd);
+}
+
+static char *render(const struct options *options, const struct saved_trace *trace, const char *name,
+		    size_t *size)
+{
+	if (options->pprof)
+		return pprof_profile(trace, name, size);
+
+	char *text = options->folded ? folded_stacks(trace, name) : html_report(trace, name);
+
+	*size = text ? strlen(text) : 0;
+	return text;
 }
 
 static int run(const struct options *options)
@@ -68,6 +95,11 @@ static int run(const struct options *options)
 	const char *output = destination_file(options);
 	const char *name = strcmp(options->operands[0], "-") == 0 ? "standard input" : options->operands[0];
 
+	if (options->pprof && is_terminal(output)) {
+		complain("a profile is binary, and no use on a terminal; add -o FILE.pb.gz, and open that "
+			 "with go tool pprof");
+		return EXIT_USAGE;
+	}
 	if (!options->output && !options->folded && isatty(STDOUT_FILENO)) {
 		complain("a page is no use on a terminal; add -o PAGE.html, and open that in a browser");
 		return EXIT_USAGE;
@@ -87,14 +119,15 @@ static int run(const struct options *options)
 	if (!trace)
 		return failure_status;
 
-	auto_free char *text = options->folded ? folded_stacks(trace, name) : html_report(trace, name);
+	size_t size = 0;
+	auto_free char *bytes = render(options, trace, name, &size);
 
-	if (!text)
+	if (!bytes)
 		return failure_status;
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
 
-	int error = deliver(output, text);
+	int error = deliver(output, bytes, size);
 
 	/* A reader that has seen enough, like head, is no failure. */
 	if (!error || error == -EPIPE)
@@ -106,6 +139,8 @@ static int run(const struct options *options)
 
 static int complete(struct options *options)
 {
+	if (options->folded && options->pprof)
+		return usage_error("--folded and --pprof are two formats; give one of them");
 	if (options->operands[0] && !options->operands[1])
 		return 0;
 	return usage_error("report takes one file that --json wrote, or - for standard input, as in: "
@@ -115,6 +150,7 @@ static int complete(struct options *options)
 static const struct option_row rows[] = {
 	OPTION("output", 'o', "FILE", WORD, output, "write there (default: stdout)"),
 	OPTION("folded", 0, NULL, FLAG, folded, "folded stacks for flame-graph tools, in place of a page"),
+	OPTION("pprof", 0, NULL, FLAG, pprof, "a profile for go tool pprof, in place of a page"),
 	{0},
 };
 
@@ -124,6 +160,7 @@ const struct command report_command = {
 	.options = rows,
 	.closing = "Examples:\n"
 		   "  memtrace report crash.jsonl -o crash.html\n"
+		   "  memtrace report leak.jsonl --pprof -o leak.pb.gz\n"
 		   "  dmesg | memtrace explain --json | memtrace report - -o log.html\n",
 	.complete = complete,
 	.run = run,

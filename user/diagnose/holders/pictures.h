@@ -16,3 +16,6 @@ uint64_t finding_resident(const struct finding *finding);
 /* `cgroup` is the one that the process was last warned of, or NULL. */
 void draw_timeline(const struct process *process, const struct cgroup_watch *cgroup,
 		   const struct finding *finding, struct timeline *timeline);
+
+/* The curve behind a summary's `growth`. */
+void draw_growth(const struct process *process, const struct finding *summary, struct timeline *timeline);

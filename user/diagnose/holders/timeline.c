@@ -103,3 +103,25 @@ void draw_timeline(const struct process *process, const struct cgroup_watch *cgr
 	}
 	end_with(timeline, last);
 }
+
+/* The curve is of the process's own memory. Its files are mostly read in at the start, and count as at the
+ * end. */
+void draw_growth(const struct process *process, const struct finding *summary, struct timeline *timeline)
+{
+	const struct growth_record *record = &process->growth;
+	const struct ending *ending = &summary->summary.ending;
+	struct residence end = growth_end(record, summary->time_ns, ending->exited || ending->signal);
+	uint64_t files = subtract_capped(end.resident, end.own);
+	uint64_t first_files = subtract_capped(record->first.resident, record->first.own);
+	/* What it gave back as it ended is no part of its growth. */
+	uint64_t until_ns = end.own == record->peak.own ? record->peak.time_ns : summary->time_ns;
+
+	*timeline = (struct timeline){.measure = MEASURE_RESIDENT,
+				      .estimated = larger(files, first_files) - smaller(files, first_files) >
+						   end.resident / 20,
+				      .sample = must_calloc(SAMPLES_CAP, sizeof(struct sample))};
+	timeline->count = curve_until(&record->own, smaller(until_ns, summary->time_ns), timeline->sample);
+	for (size_t i = 0; i < timeline->count; i++)
+		timeline->sample[i].value += i ? files : first_files;
+	end_with(timeline, (struct sample){summary->time_ns, end.resident});
+}

@@ -87,6 +87,8 @@ void standing_update(struct standing *standing, const struct sighting *seen)
 		standing->trend = (struct trend){0};
 	standing->growth = trend_add(&standing->trend, (struct sample){seen->time_ns, nearest.used});
 	standing->time_left_ns = limit_recedes ? NO_TIME_LEFT_KNOWN : time_left(&nearest, &standing->growth);
+	standing->resident_growth =
+		trend_add(&standing->resident_trend, (struct sample){seen->time_ns, seen->usage.resident});
 	standing->nearest = nearest;
 	standing->seen = *seen;
 	update_fault_rates(standing, seen);

@@ -26,10 +26,13 @@ struct standing {
 	struct limit_reading nearest; /* CAUSE_GLOBAL for the machine's memory */
 	struct growth growth; /* of what that limit counts */
 	uint64_t time_left_ns;
+	struct growth resident_growth;
+	char *keeper; /* of most of that, or NULL */
 	bool has_fault_rates;
 	struct fault_counts fault_rates; /* a second */
 
 	struct trend trend;
+	struct trend resident_trend;
 	struct fault_counts faults_before;
 	uint64_t faults_before_ns;
 };

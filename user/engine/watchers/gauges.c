@@ -1,7 +1,23 @@
 /* Turns a sweep into standings, for top and the status line. Nothing is kept until they are asked for. */
 #include "user/base/clock.h"
+#include "user/engine/complete.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/proc.h"
+#include "user/words/heap.h"
+#include "user/words/labels.h"
+
+/* A process is worth full detail once it has grown this fast, for this long. */
+#define LEAST_GROWER_RATE (16 * KIB)
+#define STEADY_GROWTH (3 * SECOND)
+
+/* As long as the probes keep one at full detail afterwards, so that top never takes many of their places. */
+#define GROWER_LINGERS (30 * SECOND)
+
+/* Keepers take unwinding, so they are looked for in one process at a time, and in 2% of the time at most. */
+#define REST_PER_SEARCH 50
+#define SAVED_REST (25 * SECOND) /* the first search of a program also reads its symbols */
+#define KEEPER_LASTS (10 * SECOND)
+#define NO_KEEPER_LASTS (2 * SECOND)
 
 struct gauge {
 	uint32_t host_pid;
@@ -9,6 +25,10 @@ struct gauge {
 	uint64_t start_ns;
 	struct levels_event levels; /* all zero between sweeps */
 	struct standing standing;
+	uint64_t growing_since_ns; /* 0 if it is not */
+	uint64_t grew_ns;
+	uint64_t keeper_due_ns;
+	uint64_t searched_at_own;
 	UT_hash_handle hh;
 };
 
@@ -16,6 +36,8 @@ struct gauges {
 	bool sweeping; /* the engine's own sweeps leave the rows as they were shown */
 	struct gauge *by_pid;
 	struct standing **rows;
+	uint32_t growers[MAX_GROWERS];
+	uint64_t next_search_ns;
 };
 
 static void on_levels(const struct watch *watch, struct process *process, const void *data)
@@ -77,8 +99,11 @@ static void settle(const struct watch *watch, struct gauge *gauge, const struct 
 	struct sighting seen = sighting_of(watch, &gauge->levels, process, available);
 
 	free(standing->workload);
-	if (gauge->start_ns != process->start_ns || gauge->image_id != process->image_id)
+	if (gauge->start_ns != process->start_ns || gauge->image_id != process->image_id) {
+		free(standing->keeper);
 		*standing = (struct standing){0};
+		gauge->growing_since_ns = gauge->grew_ns = gauge->keeper_due_ns = gauge->searched_at_own = 0;
+	}
 	gauge->start_ns = process->start_ns;
 	gauge->image_id = process->image_id;
 	gauge->levels = (struct levels_event){0};
@@ -86,6 +111,90 @@ static void settle(const struct watch *watch, struct gauge *gauge, const struct 
 	memcpy(standing->comm, process->identity.comm, sizeof(standing->comm));
 	standing->workload = name_workload(watch, process);
 	standing_update(standing, &seen);
+	if (standing->resident_growth.sustained &&
+	    standing->resident_growth.per_second >= LEAST_GROWER_RATE) {
+		gauge->growing_since_ns = gauge->growing_since_ns ?: seen.time_ns;
+		gauge->grew_ns = seen.time_ns;
+	} else {
+		gauge->growing_since_ns = 0;
+	}
+}
+
+static bool is_listed(const struct gauges *gauges, const struct gauge *gauge)
+{
+	for (size_t i = 0; i < MAX_GROWERS; i++)
+		if (gauges->growers[i] == gauge->host_pid)
+			return true;
+	return false;
+}
+
+/* The fastest of those that grow steadily and have no place yet, or 0. */
+static uint32_t next_grower(const struct gauges *gauges)
+{
+	const struct gauge *fastest = NULL;
+
+	for (const struct gauge *gauge = gauges->by_pid; gauge; gauge = gauge->hh.next)
+		if (gauge->growing_since_ns && gauge->grew_ns >= gauge->growing_since_ns + STEADY_GROWTH &&
+		    !is_listed(gauges, gauge) &&
+		    (!fastest || gauge->standing.resident_growth.per_second >
+					 fastest->standing.resident_growth.per_second))
+			fastest = gauge;
+	return fastest ? fastest->host_pid : 0;
+}
+
+static void choose_growers(const struct watch *watch, struct gauges *gauges)
+{
+	for (uint32_t *place = gauges->growers; place < gauges->growers + MAX_GROWERS; place++) {
+		struct gauge *gauge;
+
+		HASH_FIND(hh, gauges->by_pid, place, sizeof(*place), gauge);
+		if (!gauge || monotonic_ns() > gauge->grew_ns + GROWER_LINGERS) {
+			*place = 0;
+			*place = next_grower(gauges);
+		}
+	}
+	probes_set_growers(watch->probes, gauges->growers);
+}
+
+static void name_keeper(struct gauge *gauge, struct process *process)
+{
+	cleanup(finding_release) struct finding finding = finding_about(process, monotonic_ns());
+	struct residence end = growth_end(&process->growth, finding.time_ns, false);
+
+	finding.growth = growth_until(&process->growth, &end, CAUSE_UNKNOWN, UINT64_MAX);
+	if (process->heap && process->space->tracked && finding.growth.end)
+		(void)find_keepers(process, &end, &finding.keepers);
+
+	const struct site *keeper = main_keeper(&finding);
+
+	free(gauge->standing.keeper);
+	gauge->standing.keeper = keeper ? must_strdup(keeper_name(keeper).text) : NULL;
+	gauge->keeper_due_ns = finding.time_ns + (keeper ? KEEPER_LASTS : NO_KEEPER_LASTS);
+	gauge->searched_at_own = gauge->standing.seen.own;
+}
+
+/* Takes the one that has waited longest, of those whose size has changed. */
+static void search_for_keeper(const struct watch *watch, struct gauges *gauges)
+{
+	uint64_t began_ns = monotonic_ns();
+	struct gauge *chosen = NULL;
+
+	if (began_ns < gauges->next_search_ns)
+		return;
+	for (struct gauge *gauge = gauges->by_pid; gauge; gauge = gauge->hh.next) {
+		const struct process *process = process_find(watch->tracker->processes, gauge->host_pid);
+		uint64_t own = gauge->standing.seen.own, before = gauge->searched_at_own;
+
+		if (((process->heap && process->space->tracked) || gauge->standing.keeper) &&
+		    larger(own, before) - smaller(own, before) >= LEAST_GROWTH &&
+		    gauge->keeper_due_ns < (chosen ? chosen->keeper_due_ns : began_ns))
+			chosen = gauge;
+	}
+	if (!chosen)
+		return;
+	name_keeper(chosen, process_find(watch->tracker->processes, chosen->host_pid));
+	gauges->next_search_ns = larger(gauges->next_search_ns, subtract_capped(began_ns, SAVED_REST)) +
+				 (monotonic_ns() - began_ns) * REST_PER_SEARCH;
 }
 
 static void remove_gauge(struct gauges *gauges, struct gauge *gauge)
@@ -93,6 +202,7 @@ static void remove_gauge(struct gauges *gauges, struct gauge *gauge)
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it lets the first entry have one before it */
 	HASH_DEL(gauges->by_pid, gauge);
 	free(gauge->standing.workload);
+	free(gauge->standing.keeper);
 	free(gauge);
 }
 
@@ -123,6 +233,10 @@ static void end_sweep(const struct watch *watch, struct process *process, const 
 			remove_gauge(gauges, gauge);
 		}
 	}
+	if (watch->publisher->shows_keepers) {
+		choose_growers(watch, gauges);
+		search_for_keeper(watch, gauges);
+	}
 	*sweep->standings = (struct standings){gauges->rows, count, monotonic_ns()};
 }
 
@@ -130,8 +244,10 @@ static void release(void *state)
 {
 	struct gauges *gauges = state;
 
-	for (struct gauge *gauge = gauges->by_pid; gauge; gauge = gauge->hh.next)
+	for (struct gauge *gauge = gauges->by_pid; gauge; gauge = gauge->hh.next) {
 		free(gauge->standing.workload);
+		free(gauge->standing.keeper);
+	}
 	HASH_FREE_ALL(gauges->by_pid);
 	free(gauges->rows);
 }

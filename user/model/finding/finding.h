@@ -152,6 +152,17 @@ static inline const struct sites *finding_holders(const struct finding *finding)
 	return finding->sites.count ? &finding->sites : &finding->layout.sites;
 }
 
+/* By how much it grew, if it had not stopped and that is more than a program takes as it starts. Otherwise 0.
+ */
+static inline uint64_t notable_growth(const struct finding *finding)
+{
+	uint64_t grown = finding && !finding->growth.levelled
+				 ? subtract_capped(finding->growth.end, finding->growth.start)
+				 : 0;
+
+	return grown >= 4 * MIB ? grown : 0;
+}
+
 static inline bool finding_is_from_log(const struct finding *finding)
 {
 	return finding->place.line;

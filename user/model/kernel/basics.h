@@ -22,6 +22,7 @@
 #endif
 #define MAX_TARGETS 256
 #define MAX_AT_FULL 64 /* with --detail auto */
+#define MAX_GROWERS 8 /* of those, how many top may ask for */
 #define MAX_CGROUPS 4096
 #define UNLIMITED (~0ULL)
 

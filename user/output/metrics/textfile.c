@@ -32,7 +32,7 @@ static int replace(const struct textfile *textfile, const struct vitals *vitals)
 	prometheus_print(stream, &textfile->metrics, vitals);
 	text_stream_close(stream);
 	/* node_exporter runs as another user. */
-	return replace_file(textfile->path, 0644, text);
+	return replace_file(textfile->path, 0644, text, strlen(text));
 }
 
 static int write_vitals(const struct output *output, const struct vitals *vitals)

@@ -53,6 +53,7 @@ struct output recent_output(struct sink *sink, struct recent *recent)
 	return (struct output){
 		.sink = sink,
 		.context = recent,
+		.shows_keepers = true,
 		.finding = keep_finding,
 		.repeat = count_repeat,
 		.remark = skip_remark,

@@ -189,6 +189,9 @@ static enum wish obey_on_table(int key)
 	case 'M':
 		sort_by(COLUMN_RESIDENT);
 		break;
+	case 'G':
+		sort_by(COLUMN_RESIDENT_GROWTH);
+		break;
 	case 'N':
 		sort_by(COLUMN_PID);
 		break;
@@ -238,15 +241,16 @@ static const char *const help[] = {
 	"  f              the recent findings in full",
 	"  < >            move the sort column",
 	"  R              reverse the order",
-	"  P M N T        sort by nearness, memory, pid, time left",
+	"  P M G N T      sort by nearness, memory, its growth, pid, time left",
 	"  arrows, PgUp, PgDn, Home, End   scroll",
 	"",
 	"  LIMIT          the limit that the process is nearest to",
 	"  USE% USED MAX  how much of it is in use",
 	"  GROW/s         how fast that changes; blank until there are two samples",
 	"  LEFT           time to the limit at that rate; - if it is not growing",
-	"  RES            resident memory",
+	"  RES RES/s      resident memory, and how fast that changes",
 	"  MIN/s MAJ/s    minor and major page faults",
+	"  KEEPER         the code that keeps most of its growth; - if that is not known",
 };
 
 static void put_line(size_t y, attr_t look, const char *text)

@@ -8,6 +8,7 @@
 
 #define NONE "-"
 #define LONGEST_PLAIN_COMM 15
+#define USUAL_KEEPER 24
 
 static const struct {
 	const char *title;
@@ -23,14 +24,17 @@ static const struct {
 	[COLUMN_GROWTH] = {"GROW/s", 6, false},
 	[COLUMN_TIME_LEFT] = {"LEFT", 4, false},
 	[COLUMN_RESIDENT] = {"RES", 5, false},
+	[COLUMN_RESIDENT_GROWTH] = {"RES/s", 6, false},
 	[COLUMN_MINOR_FAULTS] = {"MIN/s", 5, false},
 	[COLUMN_MAJOR_FAULTS] = {"MAJ/s", 5, false},
 	[COLUMN_CONTAINER] = {"CONTAINER", 9, true},
+	[COLUMN_KEEPER] = {"KEEPER", 10, true},
 };
 
 static const enum column first_to_go[] = {
-	COLUMN_USED, COLUMN_RESIDENT, COLUMN_MAJOR_FAULTS, COLUMN_MINOR_FAULTS, COLUMN_CONTAINER,
-	COLUMN_MAX,  COLUMN_GROWTH,   COLUMN_TIME_LEFT,	   COLUMN_LIMIT,	COLUMN_PID,
+	COLUMN_USED,	  COLUMN_RESIDENT, COLUMN_MAJOR_FAULTS, COLUMN_MINOR_FAULTS,	COLUMN_MAX,
+	COLUMN_CONTAINER, COLUMN_GROWTH,   COLUMN_KEEPER,	COLUMN_RESIDENT_GROWTH, COLUMN_TIME_LEFT,
+	COLUMN_LIMIT,	  COLUMN_PID,
 };
 
 const char *column_title(enum column column)
@@ -48,9 +52,11 @@ static double rank(const struct standing *row, enum column column)
 		[COLUMN_GROWTH] = row->growth.per_second,
 		[COLUMN_TIME_LEFT] = -(double)row->time_left_ns,
 		[COLUMN_RESIDENT] = (double)row->seen.usage.resident,
+		[COLUMN_RESIDENT_GROWTH] = row->resident_growth.per_second,
 		[COLUMN_MINOR_FAULTS] = (double)row->fault_rates.minor,
 		[COLUMN_MAJOR_FAULTS] = (double)row->fault_rates.major,
 		[COLUMN_CONTAINER] = row->workload != NULL,
+		[COLUMN_KEEPER] = row->keeper != NULL,
 	};
 
 	return ranks[column];
@@ -62,7 +68,7 @@ static const char *text_cell(const struct standing *row, enum column column)
 		return row->comm[0] ? row->comm : NONE;
 	if (column == COLUMN_LIMIT)
 		return row->nearest.cause == CAUSE_GLOBAL ? "system_memory" : cause_name(row->nearest.cause);
-	return row->workload ?: NONE;
+	return (column == COLUMN_KEEPER ? row->keeper : row->workload) ?: NONE;
 }
 
 static int compare_rows(const void *first, const void *second, void *context)
@@ -120,12 +126,19 @@ void table_fit(struct table *table, unsigned width)
 {
 	for (enum column column = 0; column < COLUMN_COUNT; column++)
 		table->widths[column] = column < table->leftmost ? 0 : columns[column].width;
+	/* Before any that says something. */
+	for (enum column column = COLUMN_KEEPER; column >= COLUMN_CONTAINER; column--)
+		if (total_width(table) > width && column != table->sorted_by &&
+		    widest(table, column) <= strlen(NONE))
+			table->widths[column] = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(first_to_go) && total_width(table) > width; i++)
 		if (first_to_go[i] != table->sorted_by)
 			table->widths[first_to_go[i]] = 0;
 	widen(table, COLUMN_COMMAND, LONGEST_PLAIN_COMM, width);
+	widen(table, COLUMN_KEEPER, smaller(widest(table, COLUMN_KEEPER), USUAL_KEEPER), width);
 	widen(table, COLUMN_CONTAINER, widest(table, COLUMN_CONTAINER), width);
 	widen(table, COLUMN_COMMAND, widest(table, COLUMN_COMMAND), width);
+	widen(table, COLUMN_KEEPER, widest(table, COLUMN_KEEPER), width);
 }
 
 static struct figure amount_figure(const struct standing *row, uint64_t amount)
@@ -133,15 +146,14 @@ static struct figure amount_figure(const struct standing *row, uint64_t amount)
 	return row->nearest.cause == CAUSE_MAP_COUNT ? brief_count(amount) : brief_bytes(amount);
 }
 
-static struct figure growth_figure(const struct standing *row)
+static struct figure rate_figure(double rate, bool of_count)
 {
-	double rate = row->growth.per_second;
-
 	if (fabs(rate) < 0.005)
 		return (struct figure){"0"};
-	if (row->nearest.cause == CAUSE_MAP_COUNT && fabs(rate) < 10)
+	if (of_count && fabs(rate) < 10)
 		return figure_format("%+.2f", rate);
-	return figure_format("%c%s", rate < 0 ? '-' : '+', amount_figure(row, llround(fabs(rate))).text);
+	return figure_format("%c%s", rate < 0 ? '-' : '+',
+			     (of_count ? brief_count : brief_bytes)(llround(fabs(rate))).text);
 }
 
 /* Rounded down, so that 100.0 means full. */
@@ -166,13 +178,18 @@ static struct figure figure_cell(const struct standing *row, enum column column)
 	case COLUMN_MAX:
 		return amount_figure(row, row->nearest.limit);
 	case COLUMN_GROWTH:
-		return row->growth.known ? growth_figure(row) : blank;
+		return row->growth.known
+			       ? rate_figure(row->growth.per_second, row->nearest.cause == CAUSE_MAP_COUNT)
+			       : blank;
 	case COLUMN_TIME_LEFT:
 		if (row->time_left_ns != NO_TIME_LEFT_KNOWN)
 			return brief_duration(row->time_left_ns);
 		return row->growth.known ? (struct figure){NONE} : blank;
 	case COLUMN_RESIDENT:
 		return brief_bytes(row->seen.usage.resident);
+	case COLUMN_RESIDENT_GROWTH:
+		return row->resident_growth.known ? rate_figure(row->resident_growth.per_second, false)
+						  : blank;
 	case COLUMN_MINOR_FAULTS:
 		return row->has_fault_rates ? brief_count(row->fault_rates.minor) : blank;
 	case COLUMN_MAJOR_FAULTS:
