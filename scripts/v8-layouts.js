@@ -115,6 +115,59 @@ function measureHeap(isolate) {
   return kept;
 }
 
+// Of a page, or else of what describes it from V8 12 on.
+function measurePages(arrays) {
+  const PAGE = 1 << 18;
+  const YOUNG = 8 | 16;
+  const pageOf = (object) => object - (object % PAGE);
+  const large = field(arrays, constant('class_JSObject__elements__')) - 1;
+  const isApart = word(pageOf(arrays)) !== PAGE;
+  const describe = (page) => (isApart ? word(page + 8) : page);
+  const regular = describe(pageOf(arrays));
+
+  row['page.is_apart'] = Number(isApart);
+  row['page.start'] = offsetWhere(128, (at) => word(describe(pageOf(large)) + at) === large);
+  row['page.end'] = offsetWhere(128, (at) => word(regular + at) === pageOf(arrays) + PAGE);
+
+  const pages = fs.readFileSync('/proc/self/maps', 'latin1').match(/^\w+(?=-\w+ rw-p)/gm)
+    .map((text) => parseInt(text, 16)).filter((page) => word(describe(page) + row['page.end']) === page + PAGE);
+  const freeType = constant('type_FeedbackVector__') + 2;
+  const metaMap = field(field(large + 1, 0), 0);
+  const freeMap = pageOf(metaMap) + offsetWhere(PAGE, (at) =>
+    field(pageOf(metaMap) + at, 0) === metaMap && bytes(pageOf(metaMap) + at - 1 + 12, 2).readUInt16LE() === freeType, 8, 1);
+  const sizes = [];
+  const isLinked = (page, at) => word(page + at) !== page && word(word(page + at) + at + 8) === page;
+
+  row['page.links'] = offsetWhere(512, (at) => pages.filter((page) => isLinked(describe(page), at)).length > pages.length / 2);
+  assert.equal(constant('type_FreeSpace__') ?? freeType, freeType);
+  for (const page of pages.filter((start) => !(word(start + (isApart ? 0 : 8)) & YOUNG))) {
+    const halves = new Uint32Array(bytes(page, PAGE).buffer);
+
+    for (let i = 0; i < halves.length - 3; i += 2)
+      if (halves[i] === freeMap % 2 ** 32 && halves[i + 1] === Math.floor(freeMap / 2 ** 32)) sizes.push(halves[i + 3]);
+  }
+  assert(sizes.length > 16);
+  row['objects.free_type'] = freeType;
+  row['objects.free_unit'] = sizes.filter((size) => size % 8).length > sizes.length / 4 ? 8 : 1;
+}
+
+function measureObjects() {
+  const all = [new Array(1 << 18).fill(0), new Map([[1, 1]]), new Set([1]), new WeakMap(), Object.create(null)];
+  gc();
+  gc();
+  %DebugPrint(all);
+
+  const elements = field(printed(/(0x\w+): \[JSArray\]/), 16);
+  const [arrays, map, set, weak, object] = all.map((_, i) => field(elements, 16 + 8 * i));
+
+  row['objects.map_table_type'] = typeOf(field(map, 24));
+  row['objects.set_table_type'] = typeOf(field(set, 24));
+  row['objects.weak_table_type'] = typeOf(field(weak, 24));
+  row['objects.dictionary_type'] = typeOf(field(object, 8));
+  measurePages(arrays);
+  return all;
+}
+
 // Of each bytecode, with operands of one, two and four bytes.
 function bytecodeSizes() {
   const name = '_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE';
@@ -127,6 +180,7 @@ const isolate = printed(/^\[\d+:(0x\w+)/m);
 measureIsolate(isolate);
 measureCode();
 measureHeap(isolate);
+measureObjects();
 
 const [major, minor] = process.versions.v8.split('.');
 const fields = Object.entries(row).map(([name, value]) => ` .layout.${name} = ${value},`).join('');

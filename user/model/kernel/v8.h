@@ -16,6 +16,18 @@ enum v8_constant {
 	V8_WORD = 8,
 	V8_OBJECT_TAG = 1,
 	V8_MAP_TYPE = 12,
+	V8_MAP_WORDS = 8,
+	V8_MAP_BITS = 14,
+	V8_MAP_PROTOTYPE = 24,
+	V8_MAP_CONSTRUCTOR = 32, /* or the map that it was made from */
+	V8_MAP_DESCRIPTORS = 40,
+	V8_OBJECT_PROPERTIES = 8,
+	V8_OBJECT_ELEMENTS = 16,
+	V8_FUNCTION_PROTOTYPE = 56, /* or the first map of its instances */
+	V8_SYMBOL_TYPE = 128,
+	V8_BIGINT_TYPE = 129,
+	V8_NUMBER_TYPE = 130,
+	V8_ODDBALL_TYPE = 131,
 	V8_ARRAY_LENGTH = 8,
 	V8_ARRAY_DATA = 16,
 	V8_FRAME_MARKER = -8,
@@ -83,6 +95,21 @@ struct v8_layout {
 		__u32 kept;
 		__u32 witness; /* another pointer to the isolate, beyond the two */
 	} heap;
+	/* For the census. */
+	struct v8_page_layout {
+		__u16 is_apart; /* the next three are not in a page's header, but in what that points to */
+		__u16 start; /* of its objects */
+		__u16 end;
+		__u16 links; /* to the next page of its space, and then to the previous */
+	} page;
+	struct v8_object_layout {
+		__u16 free_type; /* that of a smaller gap is one less */
+		__u16 free_unit; /* of its size */
+		__u16 map_table_type;
+		__u16 set_table_type;
+		__u16 weak_table_type;
+		__u16 dictionary_type;
+	} objects;
 	/* These come from the build's v8dbg_ symbols. */
 	__u32 function_shared;
 	__u32 shared_name;
@@ -102,6 +129,14 @@ struct v8_layout {
 	__u32 scope_type;
 	__u32 bytecode_type;
 	__u32 stream_type;
+	__u32 map_type;
+	__u32 array_type; /* the kinds of hash table follow */
+	__u32 bytes_type;
+	__u32 doubles_type;
+	__u32 properties_type;
+	__u32 first_context_type;
+	__u32 last_context_type;
+	__u32 first_object_type;
 	__u8 bytecode_sizes[V8_OPERAND_WIDTHS][256];
 };
 _Static_assert(sizeof(struct v8_layout) <= LAYOUT_BYTES, "it fits");

@@ -41,6 +41,25 @@ static const struct fact {
 	{"type_ScopeInfo__", INTO(scope_type)},
 	{"type_BytecodeArray__", INTO(bytecode_type)},
 	{"type_InstructionStream__", INTO(stream_type)},
+	{"type_Map__", INTO(map_type)},
+	{"type_FixedArray__", INTO(array_type)},
+	{"type_ByteArray__", INTO(bytes_type)},
+	{"type_FixedDoubleArray__", INTO(doubles_type)},
+	{"type_PropertyArray__", INTO(properties_type)},
+	{"FirstContextType", INTO(first_context_type)},
+	{"LastContextType", INTO(last_context_type)},
+	{"type_JSProxy__", INTO(first_object_type)},
+	{"type_Symbol__", .expected = V8_SYMBOL_TYPE},
+	{"type_HeapNumber__", .expected = V8_NUMBER_TYPE},
+	{"type_Oddball__", .expected = V8_ODDBALL_TYPE},
+	{"class_Map__instance_size_in_words__", .expected = V8_MAP_WORDS},
+	{"class_Map__bit_field__", .expected = V8_MAP_BITS},
+	{"class_Map__prototype__", .expected = V8_MAP_PROTOTYPE},
+	{"class_Map__constructor_or_back_pointer__", .expected = V8_MAP_CONSTRUCTOR},
+	{"class_Map__instance_descriptors__", .expected = V8_MAP_DESCRIPTORS},
+	{"class_JSReceiver__raw_properties_or_hash__", .expected = V8_OBJECT_PROPERTIES},
+	{"class_JSObject__elements__", .expected = V8_OBJECT_ELEMENTS},
+	{"class_JSFunction__prototype_or_initial_map__", .expected = V8_FUNCTION_PROTOTYPE},
 	{"TaggedSize", .expected = V8_WORD},
 	{"HeapObjectTag", .expected = V8_OBJECT_TAG},
 	{"class_Map__instance_type__", .expected = V8_MAP_TYPE},
@@ -202,4 +221,4 @@ static enum recognition inspect(const struct inspection *inspection, struct runt
 	return RUNTIME_UNKNOWN_VERSION;
 }
 
-const struct language v8_language = {inspect, v8_name, v8_read_heap, NULL};
+const struct language v8_language = {inspect, v8_name, v8_read_heap, v8_census};

@@ -19,6 +19,16 @@
 	.layout.heap.limit = 144,
 	.layout.heap.kept = 2464,
 	.layout.heap.witness = 4336,
+	.layout.objects.map_table_type = 182,
+	.layout.objects.set_table_type = 183,
+	.layout.objects.weak_table_type = 177,
+	.layout.objects.dictionary_type = 179,
+	.layout.page.is_apart = 0,
+	.layout.page.start = 24,
+	.layout.page.end = 32,
+	.layout.page.links = 264,
+	.layout.objects.free_type = 251,
+	.layout.objects.free_unit = 1,
 	.bytecode_sizes =
 		"AAAAABCDEEFBABAAAAABDDBBBCBBBAAABCCCDBBDDBDDCDDCCCDDDEDECCCCCCCCCCCCCCCCCCCCCCCCBBBBAAABBBDEEDEF"
 		"ECDEEEFDDEECCCCCCCCBBBBAEDABDADCDBCCCCAAADBBBBBBBBBBBBBBBBBBBBBBDBCCEBAAAABAABDEDDABBAAAAAAAAAAA"
@@ -48,6 +58,16 @@
 	.layout.heap.limit = 48,
 	.layout.heap.kept = 2040,
 	.layout.heap.witness = 3976,
+	.layout.objects.map_table_type = 181,
+	.layout.objects.set_table_type = 182,
+	.layout.objects.weak_table_type = 176,
+	.layout.objects.dictionary_type = 178,
+	.layout.page.is_apart = 1,
+	.layout.page.start = 32,
+	.layout.page.end = 40,
+	.layout.page.links = 264,
+	.layout.objects.free_type = 260,
+	.layout.objects.free_unit = 1,
 	.bytecode_sizes =
 		"AAAAABCDEEFBABAAAAABDDBBBCBBBAAABCCCDBDBBDDBDDCDDCECCDDDEDECCCCCCCCCCCCCCCCCCCCCCCCBBBBAAABBBDEE"
 		"DEFECDEEEFDDEECCCCCCCCCABBBAAEDABDADCDBCCCCAAADBBBBBBBBBBBBBBBBBBBBBBDBCCEBAAAABAABDEDDABBAAAAAA"
@@ -77,6 +97,16 @@
 	.layout.heap.limit = 56,
 	.layout.heap.kept = 2104,
 	.layout.heap.witness = 3400,
+	.layout.objects.map_table_type = 212,
+	.layout.objects.set_table_type = 213,
+	.layout.objects.weak_table_type = 207,
+	.layout.objects.dictionary_type = 209,
+	.layout.page.is_apart = 1,
+	.layout.page.start = 72,
+	.layout.page.end = 56,
+	.layout.page.links = 264,
+	.layout.objects.free_type = 268,
+	.layout.objects.free_unit = 1,
 	.bytecode_sizes =
 		"AAAAABCDEEFBABAAAAABDDDBBBBCBBBAAABCCCDBDBBDDDBDDDCDDCECCDDDEDECCCCCCCCCCCCCCCCCCCCCCCCBBBBAABBB"
 		"BDEEDEFECDEEEFDDEECCCCCCCCCABBBAAEDABDADCDBCCCCAAADBBBBBBBBBBDBBBBBBBBBBBBDDBCEBAAAABAABDEDDABBA"
@@ -106,6 +136,16 @@
 	.layout.heap.limit = 56,
 	.layout.heap.kept = 2096,
 	.layout.heap.witness = 2816,
+	.layout.objects.map_table_type = 212,
+	.layout.objects.set_table_type = 213,
+	.layout.objects.weak_table_type = 207,
+	.layout.objects.dictionary_type = 209,
+	.layout.page.is_apart = 1,
+	.layout.page.start = 72,
+	.layout.page.end = 56,
+	.layout.page.links = 272,
+	.layout.objects.free_type = 271,
+	.layout.objects.free_unit = 1,
 	.bytecode_sizes =
 		"AAAAABCDEEFBABAAAAABDDDBBBBCBBBAAABCCCDBDBBDDDBDDDCDDCECCDDDEDEBCCCCCCCCCCCCDCCCCCCCCCCCCBBBBAAB"
 		"BBBDEEDEFECDEEEFDDEECCCCCCCCCABBBAAEDABDADCDBCCCCCAAADBBBBBBBBBBDBBBBBBBBBBBBDDBCEBDAAAABAABDEDD"
@@ -135,6 +175,16 @@
 	.layout.heap.limit = 48,
 	.layout.heap.kept = 72,
 	.layout.heap.witness = 0,
+	.layout.objects.map_table_type = 212,
+	.layout.objects.set_table_type = 213,
+	.layout.objects.weak_table_type = 207,
+	.layout.objects.dictionary_type = 209,
+	.layout.page.is_apart = 1,
+	.layout.page.start = 72,
+	.layout.page.end = 56,
+	.layout.page.links = 256,
+	.layout.objects.free_type = 273,
+	.layout.objects.free_unit = 8,
 	.bytecode_sizes =
 		"AAAAABCDEEFBABAAAAABDDDBBBBCBBBAAABCCCDBDBBDDDBDDDCDDCECCDDDEDECCCCCCCCCCCCCDCCCCCCCCCCCCBBBBAAB"
 		"BBBDEEDEFECDEEEFDDEECDDDDDDCCABBBAAEDABDADCDBCCCCCAAADBBBBBBBBBBDBBBBBBBBBBBBDDBCEBEAAAABAABDEDD"

@@ -8,3 +8,5 @@ void v8_name(const struct routine_part *routine, const struct routine_part *sour
 	     struct routine_name *name);
 void v8_read_heap(const struct inspection *inspection, const struct runtime_layout *layout,
 		  struct runtime_reading *reading);
+void v8_census(const struct inspection *inspection, const struct runtime_layout *layout,
+	       const struct runtime_reading *reading, struct census *census);
