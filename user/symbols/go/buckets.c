@@ -228,44 +228,59 @@ static uint64_t whole(double number)
 	return (uint64_t)fmin(number, (double)MOST_BYTES);
 }
 
+static bool tally_list(int memory, uint64_t address, uint64_t rate, struct tally *tallies, size_t *count)
+{
+	struct bucket bucket;
+
+	for (*count = 0; address && *count < MOST_BUCKETS; address = bucket.next) {
+		if (!read_bucket(memory, address, &bucket))
+			return false;
+		tallies[(*count)++] = tally_of(&bucket, address, rate);
+	}
+	return true;
+}
+
+static bool add_stack(int memory, const struct tally *tally, const struct go_table *table, uint64_t bias,
+		      struct go_profile *profile)
+{
+	struct bucket bucket;
+
+	profile->bytes += whole(tally->kept.bytes);
+	profile->samples += whole(tally->kept.samples);
+	if (profile->count == GO_PROFILE_STACKS)
+		return true;
+	if (!read_bucket(memory, tally->address, &bucket))
+		return false;
+
+	struct go_stack *stack = &profile->stacks[profile->count++];
+
+	*stack = (struct go_stack){tally->key, whole(tally->kept.bytes), whole(tally->kept.samples),
+				   .allocations =
+					   whole(tally->allocated.samples + tally->allocated_since.samples)};
+	copy_frames(&bucket, table, bias, stack);
+	return true;
+}
+
 bool go_read_buckets(int memory, const struct go_table *table, const struct go_variables *variables,
 		     uint64_t bias, struct go_profile *profile)
 {
-	struct bucket bucket;
-	uint64_t address;
-	size_t count = 0;
+	uint64_t head;
+	size_t count;
 
 	profile->count = profile->bytes = profile->samples = 0;
 	if (!read_word(memory, variables->rate + bias, &profile->rate) || profile->rate > MOST_RATE ||
-	    !read_word(memory, variables->buckets + bias, &address))
+	    !read_word(memory, variables->buckets + bias, &head))
 		return false;
 	if (!profile->rate)
 		return true;
 
-	auto_free struct tally *tallies = malloc(MOST_BUCKETS * sizeof(*tallies));
+	/* Most of it is never touched. */
+	struct tally *tallies = malloc(MOST_BUCKETS * sizeof(*tallies));
+	bool is_sound = tallies && tally_list(memory, head, profile->rate, tallies, &count);
 
-	if (!tallies)
-		return false;
-	for (; address && count < MOST_BUCKETS; address = bucket.next) {
-		if (!read_bucket(memory, address, &bucket))
-			return false;
-		tallies[count++] = tally_of(&bucket, address, profile->rate);
-	}
-	count = rank_stacks(tallies, count);
-	for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
-		profile->bytes += whole(tally->kept.bytes);
-		profile->samples += whole(tally->kept.samples);
-		if (profile->count == GO_PROFILE_STACKS)
-			continue;
-		if (!read_bucket(memory, tally->address, &bucket))
-			return false;
-
-		struct go_stack *stack = &profile->stacks[profile->count++];
-
-		*stack = (struct go_stack){
-			tally->key, whole(tally->kept.bytes), whole(tally->kept.samples),
-			.allocations = whole(tally->allocated.samples + tally->allocated_since.samples)};
-		copy_frames(&bucket, table, bias, stack);
-	}
-	return true;
+	count = is_sound ? rank_stacks(tallies, count) : 0;
+	for (size_t i = 0; i < count && is_sound; i++)
+		is_sound = add_stack(memory, &tallies[i], table, bias, profile);
+	free(tallies);
+	return is_sound;
 }
