@@ -20,6 +20,7 @@
 
 /* With fewer samples, a stack's habits could be chance. */
 #define LEAST_TELLING_SAMPLES 3
+#define MOSTLY 0.75
 
 /* An object of this many times the rate is all but sure to be sampled. */
 #define SURE_RATES 4
@@ -158,10 +159,11 @@ static struct amount kept_by(const struct tally *tally)
 
 	double freed_share = tally->freed.bytes / tally->allocated.bytes;
 	double garbage_per_cycle = fmax(tally->cycle_freed, tally->cycle_allocated * freed_share);
+	/* A few samples of short-lived objects can be chance. That is two standard deviations. */
+	double doubt = freed_share > MOSTLY && !tally->largest.alive ? 2 / sqrt(alive.samples) : 0;
 
-	/* What is allocated while the collector marks counts as alive. That is up to a third of a cycle's. */
-	if (alive.bytes <= garbage_per_cycle / 2 ||
-	    (alive.samples < LEAST_TELLING_SAMPLES && freed_share > 0.9 && alive.bytes <= garbage_per_cycle))
+	/* What is allocated while the collector marks counts as alive. That is about a third of a cycle's. */
+	if (alive.bytes * (1 - doubt) <= garbage_per_cycle / 2)
 		return (struct amount){0};
 	/* A heap can double between collections. Code that has let go of nothing is taken to go on that way.
 	 */
