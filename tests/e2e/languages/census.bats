@@ -42,7 +42,7 @@ TICKETS='([.census[:2][].type] == ["Hoard$Ticket", "java.util.LinkedList$Node"])
 	for release in $RELEASES; do
 		for collector in $COLLECTORS; do
 			recorded "$release-$collector" 0
-			expect "summaries | one | $TICKETS and .census[0].bytes > 20e6 and .census[0].bytes < 75e6"
+			expect "summaries | one | $TICKETS and .census[0].bytes > 10e6 and .census[0].bytes < 75e6"
 		done
 	done
 }

@@ -19,6 +19,7 @@
 
 /* Over all processes, the time between two is this many times what the first took. */
 #define REST_FACTOR 33
+#define LEAST_REST_FACTOR 8
 
 #define MOST_AT_END 16
 
@@ -82,6 +83,17 @@ static struct process *next_due(const struct watch *watch, uint64_t now)
 	return next;
 }
 
+/* A young process may not live long, and on a busy machine a census spends most of its time waiting. */
+static uint64_t rest_after(const struct watch *watch, const struct process *process, uint64_t took_ns,
+			   uint64_t now)
+{
+	uint64_t age = subtract_capped(now, process->start_ns);
+
+	if (!traces_named_processes(watch->settings))
+		return took_ns * REST_FACTOR;
+	return smaller(took_ns * REST_FACTOR, larger(took_ns * LEAST_REST_FACTOR, age / 4));
+}
+
 static void on_turn(const struct watch *watch, struct process *process, const void *data)
 {
 	struct censuses *state = watch->state;
@@ -93,7 +105,7 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 	process = next_due(watch, now);
 	if (!process)
 		return;
-	state->next_ns += census_take(process, 0) * REST_FACTOR;
+	state->next_ns += rest_after(watch, process, census_take(process, 0), now);
 
 	struct heap *heap = process->heap;
 	struct heap_heights *marks = &heap->census_marks, heights = heights_of(process);
