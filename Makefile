@@ -71,7 +71,7 @@ deps:
 
 demo:
 	@scripts/deps build demo
-	@$(MAKE) $(JOBS) all $(BUILD)/workloads/leak32
+	@$(MAKE) $(JOBS) all $(BUILD)/workloads/leak32 $(BUILD)/workloads/keeps
 	@scripts/demo $(BUILD)
 
 clean:

@@ -156,7 +156,8 @@ $(BUILD)/bench/%: tests/bench/%.go
 
 bench:
 	@scripts/deps build demo test bench
-	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work empty_hook Job.class job) $(W)/healthy_gc
+	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work empty_hook Job.class Leak.class job) \
+		$(addprefix $(W)/,healthy_gc keeps failures.py)
 	@scripts/as-root "loading eBPF probes" env PATH="$$PATH" ROUNDS=$(ROUNDS) tests/bench/run $(BUILD) $(PARTS)
 
 bench-explain: all

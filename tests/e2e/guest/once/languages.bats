@@ -11,7 +11,7 @@ load ../../helpers
 	expect 'alarms | map(.evidence.reason) == ["double_free", "allocation_failed"]'
 }
 
-@test "an OOM kill in a container has the Python line that touched the memory, and says when -Xmx cannot fit" {
+@test "an OOM kill in a container has the Python line that keeps the memory, and says when -Xmx cannot fit" {
 	there <<-EOF
 		mkdir /sys/fs/cgroup/job && echo 96M >/sys/fs/cgroup/job/memory.max
 		python3 -c pass && java -Xint -Xmx64m -cp \$W Limits exception 2>/dev/null || true
@@ -22,7 +22,7 @@ load ../../helpers
 		rmdir /sys/fs/cgroup/job
 	EOF
 	expect 'findings("oom_kill") | map(select(.process.comm == "python3")) | one
-		| (.advice | test("^Make grow \\(failures.py:[0-9]+\\)")) and held_by("grow") and .evidence.setting == null'
+		| (.advice | test("^Bound what grow \\(failures.py:[0-9]+\\)")) and held_by("grow") and .evidence.setting == null'
 	expect 'findings("oom_kill") | map(select(.process.comm == "java")) | one
 		| (.summary | endswith("limit of 96 MiB, which its -Xmx of 512 MiB exceeds."))
 		and .evidence.heap_limit_bytes == 512 * 1048576 and (.advice | startswith("Lower -Xmx"))'
