@@ -36,7 +36,8 @@ __noinline int send_write(__u64 address)
 	struct pt_regs *regs = user_regs(current_task());
 	__u64 now = bpf_ktime_get_ns();
 	__u64 site = site_with_frames((__u64)regs, now), ticket = sample_stack_at((__u64)regs, site, now);
-	struct wire_write *record = ring_reserve(sizeof(*record), URGENCY_RARE);
+	struct wire_write *record = ring_reserve(sizeof(*record) + WRITE_SURROUNDINGS, URGENCY_RARE);
+	__u64 page = address & ~(PAGE_BYTES - 1);
 
 	if (!record)
 		return count_loss(process);
@@ -44,7 +45,9 @@ __noinline int send_write(__u64 address)
 	fill_origin(&record->origin, regs, site, ticket);
 	record->address = address;
 	bpf_probe_read_user(&record->value, sizeof(record->value), (void *)address);
-	ring_send_batched(record, sizeof(*record));
+	bpf_probe_read_user(record + 1, PAGE_BYTES, (void *)(page - PAGE_BYTES));
+	bpf_probe_read_user((char *)(record + 1) + PAGE_BYTES, PAGE_BYTES, (void *)page);
+	ring_send_batched(record, sizeof(*record) + WRITE_SURROUNDINGS);
 	return 0;
 }
 

@@ -92,6 +92,7 @@ __noinline int add_to_tail(__u64 address, __u64 size, __u32 after_cut)
 		at += 2;
 	}
 	output->tail_size = at;
+	output->latest_size += size;
 	append(output->tail, &output->tail_size, OUTPUT_TAIL, address, size);
 	return 0;
 }
@@ -181,6 +182,15 @@ __noinline int announces_gos_end(__u64 address, __u64 size)
 	return process && process->runs_go;
 }
 
+__noinline int begin_write(void)
+{
+	struct speech *speech = find_speech();
+
+	if (speech && !speech->record.abort_ns)
+		speech->record.latest_size = 0;
+	return 0;
+}
+
 /* Whatever became of it: a service's standard error may be closed. */
 __noinline int on_write(__u64 regs, __u32 fd, __u64 address, __u64 count, __u32 has_vectors)
 {
@@ -193,6 +203,8 @@ __noinline int on_write(__u64 regs, __u32 fd, __u64 address, __u64 count, __u32 
 		return 0;
 	if (!process->has_spoken)
 		process->has_spoken = true;
+	if (fd == STANDARD_ERROR)
+		begin_write();
 	for (__u64 i = 0; has_vectors && i < count && i < MOST_VECTORS; i++)
 		keep_vector(address, i, fd);
 	if (has_vectors || !keep_output(address, count, fd))

@@ -6,7 +6,10 @@
 WIRE_RECORD_WITH_ORIGIN(call);
 WIRE_RECORD_WITH_ORIGIN(failure);
 WIRE_RECORD_WITH_ORIGIN(touch);
+
+/* Its surroundings follow. */
 WIRE_RECORD_WITH_ORIGIN(write);
+
 WIRE_RECORD_WITH_ORIGIN(signal);
 
 /* A signal handler returned. */

@@ -9,7 +9,7 @@ SOURCES=$E2E/../workloads
 setup_file() {
 	local name
 	{
-		for name in small threads forked tidy by_kernel blocks own_pool fragments healthy; do
+		for name in small threads forked tidy by_kernel blocks own_pool fragments healthy unfilled; do
 			echo "$name \$W/keeps $name 64"
 		done
 		for name in libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2; do
@@ -74,6 +74,11 @@ keeps() {
 	expect 'summaries[0] | .keepers == null and .keepers_total.freed_bytes > 50e6 and (.reading | contains("fragmentation"))'
 }
 
+@test "bytes that an innocent writer left in a block that its owner never filled accuse nobody" {
+	recorded unfilled 0
+	expect 'summaries[0] | .keepers == null and .advice == null and (.missing | contains("has not filled"))'
+}
+
 @test "a full cache under heavy churn has no keeper and no warning" {
 	recorded healthy 0
 	expect 'alarms == [] and (summaries[0] | .keepers == null and .growth.levelled and .advice == null)'
@@ -109,7 +114,7 @@ keeps() {
 	grep -E '^  Grew +4[0-9.]+ MiB to [0-9.]+ MiB in .*, .*iB a (second|minute)$' text
 	grep -E '^ +at its latest rate it reaches its address-space limit \(ulimit -v\) in ' text
 	grep -E '^  Kept by +[0-9.]+ MiB \([0-9]+ of [0-9]+ samples\) +remember \(keeps.c:[0-9]+\) < serve' text
-	says 'but it kept growing' text
+	says 'but it grew' text
 }
 
 @test "text has a summary of each child that grew" {
@@ -117,13 +122,13 @@ keeps() {
 	[ "$(grep -c '^  Kept by .* remember ' text)" -eq 2 ]
 }
 
-@test "with too little growth, or with --no-watchpoints, it says so and names nobody" {
+@test "with --no-watchpoints it says so, and with too little growth it names nobody" {
 	there <<-'EOF'
 		"$M" --json -o out.json --no-watchpoints -- "$W/keeps" small 32
 		"$M" --json -o few.json -- "$W/keeps" small 4
 	EOF
 	expect 'summaries[0] | .growth != null and .keepers == null and (.missing | contains("--no-watchpoints"))'
-	expect 'summaries[0] | .keepers_total.samples >= 12 or (.keepers == null and (.missing | contains("too few samples")))' few.json
+	expect 'summaries[0] | .growth != null and .keepers == null' few.json
 }
 
 @test "a debugger can still set a watchpoint, and a stopped memtrace leaves no trap behind" {

@@ -5,7 +5,7 @@ load helpers
 setup_file() {
 	local name
 	for name in double_free corrupt_top bad_pointer smash fortified assertion uncaught bad_alloc in_pieces chatty \
-		closed handled own_message moved_on relay; do
+		closed unfinished handled own_message moved_on relay; do
 		echo "$name \$W/last_words $name"
 	done >"$BATS_FILE_TMPDIR/lines"
 	echo "narrow \$W/endings32 double_free" >>"$BATS_FILE_TMPDIR/lines"
@@ -44,6 +44,7 @@ said() {
 	said handled double_free 'double free' 1
 	said chatty double_free 'double free'
 	said closed double_free 'double free'
+	said unfinished assertion 'too_long < 16'
 }
 
 @test "a message of an unknown form, or one that was not the last, is not kept" {

@@ -36,4 +36,4 @@ HAS_SIZE(frames, 3120);
 HAS_SIZE(part, 56);
 HAS_SIZE(throw, 168);
 HAS_SIZE(outcry, 64);
-HAS_SIZE(output, 4672);
+HAS_SIZE(output, 4680);

@@ -245,6 +245,27 @@ static int fragments(void)
 	return 0;
 }
 
+NAMED void reserve(void)
+{
+	kept = memset(malloc(8 * RECORD + 64), 1, 16);
+}
+
+/* What it keeps still has the bytes of what was freed there. */
+static int unfilled(void)
+{
+	for (size_t request = 0; request < goal / (8 * RECORD); request++) {
+		for (int i = 0; i < 4; i++) {
+			unsigned char *text = memset(malloc(7 * RECORD), (int)request, 7 * RECORD);
+
+			digest(text, 7 * RECORD);
+			digest(text, 7 * RECORD);
+			free(text);
+		}
+		reserve();
+	}
+	return 0;
+}
+
 static int healthy(void)
 {
 	static void *cache[40000];
@@ -273,6 +294,7 @@ int main(int argc, char **argv)
 		SCENARIO(own_pool),
 		SCENARIO(fragments),
 		SCENARIO(healthy),
+		SCENARIO(unfilled),
 		SCENARIO(busy_edge),
 		{0},
 	};

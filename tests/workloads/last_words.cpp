@@ -85,6 +85,12 @@ SCENARIO chatty()
 	double_free();
 }
 
+SCENARIO unfinished()
+{
+	fputs("logging in with hunter2... ", stderr);
+	assertion();
+}
+
 SCENARIO closed()
 {
 	close(STDERR_FILENO);
@@ -138,6 +144,7 @@ int main(int argc, char **argv)
 	RUN(in_pieces);
 	RUN(chatty);
 	RUN(closed);
+	RUN(unfinished);
 	RUN(handled);
 	RUN(own_message);
 	RUN(moved_on);

@@ -12,6 +12,7 @@
 
 /* Most programs take this much as they start. */
 #define LEAST_KEPT_GROWTH (4 * MIB)
+#define LEAST_BRIEF_GROWTH (24 * MIB)
 
 /* With less than a tenth resident, what fills an address space is not in use. */
 #define LEAST_RESIDENT_SHARE 10
@@ -50,7 +51,8 @@ static unsigned gather_keepers(struct process *process, const struct residence *
 {
 	const struct heap *heap = process->heap;
 	cleanup(holdings_release) struct holdings now = holdings_of(process->space, process->start_ns);
-	bool has_tidied_up = now.touched < heap->at_peak.touched / 10 * 9 && end->own >= heap->at_peak.own;
+	bool has_tidied_up =
+		now.touched < heap->at_peak.touched / 10 * 9 && end->own >= heap->at_peak.own / 4 * 3;
 	const struct holdings *holdings = has_tidied_up ? &heap->at_peak : &now;
 	struct sites blocks, writers;
 
@@ -111,7 +113,12 @@ void add_growth(struct process *process, const struct cgroup_watch *cgroups, str
 	if (is_summary && (is_growing || heap_is_filling(process->heap, finding->time_ns) ||
 			   (process->runtime && heap_is_half_full(&process->runtime->reading))))
 		add_census(process, has_ended, finding);
-	if (is_summary && !is_growing)
+
+	/* A program that only starts, works a moment and ends has nothing to answer for. */
+	bool was_brief = has_ended && finding->growth.duration_ns < SECOND &&
+			 end.own < process->growth.first.own + LEAST_BRIEF_GROWTH;
+
+	if (is_summary && (!is_growing || was_brief))
 		return;
 	if (!has_ended)
 		go_profile_refresh(process);

@@ -108,6 +108,7 @@ void sampler_hear_write(struct word_sampler *sampler, const struct write_event *
 		origin_unref(word->writer);
 		word->writer = writer;
 		word->value = write->value;
+		memcpy(word->surroundings, write->surroundings, sizeof(word->surroundings));
 		word->writes++;
 		word->due_at = 0;
 		word->has_gap = !watchpoint_count_trap(&word->watchpoint, write->header.tid);
@@ -126,10 +127,25 @@ static struct origin *maker_at(const struct process *process, uint64_t address)
 	return region ? region->made_by : NULL;
 }
 
+/* A block that was not the same size at the write is not the block that was written. */
+static enum tenancy tenancy_of(const struct watched_word *word, const struct word_reading *reading)
+{
+	uint64_t first_page = (reading->address & ~(PAGE_BYTES - 1)) - PAGE_BYTES;
+	uint64_t place = (reading->chunk.header - first_page) / sizeof(uint64_t);
+
+	/* A header itself is written by whoever splits the block before it. */
+	if (place >= ARRAY_SIZE(word->surroundings) || reading->chunk.header == reading->address ||
+	    reading->is_freed)
+		return TENANCY_UNKNOWN;
+	return word->surroundings[place] / 16 == reading->chunk.size / 16 ? TENANCY_WRITERS
+									  : TENANCY_ANOTHERS;
+}
+
 static void judge(struct word_sampler *sampler, struct process *process, struct watched_word *word)
 {
 	struct origin *maker = maker_at(process, word->watchpoint.address);
-	struct word_reading reading = {word->watchpoint.address, .is_main_heap = false};
+	struct word_reading reading = {word->watchpoint.address, is_main_heap(maker),
+				       .wants_chunk = word->writer && !sampler->has_other_malloc};
 
 	if (!word->has_gap)
 		heap_read_words(process, &reading, 1);
@@ -138,6 +154,7 @@ static void judge(struct word_sampler *sampler, struct process *process, struct 
 		word->due_at = clock_of(process) + 2 * sampler->quiet;
 		return;
 	}
+	process->heap->unwritten_count += !word->writer && reading.place == WORD_RESIDENT && !reading.value;
 	reading.place = word->writer && maker ? reading.place : WORD_UNREAD;
 	if (reading.place == WORD_RESIDENT && reading.value == word->value) {
 		uint64_t claimed = smaller(sampler->unclaimed, MOST_CLAIMED * word->weight);
@@ -150,6 +167,9 @@ static void judge(struct word_sampler *sampler, struct process *process, struct 
 						     .check_at = clock_of(process) + 2 * sampler->quiet,
 						     .writer = origin_ref(word->writer),
 						     .maker = origin_ref(maker),
+						     .chunk_header = reading.chunk.header,
+						     .chunk_size = reading.chunk.size,
+						     .tenancy = tenancy_of(word, &reading),
 						     .is_reused = word->handovers > 1,
 					     });
 		sampler->unclaimed -= claimed;
@@ -209,8 +229,9 @@ static void check_words(struct word_sampler *sampler, struct process *process, u
 	for (size_t i = 0; i < heap->word_count; i++) {
 		if (!checks_all && heap->words[i].check_at > clock_of(process))
 			continue;
-		readings[count] = (struct word_reading){heap->words[i].address,
-							.is_main_heap = is_main_heap(heap->words[i].maker)};
+		readings[count] = (struct word_reading){
+			heap->words[i].address, .is_main_heap = is_main_heap(heap->words[i].maker),
+			.chunk = {heap->words[i].chunk_header, heap->words[i].chunk_size}};
 		places[count++] = i;
 	}
 	sampler->checked_ns = checks_all ? now : sampler->checked_ns;

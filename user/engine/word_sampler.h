@@ -25,6 +25,7 @@ struct watched_word {
 	uint64_t value;
 	struct origin *writer; /* the latest */
 	unsigned writes;
+	uint64_t surroundings[WRITE_SURROUNDINGS / sizeof(uint64_t)]; /* at the latest write */
 	unsigned waits; /* for the edge to reach it */
 	unsigned handovers; /* from one writer to another */
 	bool has_gap; /* a write after the latest may have gone unseen */

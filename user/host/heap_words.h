@@ -1,6 +1,7 @@
 /* Reads single words of a process's heap, in the worker. No page is brought in that is not resident. */
 #pragma once
 
+#include "user/host/malloc_chunks.h"
 #include "user/model/process.h"
 
 struct word_wish {
@@ -16,6 +17,8 @@ uint64_t heap_find_fresh_word(const struct process *process, const struct word_w
 struct word_reading {
 	uint64_t address;
 	bool is_main_heap;
+	bool wants_chunk;
+	struct chunk chunk; /* is filled in if it is wanted */
 	/* The rest is filled in. */
 	enum word_place {
 		WORD_UNREAD, /* in swap, or the process has gone */
@@ -29,6 +32,3 @@ struct word_reading {
 
 /* At most KEPT_WORDS_CAP. */
 void heap_read_words(const struct process *process, struct word_reading *words, size_t count);
-
-/* For the worker. Whether glibc's malloc has the address in a free block. `memory` is as /proc/PID/mem. */
-bool is_in_free_chunk(int memory, int pagemap, uint64_t address);

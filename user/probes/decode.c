@@ -93,6 +93,7 @@ union whole_event {
 	struct gpu_call_event gpu_call;
 	struct part_event part;
 	struct output_event output;
+	struct write_event write;
 };
 
 #define FIGURES(kind, record, name) EVENT_##kind, sizeof(struct wire_##record), sizeof(struct name##_figures)
@@ -145,6 +146,8 @@ size_t record_size(const struct wire_header *header, size_t size)
 	if (header->kind == WIRE_FRAMES)
 		return offsetof(struct wire_frames, frames) +
 		       ((const struct wire_frames *)header)->count * sizeof(struct walked_frame);
+	if (header->kind == WIRE_WRITE)
+		return sizeof(struct wire_write) + WRITE_SURROUNDINGS;
 	if (header->kind == WIRE_PART)
 		return sizeof(struct wire_part) + ((const struct wire_part *)header)->size;
 	if (header->kind == WIRE_STACK || header->kind == WIRE_OUTER_STACK)
@@ -200,6 +203,9 @@ static void add_rest(struct decoder *decoder, const void *record, union whole_ev
 		break;
 	case EVENT_PART:
 		event->part.bytes = (const struct wire_part *)record + 1;
+		break;
+	case EVENT_WRITE:
+		event->write.surroundings = (const void *)((const struct wire_write *)record + 1);
 		break;
 	case EVENT_RESUME:
 		event->header.ip = ((const struct wire_resume *)record)->ip;

@@ -54,6 +54,9 @@ bool advise_on_keeper(struct finding *finding, const char *otherwise)
 		add_text(words->summary, "%s %s kept %s of it",
 			 strchr(words->summary, ':') || strchr(words->summary, ';') ? ";" : ":",
 			 backtrace_name_and_line(keeper->stack, frame).text, BYTES(keeper->bytes));
+	if (keeper->basis == BASIS_LAST_WRITE)
+		add_text(words->reading,
+			 "That code wrote the memory last; the reference that holds it may be in a caller. ");
 	if (!otherwise)
 		set_text(words->advice, "If it should not grow, bound what %s stores.", name.text);
 	else if (finding->growth.levelled || keeper->basis == BASIS_MAPPING)

@@ -108,7 +108,10 @@ void describe_filling_heap(struct finding *finding, struct words *words)
 		 percent(smaller(evidence->used, evidence->heap_room), evidence->heap_room),
 		 pool_name(finding).text, evidence->setting.name);
 	describe_time_left(evidence, words);
-	set_text(words->reading, "That is what was left after a collection, so it is not garbage. ");
+	set_text(words->reading, "That is what was left after a collection, so it is not garbage%s. ",
+		 evidence->setting.runtime == RUNTIME_JVM
+			 ? ", though a cache of soft references would still give way"
+			 : "");
 	advise_on_heap(&evidence->setting, words);
 }
 

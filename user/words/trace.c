@@ -38,7 +38,7 @@ void end_sheet(struct sheet *sheet, const struct trace_end *end, bool verbose)
 		set_text(line, "no failure or warning");
 	add_text(line, " in %s process%s", COUNT(end->processes), end->processes == 1 ? "" : "es");
 	if (end->growing)
-		add_text(line, ", %s %s kept growing", criticals || warnings ? "and" : "but",
+		add_text(line, ", %s %s grew", criticals || warnings ? "and" : "but",
 			 end->processes == 1 ? "it" : COUNT(end->growing));
 	add_text(line, "; %s events, %s lost", COUNT(end->events), end->lost ? COUNT(end->lost) : "none");
 	if (notices && !verbose)

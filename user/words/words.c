@@ -87,11 +87,13 @@ static void describe_gaps(unsigned gaps, struct words *words)
 		 "It released memory before it ended, so the holders are those at the failed call."},
 		{GAP_FEW_SAMPLES,
 		 "There were too few samples to say who keeps the memory; more growth gives more."},
+		{GAP_UNWRITTEN, "Most of the growth is in blocks that their owner has not filled, so only a "
+				"heap profiler can name who keeps them."},
 		{GAP_NO_WATCHPOINTS,
 		 "No hardware watchpoint could be set, so who keeps the heap was not looked at."},
 		{GAP_WATCHPOINTS_OFF, "Who keeps the heap was not looked at, because of --no-watchpoints."},
-		{GAP_FREES_UNSEEN, "With this allocator, memory that was freed and never used again still "
-				   "counts for its last writer."},
+		{GAP_FREES_UNSEEN, "With this allocator, memory that was freed and never used again, or "
+				   "never written again, still counts for its last writer."},
 		{GAP_NO_PROFILE, "Go's heap profile is off in this program, so no keeper is named; importing "
 				 "net/http/pprof turns it on."},
 		{GAP_MOVING_HEAP, "In a collector's heap, who keeps an object cannot be seen from outside."},

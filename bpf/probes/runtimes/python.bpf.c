@@ -187,7 +187,8 @@ __noinline int python_step(void)
 	struct python_walk *state = STATE(walk);
 
 	/* A small frame can end just before a page that is not there. */
-	if (!read_block(walk, state->frame, FRAME_BYTES) && !read_block(walk, state->frame, 80)) {
+	if (!read_block(walk, state->frame, FRAME_BYTES) &&
+	    (layout->minor <= 10 || !read_block(walk, state->frame, 80))) {
 		walk->record.cut_short = true;
 		return false;
 	}
@@ -209,7 +210,10 @@ __noinline int python_step(void)
 	if (state->first_line && routine_is_new(key)) {
 		python_send_text(key, PYTHON_NAME, state->name);
 		python_send_text(key, PYTHON_FILE, state->file);
-		if (!(state->first_line >> PYTHON_MINOR_SHIFT))
+		/* An empty table would give the function's first line, and so would one that could not be
+		 * read. */
+		walk->part_failed |= !user_word(state->lines + OBJECT_TYPE);
+		if (!walk->part_failed && !(state->first_line >> PYTHON_MINOR_SHIFT))
 			send_part(key, PYTHON_LINES, state->lines + layout->bytes_data,
 				  user_word(state->lines + layout->bytes_size),
 				  layout->minor << PYTHON_MINOR_SHIFT | state->first_line);

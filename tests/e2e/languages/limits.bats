@@ -28,6 +28,8 @@ java_lines() {
 		$1-stack $java Limits stack
 		$1-caught $java Limits caught
 		$1-exception $java Limits exception
+		$1-quotes $java Limits quotes
+		$1-logs $java Limits logs
 		$1-churn $java Limits churn
 	EOF
 }
@@ -41,7 +43,7 @@ setup_file() {
 	{
 		for name in $JAVAS; do java_lines "$name"; done
 		for name in $NODES; do
-			for scenario in heap slow_heap stack exception churn; do
+			for scenario in heap slow_heap stack exception logs churn; do
 				echo "$name-$scenario $(program_of "$name" node) --max-old-space-size=256 $SOURCES/limits.js $scenario"
 			done
 		done
@@ -105,6 +107,11 @@ limit() {
 		and (behind_death | $(limit stack go debug.SetMaxStack 16) and $(leads_to main.descend go_recursion))"
 	each "$GOS" heap 2 "(death.evidence.last_words | contains(\"out of memory\"))
 		and (behind_death | .cause == \"rlimit_as\" and $(leads_to main.fill go_heap))"
+}
+
+@test "an error that is only quoted, or logged and survived, is not what the process died of" {
+	each "$JAVAS" quotes 1 'findings == []'
+	each "$JAVAS $NODES" logs 3 'alarms == []'
 }
 
 @test "garbage, an ordinary exception and a deadlock are no alarm" {

@@ -32,7 +32,7 @@ setup_file() {
 	done >lines
 	cat >>lines <<-EOF
 		array $PYTHON $SOURCES/failures.py array
-		cleans_up $PYTHON -u $SOURCES/failures.py cleans_up
+		cleans_up env FORCE_COLOR=1 $PYTHON -u $SOURCES/failures.py cleans_up
 		forked $PYTHON $SOURCES/failures.py forked
 	EOF
 	record <lines
@@ -53,7 +53,7 @@ each() {
 			and ([.stack[] | select(.runtime == \"python\").function] == [\"größe\", \"refused\", \"<module>\"]))"
 }
 
-@test "a MemoryError is still joined after the program has cleaned up for seconds" {
+@test "a MemoryError is still joined after the program has cleaned up for seconds, and in colour" {
 	recorded cleans_up 1
 	expect "behind_death | $(leads_to größe too_large)"
 }

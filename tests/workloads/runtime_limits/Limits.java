@@ -66,6 +66,15 @@ public class Limits {
         case "stack" -> descend(0);
         case "caught" -> survive(() -> kept.add(new long[64 << 20])); // at java_caught
         case "caught_direct" -> survive(Limits::fillDirect);
+        case "quotes" -> throw new RuntimeException("peer hunter2 said java.lang.OutOfMemoryError: Java heap space");
+        case "logs" -> {
+            try {
+                descend(0);
+            } catch (StackOverflowError error) {
+                error.printStackTrace();
+            }
+            System.exit(3);
+        }
         case "exception" -> throw new IllegalStateException("the password is hunter2");
         default -> {
             for (int i = 0; i < 100; i++, Thread.sleep(10))

@@ -21,6 +21,14 @@ const scenarios = {
     }
   },
   stack: () => descend(0),
+  logs() {
+    try {
+      descend(0);
+    } catch (error) {
+      console.error(error);
+    }
+    process.exit(3);
+  },
   exception() {
     throw new Error('the password is hunter2');
   },

@@ -283,7 +283,11 @@ static void blame_runtime(const struct process *process, struct finding *finding
 	if (!fold || (said && !said->runtime) ||
 	    (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
 		return;
-	if (said || (finding->time_ns <= fold->latest_ns + FAILURE_TO_DEATH_NS &&
+
+	const struct last_words *words = process->last_words;
+	bool spoke_of_else = words && words->time_ns > fold->latest_ns && !words->mention_memory;
+
+	if (said || (!spoke_of_else && finding->time_ns <= fold->latest_ns + FAILURE_TO_DEATH_NS &&
 		     finding->crash.ending.exit_code <= FIRST_SIGNAL_STATUS)) {
 		blame_fold(finding, fold);
 		finding->certain &= said != NULL;

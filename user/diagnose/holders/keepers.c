@@ -103,6 +103,22 @@ static bool is_in_pool(const struct kept_word *word, const struct sites *mappers
 	return word->is_confirmed && (place == NO_SITE || !mappers->site[place].basis);
 }
 
+/* Where a word's own block could not be checked, the others that were written from the same place speak for
+ * it. */
+static bool is_left_over(const struct heap *heap, const struct kept_word *word)
+{
+	int at_site = 0, in_all = 0;
+
+	for (const struct kept_word *other = heap->words;
+	     !word->tenancy && other < heap->words + heap->word_count; other++) {
+		int vote = (other->tenancy == TENANCY_ANOTHERS) - (other->tenancy == TENANCY_WRITERS);
+
+		at_site += other->writer->site == word->writer->site ? vote : 0;
+		in_all += vote;
+	}
+	return word->tenancy ? word->tenancy == TENANCY_ANOTHERS : (at_site ?: in_all) > 0;
+}
+
 struct charges keepers_charge_words(const struct heap *heap, const struct holdings *holdings, uint64_t grown,
 				    struct sites *mappers, struct keepers *keepers)
 {
@@ -133,7 +149,9 @@ struct charges keepers_charge_words(const struct heap *heap, const struct holdin
 		keepers->samples++;
 		keepers->freed_samples += word->is_freed;
 		keepers->freed_bytes += word->is_freed ? bytes : 0;
-		if (!word->is_freed)
+		if (!word->is_freed && is_left_over(heap, word))
+			keepers->left_over_samples++;
+		else if (!word->is_freed)
 			charges.charge[charges.count++] = (struct charge){word->writer, bytes, .mappings = 1};
 	}
 	return charges;
@@ -250,6 +268,7 @@ static void join_bases(struct sites *keepers)
 static unsigned gaps_of(const struct heap *heap, const struct keepers *keepers)
 {
 	uint64_t explained = keepers->freed_bytes, in_malloc = 0;
+	uint64_t unwritten = heap->unwritten_count + keepers->left_over_samples;
 
 	for_each_site(keeper, &keepers->sites)
 		explained += keeper->bytes;
@@ -257,8 +276,10 @@ static unsigned gaps_of(const struct heap *heap, const struct keepers *keepers)
 		in_malloc += heap->words[i].is_in_malloc;
 	if (explained < keepers->sites.total_bytes / 2)
 		return (heap->gaps & ~(heap->go.rate ? GAP_MOVING_HEAP : 0))
-			       ?: keepers->samples < LEAST_SAMPLES ? GAP_FEW_SAMPLES
-								   : 0;
+			       ?: unwritten >= LEAST_SAMPLES && 2 * unwritten > keepers->samples
+				  ? GAP_UNWRITTEN
+			  : keepers->samples < LEAST_SAMPLES ? GAP_FEW_SAMPLES
+							     : 0;
 	return keepers->sites.count && keepers->sites.site->basis == BASIS_LAST_WRITE &&
 			       in_malloc < heap->word_count / 2
 		       ? GAP_FREES_UNSEEN

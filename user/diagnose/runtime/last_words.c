@@ -27,7 +27,7 @@ struct form {
 	unsigned endings;
 	enum runtime runtime; /* RUNTIME_NATIVE for any */
 	unsigned lines_after; /* at most */
-	const char *from; /* what comes before this is the program's own, and is not kept */
+	bool must_be_uncaught; /* programs often log it and go on */
 	const char *kept; /* in place of a line whose rest is the program's own */
 	bool is_limit;
 	enum runtime_pool pool;
@@ -39,7 +39,7 @@ struct form {
 #define CHECK(text, why) {text, REASON_##why, .endings = ABORTS}
 #define REPORT(text, why, ...) {text, REASON_##why, ABORTS, .lines_after = ANY_NUMBER, __VA_ARGS__}
 #define OF(who, ending, text, ...) {text, .endings = (ending), RUNTIME_##who, .lines_after = ANY_NUMBER, __VA_ARGS__}
-#define JAVA(text, ...) OF(JVM, ABORTS | EXITS, "*java.lang." text, "java.lang.", __VA_ARGS__)
+#define JAVA(text, ...) OF(JVM, ABORTS | EXITS, "java.lang." text, __VA_ARGS__)
 #define GO(text, ...) OF(GO, ABORTS | EXITS, "fatal error: " text, __VA_ARGS__)
 #define PYTHON(text, ...) {text, REASON_ALLOCATION_FAILED, EXITS, RUNTIME_PYTHON, .lines_after = 2, __VA_ARGS__}
 #define FAILED .reason = REASON_ALLOCATION_FAILED
@@ -48,23 +48,26 @@ struct form {
 
 /* The first that matches any line is taken. */
 static const struct form forms[] = {
-	JAVA("OutOfMemoryError: Java heap space*", FAILED, LIMIT(HEAP)),
+	JAVA("OutOfMemoryError: Java heap space", FAILED, LIMIT(HEAP)),
+	JAVA("OutOfMemoryError: Java heap space: failed *",
+	     .kept = "java.lang.OutOfMemoryError: Java heap space", FAILED, LIMIT(HEAP)),
 	JAVA("OutOfMemoryError: GC overhead limit exceeded", FAILED, LIMIT(HEAP)),
 	JAVA("OutOfMemoryError: Metaspace", FAILED, LIMIT(METASPACE)),
 	JAVA("OutOfMemoryError: Compressed class space", FAILED, LIMIT(METASPACE),
 	     "-XX:CompressedClassSpaceSize"),
-	JAVA("OutOfMemoryError: Cannot reserve * bytes of direct buffer memory (*)", FAILED,
-	     LIMIT(DIRECT_MEMORY), .before_limit = ", limit: "),
+	JAVA("OutOfMemoryError: Cannot reserve * bytes of direct buffer memory (allocated: *, limit: *[0-9])",
+	     FAILED, LIMIT(DIRECT_MEMORY), .before_limit = ", limit: "),
 	JAVA("OutOfMemoryError: Direct buffer memory", FAILED, LIMIT(DIRECT_MEMORY)),
 	JAVA("OutOfMemoryError thrown from the UncaughtExceptionHandler*",
 	     .kept = "java.lang.OutOfMemoryError thrown from the UncaughtExceptionHandler", FAILED,
 	     .is_limit = true, .pool = POOLS),
 	JAVA("OutOfMemoryError: Requested array size exceeds VM limit", FAILED),
-	JAVA("OutOfMemoryError: unable to create *native thread*", FAILED),
+	JAVA("OutOfMemoryError: unable to create *native thread*",
+	     .kept = "java.lang.OutOfMemoryError: unable to create native thread", FAILED),
 	JAVA("OutOfMemoryError: Unable to allocate * bytes", FAILED),
 	JAVA("OutOfMemoryError: Map failed", FAILED),
 	JAVA("OutOfMemoryError*", .kept = "java.lang.OutOfMemoryError", FAILED),
-	JAVA("StackOverflowError", LIMIT(STACK)),
+	JAVA("StackOverflowError", LIMIT(STACK), .must_be_uncaught = true),
 
 	OF(V8, ABORTS, "FATAL ERROR: invalid * Allocation failed - *out of memory", FAILED),
 	OF(V8, ABORTS, "FATAL ERROR: * Allocation failed - JavaScript heap out of memory", FAILED,
@@ -76,9 +79,9 @@ static const struct form forms[] = {
 	OF(V8, EXITS,
 	   "Error ?ERR_WORKER_OUT_OF_MEMORY?: Worker terminated due to reaching memory limit: JS heap out of "
 	   "memory",
-	   FAILED, LIMIT(HEAP), "resourceLimits.maxOldGenerationSizeMb"),
-	OF(V8, EXITS, "RangeError: Array buffer allocation failed", FAILED),
-	OF(V8, EXITS, "RangeError: Maximum call stack size exceeded", LIMIT(STACK)),
+	   FAILED, LIMIT(HEAP), "resourceLimits.maxOldGenerationSizeMb", .must_be_uncaught = true),
+	OF(V8, EXITS, "RangeError: Array buffer allocation failed", FAILED, .must_be_uncaught = true),
+	OF(V8, EXITS, "RangeError: Maximum call stack size exceeded", LIMIT(STACK), .must_be_uncaught = true),
 
 	GO("stack overflow", LIMIT(STACK), .before_limit = "goroutine stack exceeds "),
 	GO("*out of memory*", FAILED),
@@ -137,13 +140,27 @@ struct lines {
 	size_t count;
 };
 
+/* On a terminal, Python and Node colour their errors. */
+static void copy_without_colours(char *out, const char *text, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		size_t end = i + 2;
+
+		while (text[i] == '\033' && end < size && strchr(DIGITS ";", text[end] ?: ' '))
+			end++;
+		if (text[i] == '\033' && end < size && text[i + 1] == '[' && text[end] == 'm')
+			i = end;
+		else
+			*out++ = (char)(text[i] ?: ' ');
+	}
+	*out = '\0';
+}
+
 static void split_lines(struct lines *lines, const char *text, size_t size)
 {
 	char *rest = NULL;
 
-	for (size_t i = 0; i < size; i++)
-		lines->text[i] = (char)(text[i] ?: ' ');
-	lines->text[size] = '\0';
+	copy_without_colours(lines->text, text, size);
 	lines->count = 0;
 	for (char *line = strtok_r(lines->text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
 		if (lines->count == MOST_LINES)
@@ -152,14 +169,34 @@ static void split_lines(struct lines *lines, const char *text, size_t size)
 	}
 }
 
+/* What follows the JVM's own introduction of an error. Any other text before one may only be quoting it. */
+static const char *past_introduction(const char *line)
+{
+	const char *thread_end = starts_with(line, "Exception in thread \"") ? text_after(line, "\" ") : NULL;
+	const char *error = strstr(line, "java.lang.");
+
+	if (thread_end)
+		return thread_end;
+	return is_like(line, "Caused by: java.lang.*", "Exception: java.lang.*",
+		       "Terminating due to java.lang.*", "Aborting due to java.lang.*")
+		       ? error
+		       : line;
+}
+
+static bool matches(const struct form *form, const struct lines *lines, const char *line)
+{
+	const char *message = form->runtime == RUNTIME_JVM ? past_introduction(line) : line;
+	bool is_uncaught = form->runtime == RUNTIME_JVM
+				   ? message != line
+				   : is_like(lines->line[lines->count - 1], "Node.js v*");
+
+	return line[0] != OUTPUT_CUT && is_like(message, form->pattern) &&
+	       (is_uncaught || !form->must_be_uncaught);
+}
+
 static void take(const struct form *form, const struct lines *lines, size_t index, struct last_words *words)
 {
-	const char *line = lines->line[index];
-
-	text_clean(words->text, sizeof(words->text),
-		   form->kept
-			   ?: form->from ? strstr(line, form->from)
-					 : line,
+	text_clean(words->text, sizeof(words->text), form->kept ?: past_introduction(lines->line[index]),
 		   sizeof(words->text));
 	words->reason = form->reason;
 	if (form->is_limit)
@@ -181,9 +218,7 @@ static bool find_form(const struct lines *lines, bool is_recent, bool is_tail, u
 		    !(form->lines_after == ANY_NUMBER ? is_recent : is_tail))
 			continue;
 		for (size_t after = 0; after < lines->count && after <= form->lines_after; after++) {
-			const char *line = lines->line[lines->count - 1 - after];
-
-			if (line[0] == OUTPUT_CUT || !is_like(line, form->pattern))
+			if (!matches(form, lines, lines->line[lines->count - 1 - after]))
 				continue;
 			take(form, lines, lines->count - 1 - after, words);
 			return true;
@@ -224,7 +259,17 @@ bool read_last_words(const struct output_event *output, enum runtime runtime, st
 	if (end_ns <= output->head_ns + LONGEST_REPORT &&
 	    find_form(&lines, true, false, endings, runtimes, words))
 		return true;
+
+	size_t size = smaller(output->tail_size, sizeof(output->tail)),
+	       latest = smaller(output->latest_size, size);
+
 	words->time_ns = output->tail_ns;
-	split_lines(&lines, output->tail, smaller(output->tail_size, sizeof(output->tail)));
+	words->mention_memory = memmem(output->tail, size, "OutOfMemory", strlen("OutOfMemory"));
+	/* The C library says it all in one write, which may go on from a line that the program left
+	 * unfinished. */
+	split_lines(&lines, output->tail + size - latest, latest);
+	if (endings == ABORTS && find_form(&lines, false, true, endings, runtimes, words))
+		return true;
+	split_lines(&lines, output->tail, size);
 	return find_form(&lines, end_ns <= output->tail_ns + LONGEST_REPORT, true, endings, runtimes, words);
 }

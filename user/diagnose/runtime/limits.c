@@ -4,6 +4,9 @@
 /* The heap must fall this far below the threshold before it can cross that again. */
 #define REARM_PERCENT 15
 
+/* A cache of soft references fills the heap again and again, and is none the worse. */
+#define REARM_INTERVAL (86400 * SECOND)
+
 /* The rate is taken over at least this much of the heap. */
 #define MARK_PERCENT 20
 
@@ -86,11 +89,11 @@ bool diagnose_runtime_heap(struct runtime_use *use, unsigned warn_percent, struc
 		watch->mark_bytes = use->reading.heap_kept;
 		watch->mark_ns = finding->time_ns;
 	}
-	if (level + REARM_PERCENT <= warn_percent)
-		watch->has_warned = false;
-	if (level < warn_percent || watch->has_warned)
+	if (level + REARM_PERCENT <= warn_percent && finding->time_ns > watch->warned_ns + REARM_INTERVAL)
+		watch->warned_ns = 0;
+	if (level < warn_percent || watch->warned_ns)
 		return false;
-	watch->has_warned = true;
+	watch->warned_ns = finding->time_ns;
 	foresee(use, finding);
 	return true;
 }

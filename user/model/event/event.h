@@ -82,7 +82,7 @@ EVENT_STRUCT(mapping, const char *path; const char *device_path;);
 EVENT_STRUCT(call);
 EVENT_STRUCT(failure);
 EVENT_STRUCT(touch);
-EVENT_STRUCT(write);
+EVENT_STRUCT(write, const uint64_t *surroundings;);
 EVENT_STRUCT(near_limit);
 EVENT_STRUCT(detail);
 EVENT_STRUCT(signal);

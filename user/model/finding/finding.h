@@ -39,6 +39,7 @@ enum gap {
 	GAP_FREES_UNSEEN = 1 << 18,
 	GAP_NO_PROFILE = 1 << 19,
 	GAP_MOVING_HEAP = 1 << 20,
+	GAP_UNWRITTEN = 1 << 21,
 };
 
 /* Made once, in user/words/. Everywhere else they are only copied. */

@@ -24,6 +24,7 @@ struct keepers {
 	uint64_t samples;
 	uint64_t freed_bytes; /* that the allocator has got back, and cannot return to the kernel */
 	uint64_t freed_samples;
+	uint64_t left_over_samples; /* whose last writer had freed them before their owner came */
 };
 
 /* What a heap that a collector moves about is full of. */

@@ -17,6 +17,13 @@ struct kept_word {
 	uint64_t check_at;
 	struct origin *writer;
 	struct origin *maker; /* of its mapping */
+	uint64_t chunk_header; /* of its block of glibc's malloc, if that was found */
+	uint64_t chunk_size;
+	enum tenancy {
+		TENANCY_UNKNOWN,
+		TENANCY_WRITERS, /* it is still in the block that it was written in */
+		TENANCY_ANOTHERS, /* that has made way for another, whose owner has not written this far */
+	} tenancy;
 	bool is_confirmed; /* it was still the same when it was read again */
 	bool is_reused; /* several places have written it in turn */
 	bool is_in_malloc; /* in a heap of glibc's, where a free block can be told from one in use */
@@ -56,6 +63,7 @@ struct heap {
 	struct kept_word *words; /* oldest first */
 	size_t word_count;
 	uint64_t settled_count; /* ever */
+	uint64_t unwritten_count; /* of words that nobody wrote, though their page came into use */
 	uint64_t restless_count; /* of words that never came to rest */
 	uint64_t changed_weight; /* of those that were written again much later */
 	unsigned gaps; /* GAP_*: why there may be no words, or no profile */

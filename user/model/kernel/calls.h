@@ -139,6 +139,10 @@ struct write_figures {
 	__u64 value; /* after the write */
 };
 
+/* With that comes the page of the word, and the one before. They have the header of its block, unless that is
+ * large. */
+#define WRITE_SURROUNDINGS (2 * PAGE_BYTES)
+
 struct signal_figures {
 	struct trouble trouble; /* of this thread, or else of the process */
 	struct surroundings around;

@@ -19,6 +19,7 @@ struct output_figures {
 	__u32 head_tid;
 	__u32 head_size;
 	__u32 tail_size;
+	__u64 latest_size; /* how much of the tail the latest write is */
 	char head[OUTPUT_HEAD + OUTPUT_PIECE]; /* the start of the latest report, which may be long */
 	char tail[OUTPUT_TAIL + OUTPUT_PIECE]; /* the end of all that it wrote */
 };

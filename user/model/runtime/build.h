@@ -49,7 +49,7 @@ struct runtime_watch {
 	uint64_t errors[POOLS]; /* that have been counted, or are older than the trace */
 	uint64_t mark_bytes; /* an earlier `heap_kept`, from which the rate is taken */
 	uint64_t mark_ns;
-	bool has_warned;
+	uint64_t warned_ns; /* 0 once it may be warned of again */
 };
 
 /* A process has this only if it has loaded a runtime. */

@@ -34,7 +34,8 @@ struct last_words {
 	char text[MESSAGE_SIZE]; /* clean; empty if there were none */
 	enum reason reason;
 	struct runtime_refusal refusal;
-	uint64_t time_ns;
+	uint64_t time_ns; /* without a text, of the last thing that it wrote */
+	bool mention_memory; /* in whatever form */
 	struct stack *stack; /* of the thread that said them, or as it printed that; or NULL */
 	uint64_t stack_ns; /* when it was copied */
 };

@@ -18,22 +18,29 @@ static bool is_system_function(const char *function)
 {
 	return function &&
 	       is_like(function + (function[0] == '<'), "std::*", "__gnu_cxx::*", "operator delete*",
-		       "alloc::*", "core::*", "hashbrown::*", "__rust*", "__rdl_*", "T as alloc::*",
-		       "&dyn core::*", "__assert_*", "__libc_*", "libc_start_main_stage2", "__mmap*",
-		       "__munmap*", "__mprotect*", "__mremap*", "__brk*", "__sbrk*", "__pthread_kill*",
-		       "_int_*", "__glibc_*", "__kernel_vsyscall*", "__cxa_*", "__cxxabiv1::*", "__GI_*",
-		       "__mem*_*", "__stack_chk_fail*", "__fortify_fail", "__chk_fail", "__default_morecore",
-		       "malloc_printerr", "__malloc_*", "alloc_slot", "get_meta", "__restore_sigs", "x_cgo_*",
-		       "_cgo_*", "crosscall*", "alloc_new_heap", "libcudart_static_*", "__cudart*", "mmap",
-		       "mmap64", "munmap", "mprotect", "mremap", "brk", "sbrk", "free", "cfree", "memcpy",
-		       "memmove", "memset", "abort", "raise", "gsignal", "pthread_kill", "_start",
-		       "start_thread", "clone", "clone3", "__clone", "__clone3");
+		       "__rust*", "__rdl_*", "T as alloc::*", "&dyn core::*", "__assert_*", "__libc_*",
+		       "libc_start_main_stage2", "__mmap*", "__munmap*", "__mprotect*", "__mremap*", "__brk*",
+		       "__sbrk*", "__pthread_kill*", "_int_*", "__glibc_*", "__kernel_vsyscall*", "__cxa_*",
+		       "__cxxabiv1::*", "__GI_*", "__mem*_*", "__stack_chk_fail*", "__fortify_fail",
+		       "__chk_fail", "__default_morecore", "malloc_printerr", "__malloc_*", "alloc_slot",
+		       "get_meta", "__restore_sigs", "x_cgo_*", "_cgo_*", "crosscall*", "alloc_new_heap",
+		       "libcudart_static_*", "__cudart*", "mmap", "mmap64", "munmap", "mprotect", "mremap",
+		       "brk", "sbrk", "free", "cfree", "memcpy", "memmove", "memset", "abort", "raise",
+		       "gsignal", "pthread_kill", "_start", "start_thread", "clone", "clone3", "__clone",
+		       "__clone3");
+}
+
+/* A C++ program may have namespaces of these names. */
+static bool is_rusts_own(const struct frame_name *name)
+{
+	return name->function && (!name->file || ends_with(name->file, ".rs")) &&
+	       is_like(name->function + (name->function[0] == '<'), "alloc::*", "core::*", "hashbrown::*");
 }
 
 static bool is_system_frame(const struct frame_name *name)
 {
 	return (name->module && is_system_file(name->module)) || is_allocator_frame(name) ||
-	       is_system_function(name->function) ||
+	       is_system_function(name->function) || is_rusts_own(name) ||
 	       is_like(name->file, "/rustc/*", "/rust/deps/*", "*/include/c++/*", "*/bits/string_fortified.h",
 		       "*/src/malloc/mallocng/*");
 }
