@@ -56,6 +56,8 @@ while True: a.append(bytes(300000))"'; do
 	trace '$W/holders maps_size -8192'
 	says 'it asked for 16 EiB, a likely corrupt size' out.txt
 	says 'which is -8,192 as a signed number' prose.txt
+	there <<<'ends_with 139 "$M" --json -o out.json -- $W/holders maps_size -8192'
+	expect 'behind_death.evidence.corrupt_size'
 	trace '$W/holders32 maps_size -8192'
 	says 'a likely corrupt size' out.txt
 	says 'The size is 0xffffe000, which is -8,192' prose.txt

@@ -2,10 +2,8 @@
 # memtrace report: pages as a browser shows them, folded stacks, and files that are damaged or hostile.
 # bats file_tags=any_kernel
 load helpers
-load languages/marks
 
 FIXTURES=$BATS_TEST_DIRNAME/../fixtures
-SOURCES=$E2E/../workloads
 LEAK=$FIXTURES/schema-1.jsonl
 HOSTILE="</title></svg><img src=x onerror=alert(1)>'\"><script>alert(2)</script>&amp;%s%n;"
 

@@ -7,9 +7,6 @@
 
 #define OVERCOMMIT_STRICT 2
 
-/* No machine has this much, and a pointer that is taken for a size is more. */
-#define ABSURD_SIZE (32 * 1024 * GIB)
-
 /* From this share of what is mapped, doing without the arenas would help. */
 #define NOTABLE_ARENAS_PERCENT 20
 
@@ -52,32 +49,14 @@ static const char *mistake(const struct call_request *request)
 	}
 }
 
-/* How far below zero the size is, if it looks like a negative number of the process's word size. Otherwise 0.
- */
-static uint64_t size_below_zero(const struct limit_evidence *evidence)
-{
-	uint64_t space = evidence->usage.address_space;
-
-	if (space && space <= 4 * GIB && evidence->requested < 4 * GIB)
-		return evidence->requested > 4 * GIB - 256 * MIB ? 4 * GIB - evidence->requested : 0;
-	return evidence->requested > INT64_MAX ? -evidence->requested : 0;
-}
-
-/* Sanitizers and runtimes reserve terabytes on purpose, and probe for how many they can have. */
 bool has_corrupt_size(const struct finding *limit)
 {
-	const struct call_request *request = &limit->limit.request;
-	bool only_reserves = request->call == CALL_MMAP &&
-			     (!(request->prot & PROT_WRITE) || request->flags & MAP_NORESERVE);
-
-	if (limit->kind != KIND_MAP_FAILED || limit->cause == CAUSE_GPU_MEMORY)
-		return false;
-	return size_below_zero(&limit->limit) || (limit->limit.requested >= ABSURD_SIZE && !only_reserves);
+	return limit->kind == KIND_MAP_FAILED && limit->limit.corrupt_size;
 }
 
 static void describe_corrupt_size(const struct finding *limit, struct words *words)
 {
-	uint64_t below_zero = size_below_zero(&limit->limit);
+	uint64_t below_zero = limit->limit.below_zero;
 
 	add_text(words->reading, "No memory ran out. The size is %s", ADDRESS(limit->limit.requested));
 	if (below_zero && below_zero < 4 * GIB)
@@ -262,7 +241,7 @@ static const struct site *notable_arenas(const struct sites *sites)
 	return NULL;
 }
 
-/* Returns whether they hold more than anything else does, and so are the cause. */
+/* Returns whether they are the cause: no code that can be changed holds more. */
 static bool advise_on_arenas(const struct finding *limit, struct finding *told, const char *otherwise)
 {
 	const struct site *arenas = notable_arenas(&told->sites);
@@ -270,11 +249,16 @@ static bool advise_on_arenas(const struct finding *limit, struct finding *told, 
 
 	if (!arenas || limit->limit.requested > limit->limit.used)
 		return false;
+
+	bool are_cause = !main_keeper(told) || main_keeper(told)->bytes < arenas->bytes;
+
+	for (const struct site *bigger = told->sites.site; bigger < arenas; bigger++)
+		are_cause &= bigger->stack && !bigger->grew_heap && !site_can_be_changed(bigger);
 	add_text(words->reading,
 		 "glibc's malloc reserves addresses for an arena for each thread, up to 8 a core. They take "
 		 "no RAM, but count here%s. ",
-		 arenas == told->sites.site ? "" : "; MALLOC_ARENA_MAX=2 would spare most of them");
-	if (arenas != told->sites.site)
+		 are_cause ? "" : "; MALLOC_ARENA_MAX=2 would spare most of them");
+	if (!are_cause)
 		return false;
 	add_text(words->summary, "; malloc's per-thread arenas reserve %s of it", BYTES(arenas->bytes));
 	set_text(words->advice, "Set MALLOC_ARENA_MAX=2 in its environment, or %s.", otherwise);

@@ -21,6 +21,9 @@
 /* A request this much smaller than its window should fit; not to is more than a probe's bad luck. */
 #define SMALL_REQUEST_SHARE 16
 
+/* No machine has this much, and a pointer that is taken for a size is more. */
+#define ABSURD_SIZE (32 * 1024 * GIB)
+
 struct checks {
 	const struct failure_event *failure;
 	const struct call_request *request;
@@ -349,6 +352,29 @@ static void run_checks(struct checks *checks)
 	}
 }
 
+/* How far below zero the size is, if it looks like a negative number of the process's word size. Otherwise 0.
+ */
+static uint64_t size_below_zero(const struct limit_evidence *evidence)
+{
+	uint64_t space = evidence->usage.address_space;
+
+	if (space && space <= 4 * GIB && evidence->requested < 4 * GIB)
+		return evidence->requested > 4 * GIB - 256 * MIB ? 4 * GIB - evidence->requested : 0;
+	return evidence->requested > INT64_MAX ? -evidence->requested : 0;
+}
+
+/* Sanitizers and runtimes reserve terabytes on purpose, and probe for how many they can have. */
+static void judge_size(struct limit_evidence *evidence)
+{
+	const struct call_request *request = &evidence->request;
+	bool only_reserves = request->call == CALL_MMAP &&
+			     (!(request->prot & PROT_WRITE) || request->flags & MAP_NORESERVE);
+
+	evidence->below_zero = size_below_zero(evidence);
+	evidence->corrupt_size =
+		evidence->below_zero || (evidence->requested >= ABSURD_SIZE && !only_reserves);
+}
+
 static enum severity severity_of(const struct failure_event *failure, const struct finding *finding)
 {
 	const struct limit_evidence *evidence = &finding->limit;
@@ -381,6 +407,7 @@ void diagnose_map_failed(const struct failure_event *failure, const struct machi
 	checks.lenient = failure->request.call != CALL_MREMAP || failure->request.flags & MREMAP_MAYMOVE;
 	if (!checks.failed && checks.lenient)
 		run_checks(&checks);
+	judge_size(&finding->limit);
 	finding->limit.free = subtract_capped(finding->limit.limit, finding->limit.used);
 	finding->severity = severity_of(failure, finding);
 }

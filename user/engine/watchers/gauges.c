@@ -13,9 +13,9 @@
 /* As long as the probes keep one at full detail afterwards, so that top never takes many of their places. */
 #define GROWER_LINGERS (30 * SECOND)
 
-/* Keepers take unwinding, so they are looked for in one process at a time, and in 2% of the time at most. */
+/* Keepers take unwinding, so they are looked for in one process at a time, and in about 2% of the time. */
 #define REST_PER_SEARCH 50
-#define SAVED_REST (25 * SECOND) /* the first search of a program also reads its symbols */
+#define REST_PER_FIRST_SEARCH 4 /* it also reads the symbols, which says nothing of the next */
 #define KEEPER_LASTS (10 * SECOND)
 #define NO_KEEPER_LASTS (2 * SECOND)
 
@@ -147,6 +147,7 @@ static void choose_growers(const struct watch *watch, struct gauges *gauges)
 	for (uint32_t *place = gauges->growers; place < gauges->growers + MAX_GROWERS; place++) {
 		struct gauge *gauge;
 
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes a removed entry to be still first */
 		HASH_FIND(hh, gauges->by_pid, place, sizeof(*place), gauge);
 		if (!gauge || monotonic_ns() > gauge->grew_ns + GROWER_LINGERS) {
 			*place = 0;
@@ -192,9 +193,11 @@ static void search_for_keeper(const struct watch *watch, struct gauges *gauges)
 	}
 	if (!chosen)
 		return;
+
+	unsigned rest = chosen->keeper_due_ns ? REST_PER_SEARCH : REST_PER_FIRST_SEARCH;
+
 	name_keeper(chosen, process_find(watch->tracker->processes, chosen->host_pid));
-	gauges->next_search_ns = larger(gauges->next_search_ns, subtract_capped(began_ns, SAVED_REST)) +
-				 (monotonic_ns() - began_ns) * REST_PER_SEARCH;
+	gauges->next_search_ns = began_ns + (monotonic_ns() - began_ns) * rest;
 }
 
 static void remove_gauge(struct gauges *gauges, struct gauge *gauge)

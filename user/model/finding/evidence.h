@@ -61,9 +61,11 @@ struct limit_evidence {
 	struct call_request request; /* map_failed only */
 	struct usage usage;
 	bool has_amounts;
+	bool corrupt_size;
 	uint64_t used; /* mappings for map_count, otherwise bytes */
 	uint64_t limit;
 	uint64_t requested;
+	uint64_t below_zero; /* how far, if that looks like a negative number */
 	bool has_gap;
 	uint64_t largest_gap;
 	uint64_t free; /* in all gaps */

@@ -173,6 +173,7 @@ static const struct field limit[] = {
 	EVIDENCE(STRING, "status", limit.gpu_status),
 	EVIDENCE(NUMBER, "requested_bytes", limit.requested, ALWAYS, .when = has_request),
 	EVIDENCE(ADDRESS, "requested_hex", limit.requested, .when = is_past_exact),
+	EVIDENCE(FLAG, "corrupt_size", limit.corrupt_size),
 	EVIDENCE(NUMBER, "used_bytes", limit.used, IF(limit.has_amounts), .when = counts_bytes),
 	EVIDENCE(NUMBER, "limit_bytes", limit.limit, IF(limit.has_amounts), .when = counts_bytes),
 	EVIDENCE(NUMBER, "used_mappings", limit.used, IF(limit.has_amounts), .when = counts_mappings),

@@ -24,12 +24,12 @@ struct site {
 	uint64_t mappings;
 	uint64_t samples; /* of a keeper */
 	uint64_t unused; /* of the bytes of a reservation: those that are still inaccessible */
-	enum basis basis;
 	struct stack *stack; /* NULL when nobody can be named */
 	uint64_t key; /* what its calls were added up under */
 	uint64_t members; /* bit N: it includes the calls of `keys[N]` */
 	size_t depth; /* how many of its frames all of the site's calls share */
 	enum call call;
+	enum basis basis;
 	bool estimated;
 	bool grew_heap; /* malloc reuses blocks, so this code need not be what keeps them */
 	bool reservation;
