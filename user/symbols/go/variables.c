@@ -24,12 +24,12 @@ uint64_t go_variable_in(const uint8_t *code, size_t size, uint64_t address, unsi
 
 			uint64_t variable = address + at + operands[i].mem.disp.value;
 
-			if (variable != latest && !skipped--)
+			if (variable != latest && skipped != GO_LAST_VARIABLE && !skipped--)
 				return variable;
 			latest = variable;
 		}
 	}
-	return 0;
+	return skipped == GO_LAST_VARIABLE ? latest : 0;
 }
 
 static uint64_t variable_of(const struct go_table *table, uint64_t code_shift, const char *function,
@@ -46,7 +46,8 @@ static uint64_t variable_of(const struct go_table *table, uint64_t code_shift, c
 
 bool go_find_variables(const struct go_table *table, uint64_t code_shift, struct go_variables *variables)
 {
-	variables->buckets = variable_of(table, code_shift, "runtime.mProf_FlushLocked", 0);
+	/* Where inlining is off, two locks come before it. */
+	variables->buckets = variable_of(table, code_shift, "runtime.mProf_FlushLocked", GO_LAST_VARIABLE);
 	/* The first is a function of its own only where inlining is off. The second begins with mcache0. */
 	variables->rate = variable_of(table, code_shift, "runtime.nextSample", 0)
 				  ?: variable_of(table, code_shift, "runtime.profilealloc", 1);

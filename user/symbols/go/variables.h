@@ -1,8 +1,11 @@
-/* For the worker: where the runtime keeps its heap profile. Only its code says, once a program is stripped. */
+/* For the worker: where the runtime keeps its heap profile. Only its code says, once a program is stripped.
+ */
 #pragma once
 
 #include "user/model/heap/go_heap.h"
 #include "user/symbols/go/table.h"
+
+#define GO_LAST_VARIABLE UINT32_MAX
 
 /* The ELF address of a variable that x86-64 code names, after `skipped` others. 0 if there is none. */
 uint64_t go_variable_in(const uint8_t *code, size_t size, uint64_t address, unsigned skipped);
