@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tests/unit/jvm_heap.h"
+#include "tests/unit/v8_heap.h"
 #include "user/diagnose/runtime/runtime.h"
 #include "user/symbols/runtime/language.h"
 #include "user/words/stacks.h"
@@ -124,6 +125,29 @@ static void walk_jvm_heap(struct input input)
 	free(jvm.memory);
 }
 
+/* Likewise, with the first byte of a place choosing among the layout, the roots and the start of a page. */
+static void walk_v8_heap(struct input input)
+{
+	struct made_up_v8 *v8 = make_up_v8(2);
+	uint8_t patch[3];
+
+	while (take(&input, patch, sizeof(patch)) == sizeof(patch)) {
+		size_t place = patch[0] / 4 << 8 | patch[1];
+
+		if (patch[0] % 4 == 0)
+			((uint8_t *)&v8->layout)[place % sizeof(v8->layout)] = patch[2];
+		else if (patch[0] % 4 == 1)
+			((uint8_t *)v8->roots)[place % sizeof(v8->roots)] = patch[2];
+		else
+			((uint8_t *)v8->pages)[place] = patch[2];
+	}
+
+	struct census census = last_census_of(v8);
+
+	for (size_t i = 0; i < CENSUS_TYPES; i++)
+		require_clean(census.types[i].name);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = {data, size};
@@ -136,6 +160,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (choice[0] == 'H' && runtime == RUNTIME_JVM)
 		walk_jvm_heap(input);
+	else if (choice[0] == 'H' && runtime == RUNTIME_V8)
+		walk_v8_heap(input);
 	else if (choice[0] % 3 == 0)
 		read_output(runtime, input);
 	else if (choice[0] % 3 == 1 && language)

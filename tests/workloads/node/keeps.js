@@ -52,7 +52,7 @@ async function main(way, mib = 100) {
       bytes += more;
       for (owed += 10 * more; owed > 0; owed -= 850) churn(id);
     }
-    await sleep(25);
+    await sleep(10);
   }
   await sleep(500);
   process.exit(0);

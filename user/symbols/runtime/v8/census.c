@@ -159,7 +159,8 @@ static void sample_claims(struct count *count, const struct v8_page *page)
 	for (size_t i = 0; i < taken && count->claim_count < MOST_CLAIMS; i++) {
 		/* Not at even steps, which could fall in with a pattern of the program's. */
 		size_t first = i * all / taken, choices = (i + 1) * all / taken - first;
-		struct claim claim = count->candidates[first + (page->start / V8_PAGE_BYTES + i * i) % choices];
+		struct claim claim =
+			count->candidates[first + (page->start / V8_PAGE_BYTES + i * i) % choices];
 		struct v8_size size;
 		const struct v8_shape *shape = measure(&count->heap, claim.store, &size);
 
@@ -176,7 +177,8 @@ static void count_regular(struct count *count, const struct v8_page *page)
 	uint64_t bytes = page->end - page->start;
 
 	count->word_count = bytes / V8_WORD;
-	if (!inspect_unswapped(count->heap.inspection, page->start, count->words, bytes) || !parse_page(count)) {
+	if (!inspect_unswapped(count->heap.inspection, page->start, count->words, bytes) ||
+	    !parse_page(count)) {
 		count->lost += weighted(bytes, page);
 		return;
 	}
@@ -234,9 +236,11 @@ static void count_large(struct count *count, const struct v8_page *page, struct 
 		entry->bytes += weighted(size.may_be_more ? room : size.bytes, page);
 }
 
-void v8_count_pages(const struct inspection *inspection, const struct v8_layout *layout,
-		    const struct v8_pages *pages, struct census *census)
+void v8_census(const struct inspection *inspection, const struct runtime_layout *words,
+	       const struct runtime_reading *reading, struct census *census)
 {
+	const struct v8_layout *layout = (const struct v8_layout *)words->words;
+	auto_free struct v8_pages *pages = v8_pages_find(inspection, &layout->page);
 	auto_free struct tally *tally = tally_new();
 	auto_free struct count *count = must_calloc(1, sizeof(*count));
 
@@ -257,13 +261,4 @@ void v8_count_pages(const struct inspection *inspection, const struct v8_layout 
 	count->heap.reads_left = NAMING_READS;
 	tally_finish(tally, v8_name_type, &count->heap, census);
 	census->estimated = pages->is_sample || count->lost;
-}
-
-void v8_census(const struct inspection *inspection, const struct runtime_layout *layout,
-	       const struct runtime_reading *reading, struct census *census)
-{
-	const struct v8_layout *own = (const struct v8_layout *)layout->words;
-	auto_free struct v8_pages *pages = v8_pages_find(inspection, &own->page);
-
-	v8_count_pages(inspection, own, pages, census);
 }

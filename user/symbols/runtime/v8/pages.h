@@ -24,7 +24,3 @@ struct v8_pages {
 
 /* The caller frees it. It has at most MOST_REGULAR_PAGES regular ones. */
 struct v8_pages *v8_pages_find(const struct inspection *inspection, const struct v8_page_layout *layout);
-
-/* The census of those pages. */
-void v8_count_pages(const struct inspection *inspection, const struct v8_layout *layout,
-		    const struct v8_pages *pages, struct census *census);
