@@ -126,9 +126,13 @@ void table_fit(struct table *table, unsigned width)
 {
 	for (enum column column = 0; column < COLUMN_COUNT; column++)
 		table->widths[column] = column < table->leftmost ? 0 : columns[column].width;
-	/* Before any that says something. */
+
+	unsigned wanted = subtract_capped(widest(table, COLUMN_CONTAINER), columns[COLUMN_CONTAINER].width) +
+			  LONGEST_PLAIN_COMM - columns[COLUMN_COMMAND].width;
+
+	/* An empty column goes before any that says something is cut. */
 	for (enum column column = COLUMN_KEEPER; column >= COLUMN_CONTAINER; column--)
-		if (total_width(table) > width && column != table->sorted_by &&
+		if (total_width(table) + wanted > width && column != table->sorted_by &&
 		    widest(table, column) <= strlen(NONE))
 			table->widths[column] = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(first_to_go) && total_width(table) > width; i++)

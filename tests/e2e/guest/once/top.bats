@@ -16,10 +16,10 @@ load ../../helpers
 		cp "$W/pressure" /tmp/unlimited
 		/tmp/unlimited touch_and_stay 32 &
 		until_true rm waiting
-		open_terminal 110 60
+		open_terminal 140 60
 		enter "'$M' top --interval 1"
-		shows '^ +\d+ (pressure|growth) +cgroup_memory +[1-9]\d\.\d +\S+M +96M +\+\S+ +\d+[smh] .* 7e57c0de4b1d\n.* cgroup_memory .* 7e57c0de4b1d\n'
-		shows '7e57c0de4b1d\n(.*\n)* +\d+ unlimited +system_memory +\d+\.\d +3\d\S*M .* -$'
+		shows '^ +\d+ (pressure|growth) +cgroup_memory +[1-9]\d\.\d +\S+M +96M +\+\S+ +\d+[smh] .* 7e57c0de4b1d \S.*\n.* cgroup_memory .* 7e57c0de4b1d \S.*\n'
+		shows '7e57c0de4b1d \S.*\n(.*\n)* +\d+ unlimited +system_memory +\d+\.\d +3\d\S*M .* -$'
 		echo 1 >/sys/fs/cgroup/$container/memory.oom.group
 		echo 8M >/sys/fs/cgroup/$container/memory.max
 		shows '^Recent findings.*\n(.*\n)*.*pressure\[\d+\] .*OOM'
