@@ -5,6 +5,9 @@
 #define SHOWN_PERCENT 5
 #define SHOWN_TYPES 3
 
+/* A collector's heap that is less than this part of the process is beside the point. */
+#define LEAST_HEAP_SHARE 16
+
 /* With less of the growth than this looked at, the rest may be what matters. */
 #define LEAST_EXPLAINED_PERCENT 20
 
@@ -54,6 +57,7 @@ bool advise_on_keeper(struct finding *finding, const char *otherwise)
 		add_text(words->summary, "%s %s kept %s of it",
 			 strchr(words->summary, ':') || strchr(words->summary, ';') ? ";" : ":",
 			 backtrace_name_and_line(keeper->stack, frame).text, BYTES(keeper->bytes));
+	finding->gaps &= ~GAP_MOVING_HEAP;
 	if (keeper->basis == BASIS_LAST_WRITE)
 		add_text(words->reading,
 			 "That code wrote the memory last; the reference that holds it may be in a caller. ");
@@ -126,7 +130,9 @@ static void add_keeper_rows(struct sheet *sheet, const struct keepers *keepers)
 
 static void add_census_rows(struct sheet *sheet, const struct census *census)
 {
-	for (size_t i = 0; i < SHOWN_TYPES && census->types[i].name[0]; i++)
+	for (size_t i = 0; i < SHOWN_TYPES && census->types[i].name[0] &&
+			   percent(census->types[i].bytes, census->total_bytes) >= SHOWN_PERCENT / 2;
+	     i++)
 		sheet_row(sheet, i ? "" : "Heap has", "%s%s (%u%%)   %s", census->estimated ? "about " : "",
 			  BYTES(census->types[i].bytes), percent(census->types[i].bytes, census->total_bytes),
 			  census->types[i].name);
@@ -136,9 +142,12 @@ bool add_heap_rows(struct sheet *sheet, const struct finding *finding)
 {
 	uint64_t explained = finding->keepers.freed_bytes;
 
-	add_growth_rows(sheet, &finding->growth);
+	/* A collector's heap fills while the process stays level. */
+	if (!finding->growth.levelled || !finding->census.total_bytes)
+		add_growth_rows(sheet, &finding->growth);
 	add_keeper_rows(sheet, &finding->keepers);
-	add_census_rows(sheet, &finding->census);
+	if (finding->census.total_bytes >= finding->growth.end / LEAST_HEAP_SHARE)
+		add_census_rows(sheet, &finding->census);
 	/* Of a block that is only partly in use, it also matters who fills it. */
 	for_each_site(keeper, &finding->keepers.sites)
 		explained = add_capped(

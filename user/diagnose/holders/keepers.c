@@ -119,6 +119,22 @@ static bool is_left_over(const struct heap *heap, const struct kept_word *word)
 	return word->tenancy ? word->tenancy == TENANCY_ANOTHERS : (at_site ?: in_all) > 0;
 }
 
+/* Beside a collector's heap only malloc's are sampled, and they are known by the words in them. */
+static uint64_t touched_in_malloc(const struct heap *heap, const struct holdings *holdings)
+{
+	uint64_t touched = 0;
+
+	for (const struct holding *holding = holdings->each; holding < holdings->each + holdings->count;
+	     holding++) {
+		bool is_sampled = holding->maker->call == CALL_BRK;
+
+		for (size_t i = 0; holding->touched && i < heap->word_count && !is_sampled; i++)
+			is_sampled = heap->words[i].maker == holding->maker;
+		touched += is_sampled ? holding->touched : 0;
+	}
+	return touched;
+}
+
 struct charges keepers_charge_words(const struct heap *heap, const struct holdings *holdings, uint64_t grown,
 				    struct sites *mappers, struct keepers *keepers)
 {
@@ -133,14 +149,13 @@ struct charges keepers_charge_words(const struct heap *heap, const struct holdin
 	for (size_t i = 0; i < heap->word_count; i++)
 		weight += is_in_pool(&heap->words[i], mappers) ? (double)heap->words[i].weight : 0;
 
+	uint64_t sampled = heap->gaps & GAP_MOVING_HEAP ? smaller(touched_in_malloc(heap, holdings), in_pools)
+							: in_pools;
 	double settled = (double)heap->settled_count;
 	double restless =
 		(double)subtract_capped(heap->restless_count, RESTLESS_PER_SETTLED * heap->settled_count);
-	double scale = weight > 0 ? (double)in_pools / weight * settled / (settled + restless) : 0;
+	double scale = weight > 0 ? (double)sampled / weight * settled / (settled + restless) : 0;
 
-	/* Where only malloc's part of the pools was sampled, a word stands for no more than it was aimed for.
-	 */
-	scale = heap->gaps & GAP_MOVING_HEAP && scale > 1 ? 1 : scale;
 	for (const struct kept_word *word = heap->words; word < heap->words + heap->word_count; word++) {
 		uint64_t bytes = (uint64_t)((double)word->weight * scale);
 
