@@ -283,20 +283,13 @@ static int healthy(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(small),
-		SCENARIO(steady),
-		SCENARIO(threads),
-		SCENARIO(forked),
-		SCENARIO(attached),
-		SCENARIO(tidy),
-		SCENARIO(by_kernel),
-		SCENARIO(blocks),
-		SCENARIO(own_pool),
-		SCENARIO(fragments),
-		SCENARIO(healthy),
-		SCENARIO(unfilled),
-		SCENARIO(busy_edge),
-		{0},
+		SCENARIO(small),     SCENARIO(steady),
+		SCENARIO(threads),   SCENARIO(forked),
+		SCENARIO(attached),  SCENARIO(tidy),
+		SCENARIO(by_kernel), SCENARIO(blocks),
+		SCENARIO(own_pool),  SCENARIO(fragments),
+		SCENARIO(healthy),   SCENARIO(unfilled),
+		SCENARIO(busy_edge), {0},
 	};
 
 	REQUIRE(argc == 3);

@@ -96,7 +96,7 @@ static void inherit(struct tracker *tracker, struct process *child, const struct
 static void start_from_present(struct tracker *tracker, struct process *process,
 			       const struct arrival_event *event)
 {
-	process->found_running = process->space->partial_history = true;
+	process->predates_trace = process->found_running = process->space->partial_history = true;
 	process->gpu.ranges.partial =
 		event->gpu_devices & (GPU_DEVICE_UVM | GPU_DEVICE_UNSURE) || event->arrival == ARRIVAL_UPDATE;
 	if (event->gpu_devices)
@@ -116,7 +116,7 @@ static void begin_program(struct tracker *tracker, struct process *process)
 	close_descriptor(&process->perf_map);
 	process_set_exe(process, NULL);
 	process_set_space(process, space_new(is_at_full_detail(tracker)));
-	process->found_running = process->needs_listing = false;
+	process->predates_trace = process->found_running = process->needs_listing = false;
 }
 
 static void notice_loss(struct tracker *tracker, struct process *process, const struct event *event)

@@ -51,6 +51,7 @@ struct process {
 	char *cgroup;
 	struct space *space;
 	bool is_target; /* named on the command line */
+	bool predates_trace; /* its program was running when the trace began */
 	bool found_running; /* what is listed of it is from before the trace */
 	bool needs_listing;
 	bool missing; /* the probes have let it go, but its exit has not arrived */

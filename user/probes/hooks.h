@@ -30,7 +30,8 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 /* Attaches to the modules that have come, and lets go of those that have gone. Returns whether any had. */
 bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object);
 
-int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object, const struct breakpoint *breakpoint);
+int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object,
+			 const struct breakpoint *breakpoint);
 
 const struct hook_state *hooks_untried(void);
 

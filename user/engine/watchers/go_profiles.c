@@ -81,7 +81,8 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 	if (now >= state->next_ns) {
 		process = next_due(watch, now);
 		state->has_news = process;
-		state->next_ns = now + larger(SCAN_INTERVAL, process ? go_profile_take(process) * REST_FACTOR : 0);
+		state->next_ns =
+			now + larger(SCAN_INTERVAL, process ? go_profile_take(process) * REST_FACTOR : 0);
 	}
 	watch_wake_by(watch, state->next_ns);
 }

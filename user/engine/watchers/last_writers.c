@@ -69,7 +69,8 @@ static void suit_to_runtime(struct sampled *sampled, struct process *process)
 		sampler->only_in_malloc |= has_library(process, is_collector_file);
 		sampler->has_other_malloc = has_library(process, is_allocator_library);
 	}
-	sampler->only_in_malloc |= process->heap->go.code_address || (runtime != RUNTIME_NATIVE && runtime != RUNTIME_PYTHON);
+	sampler->only_in_malloc |=
+		process->heap->go.code_address || (runtime != RUNTIME_NATIVE && runtime != RUNTIME_PYTHON);
 	process->heap->gaps |= sampler->only_in_malloc ? GAP_MOVING_HEAP : 0;
 	/* Two registers wait for a JVM's OutOfMemoryError. */
 	sampler->most_words = runtime == RUNTIME_JVM ? 1 : WATCHED_WORDS;

@@ -124,11 +124,11 @@ static void take_reading(const struct watch *watch, struct process *process, uin
 	}
 	/* There is no figure in the middle of a collection. */
 	use->reading.heap_kept = use->reading.heap_kept ?: kept;
-	if (!has_figures && process->found_running)
+	if (!has_figures && process->predates_trace)
 		memcpy(use->watch.errors, use->reading.errors, sizeof(use->watch.errors));
 	use->watch.first_ns = use->watch.first_ns
-				      ?: process->found_running ? smaller(process->start_ns, now)
-								: now;
+				      ?: process->predates_trace ? smaller(process->start_ns, now)
+								 : now;
 	use->watch.read_ns = now;
 	use->watch.next_ns = now + interval_of(watch, use, now);
 

@@ -94,8 +94,8 @@ const struct v8_shape *v8_shape(struct v8_heap *heap, uint64_t map)
 
 	uint16_t type = fields.halves[V8_MAP_TYPE / 2];
 	enum v8_kind kind = kind_of(heap->layout, type, fields.bytes[V8_MAP_BITS] & MAP_IS_CALLABLE);
-	struct tally_entry *entry =
-		tally_find(heap->tally, kind == V8_INSTANCE ? fields.words[V8_MAP_PROTOTYPE / V8_WORD] : kind);
+	struct tally_entry *entry = tally_find(
+		heap->tally, kind == V8_INSTANCE ? fields.words[V8_MAP_PROTOTYPE / V8_WORD] : kind);
 
 	if (entry && !entry->note)
 		entry->note = map;
@@ -118,7 +118,8 @@ struct v8_size v8_size_of(const struct v8_heap *heap, const struct v8_shape *sha
 	if (shape->kind == V8_TEXT)
 		return with_data(shape->type & V8_STRING_ONE_BYTE ? length : 2 * length);
 	if (shape->kind == V8_GAP)
-		return (struct v8_size){larger(length * layout->objects.free_unit & -V8_WORD, V8_WORD), false};
+		return (struct v8_size){larger(length * layout->objects.free_unit & -V8_WORD, V8_WORD),
+					false};
 	if (shape->kind == V8_BIGINT)
 		return with_data((uint64_t)((uint32_t)second_word >> 1) * V8_WORD);
 	if (shape->kind == V8_CONTEXT)

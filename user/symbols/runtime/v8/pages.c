@@ -76,7 +76,8 @@ static bool read_header(struct search *search, struct span room, struct header *
 
 	struct span objects = {words[layout->start / V8_WORD], words[layout->end / V8_WORD]};
 
-	*header = (struct header){objects, first[!layout->is_apart] & YOUNG, words[links] || words[links + 1]};
+	*header =
+		(struct header){objects, first[!layout->is_apart] & YOUNG, words[links] || words[links + 1]};
 	return objects.start - room.start < LARGEST_HEADER && objects.start < objects.end &&
 	       objects.end <= room.end && (objects.start | objects.end) % V8_WORD == 0;
 }

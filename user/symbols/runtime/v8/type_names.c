@@ -48,7 +48,8 @@ static bool copy_text(struct v8_heap *heap, uint64_t string, char *name, size_t 
 static bool name_function(struct v8_heap *heap, uint64_t function, char *name, size_t size)
 {
 	const struct v8_layout *layout = heap->layout;
-	uint64_t scope = field_of(heap, field_of(heap, function, layout->function_shared), layout->shared_name);
+	uint64_t scope =
+		field_of(heap, field_of(heap, function, layout->function_shared), layout->shared_name);
 
 	if (shape_of(heap, scope).type != layout->scope_type)
 		return copy_text(heap, scope, name, size);
@@ -99,8 +100,8 @@ static uint64_t constructor_among(struct v8_heap *heap, uint64_t holder, uint64_
 /* The value of its `constructor` property is in one of three places. */
 static uint64_t constructor_of(struct v8_heap *heap, uint64_t prototype)
 {
-	const uint64_t holders[] = {field_of(heap, field_of(heap, prototype, 0), V8_MAP_DESCRIPTORS), prototype,
-				    field_of(heap, prototype, V8_OBJECT_PROPERTIES)};
+	const uint64_t holders[] = {field_of(heap, field_of(heap, prototype, 0), V8_MAP_DESCRIPTORS),
+				    prototype, field_of(heap, prototype, V8_OBJECT_PROPERTIES)};
 	uint64_t function = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(holders) && !function; i++)
@@ -119,7 +120,8 @@ static void name_instance(struct v8_heap *heap, uint64_t map, uint64_t prototype
 
 		if (shape.type == V8_ODDBALL_TYPE) /* null */
 			text_format(name, size, "Object");
-		if (shape.kind != V8_INSTANCE || name_function(heap, constructor_of(heap, prototype), name, size))
+		if (shape.kind != V8_INSTANCE ||
+		    name_function(heap, constructor_of(heap, prototype), name, size))
 			return;
 		prototype = field_of(heap, shape.map, V8_MAP_PROTOTYPE);
 	}
