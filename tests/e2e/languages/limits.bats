@@ -89,6 +89,17 @@ limit() {
 	each "$JAVAS" caught 0 "alarms | one | $(limit heap jvm -Xmx 64) and .count == 1"
 }
 
+@test "an OutOfMemoryError from before the trace is not reported" {
+	there <<-EOF
+		java -cp $BATS_FILE_TMPDIR -Xmx64m Limits caught_earlier >said &
+		until_true grep -q ready said
+		watch -p \$!
+		sleep 3
+		stop_watching
+	EOF
+	expect 'alarms == [] and (summaries | length == 1)'
+}
+
 @test "V8's heap and stack have their settings, and the line" {
 	each "$NODES" heap 134 "(death | .cause == \"abort\" and .evidence.reason == \"allocation_failed\")
 		and (behind_death | $(limit heap v8 --max-old-space-size 256) and $(leads_to heap node_heap))"

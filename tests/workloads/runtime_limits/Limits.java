@@ -66,6 +66,11 @@ public class Limits {
         case "stack" -> descend(0);
         case "caught" -> survive(() -> kept.add(new long[64 << 20])); // at java_caught
         case "caught_direct" -> survive(Limits::fillDirect);
+        case "caught_earlier" -> {
+            survive(() -> kept.add(new long[64 << 20]));
+            System.out.println("ready");
+            Thread.sleep(600_000);
+        }
         case "quotes" -> throw new RuntimeException("peer hunter2 said java.lang.OutOfMemoryError: Java heap space");
         case "logs" -> {
             try {
