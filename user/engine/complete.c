@@ -109,9 +109,14 @@ void add_growth(struct process *process, const struct cgroup_watch *cgroups, str
 				       subtract_capped(nearest.limit, nearest.used));
 
 	bool is_growing = finding->growth.end && !finding->growth.levelled;
+	/* A table that grows by doubling looks level between its steps. */
+	bool explains_growth =
+		finding->growth.end &&
+		4 * process->heap->census.total_bytes >= subtract_capped(end.own, process->growth.first.own);
 
-	if (is_summary && (is_growing || heap_is_filling(process->heap, finding->time_ns) ||
-			   (process->runtime && heap_is_half_full(&process->runtime->reading))))
+	if (is_summary &&
+	    (is_growing || explains_growth || heap_is_filling(process->heap, finding->time_ns) ||
+	     (process->runtime && heap_is_half_full(&process->runtime->reading))))
 		add_census(process, has_ended, finding);
 
 	/* A program that only starts, works a moment and ends has nothing to answer for. */

@@ -18,16 +18,16 @@ struct word_reading {
 	uint64_t address;
 	bool is_main_heap;
 	bool wants_chunk;
-	struct chunk chunk; /* is filled in if it is wanted */
 	/* The rest is filled in. */
+	bool is_in_malloc;
+	bool is_freed;
 	enum word_place {
 		WORD_UNREAD, /* in swap, or the process has gone */
 		WORD_RELEASED,
 		WORD_RESIDENT,
 	} place;
 	uint64_t value;
-	bool is_in_malloc;
-	bool is_freed;
+	struct chunk chunk; /* if it is wanted */
 };
 
 /* At most KEPT_WORDS_CAP. */

@@ -27,8 +27,8 @@ struct form {
 	unsigned endings;
 	enum runtime runtime; /* RUNTIME_NATIVE for any */
 	unsigned lines_after; /* at most */
-	bool must_be_uncaught; /* programs often log it and go on */
 	const char *kept; /* in place of a line whose rest is the program's own */
+	bool must_be_uncaught; /* programs often log it and go on */
 	bool is_limit;
 	enum runtime_pool pool;
 	const char *setting;

@@ -167,6 +167,7 @@ static void release(void *data)
 	struct last_writers *state = data;
 
 	while (state->table)
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes a removed entry to be still first */
 		stop(state, state->table);
 }
 

@@ -86,6 +86,7 @@ static void remember_file(const struct watch *watch, const struct file_key *key,
 	struct inspected *inspected = must_calloc(1, sizeof(*inspected));
 
 	inspected->key = *key;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes a removed entry to be still first */
 	HASH_ADD(hh, state->files, key, sizeof(*key), inspected);
 	if (!build->recognition)
 		return;

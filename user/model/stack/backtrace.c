@@ -90,7 +90,7 @@ static bool only_builds(const char *function)
 	size_t length = last ? strlen(last + 2) : 0;
 
 	/* C++ names a constructor after its class. */
-	if (last && (size_t)(last - function) >= length && strncmp(last - length, last + 2, length) == 0)
+	if (last && (size_t)(last - function) >= length && starts_with(last - length, last + 2))
 		return true;
 	return is_like(function, "*__init__", "*__new__", "*<*comp>", "*<genexpr>", "*.<init>", "*::new",
 		       "*::clone");
