@@ -49,11 +49,22 @@ static inline struct named_area area_named(const struct area *area)
 	return named;
 }
 
-/* The option that sets one of a runtime's limits. */
+/* The option that sets one of a runtime's limits or, with no runtime, the kernel's name for one of its own.
+ */
 struct runtime_setting {
 	enum runtime runtime;
 	char name[48];
 	uint64_t heap_limit; /* its value, where the finding's own limit is a cgroup's */
+};
+
+/* What forbade a call for which there was room. */
+enum policy {
+	POLICY_NONE,
+	POLICY_DENY_WRITE_EXECUTE,
+	POLICY_NOEXEC_MOUNT,
+	POLICY_SEALED,
+	POLICY_SECCOMP,
+	POLICY_LSM,
 };
 
 /* map_failed, near_limit and runtime_limit. */
@@ -62,7 +73,7 @@ struct limit_evidence {
 	struct usage usage;
 	bool has_amounts;
 	bool corrupt_size;
-	uint64_t used; /* mappings for map_count, otherwise bytes */
+	uint64_t used; /* bytes, unless the limit is on mappings, tasks or segments */
 	uint64_t limit;
 	uint64_t requested;
 	uint64_t below_zero; /* how far, if that looks like a negative number */
@@ -74,9 +85,15 @@ struct limit_evidence {
 	uint64_t hole; /* unmapped_range */
 	struct named_area neighbour; /* heap_blocked, and mremap in place */
 	unsigned overcommit_mode;
+	enum policy policy;
+	char file[PATH_SIZE]; /* that was to be mapped or run */
+	bool counts_segments; /* shm_limit */
+	bool has_order; /* kernel_memory */
+	unsigned order; /* 2 to this power pages in one piece */
+	const char *vendor; /* gpu_memory, from a saved log */
 	bool has_time_left; /* near_limit, if it was seen to grow */
 	uint64_t time_left_ns;
-	char cgroup[PATH_SIZE]; /* cgroup_memory */
+	char cgroup[PATH_SIZE]; /* cgroup_memory and pids_limit */
 	struct cgroup_usage cgroup_usage;
 	struct runtime_setting setting;
 	uint64_t heap_room; /* runtime_heap: how much of the limit objects that live long may fill */

@@ -95,6 +95,7 @@ NAMES(backing_name, NULL, "disk", "tmpfs", "huge_pages")
 NAMES(gpu_memory_name, "device", "managed", "host")
 NAMES(reason_name, NULL, "double_free", "heap_corruption", "stack_smashing", "buffer_overflow", "assertion",
       "uncaught_exception", "allocation_failed")
+NAMES(policy_name, NULL, "deny_write_execute", "noexec_mount", "sealed", "seccomp", "lsm")
 NAMES(uvm_reason_name, NULL, "invalid_address", "invalid_permissions", "invalid_fault_type", "out_of_memory",
       "internal_error", "invalid_operation")
 
@@ -105,14 +106,19 @@ CONDITION(has_growth, finding->growth.end)
 CONDITION(has_keepers, finding->keepers.sites.total_bytes)
 CONDITION(has_sites, finding->sites.count)
 CONDITION(is_in_ram, finding->cause != CAUSE_GPU_MEMORY)
-CONDITION(has_resident, is_in_ram(finding) && finding->cause != CAUSE_RUNTIME_HEAP)
-CONDITION(has_request, finding->kind == KIND_MAP_FAILED && (is_in_ram(finding) || finding->limit.requested))
+CONDITION(is_traced, !finding_is_from_log(finding))
+CONDITION(has_resident, is_traced(finding) && is_in_ram(finding) && finding->cause != CAUSE_RUNTIME_HEAP)
+CONDITION(counts_tasks, finding->cause == CAUSE_PIDS_LIMIT || finding->cause == CAUSE_RLIMIT_NPROC)
+CONDITION(counts_segments, finding->limit.counts_segments)
+CONDITION(has_request, finding->kind == KIND_MAP_FAILED &&
+			       (finding->limit.requested ||
+				(is_traced(finding) && is_in_ram(finding) && !counts_tasks(finding))))
 CONDITION(is_past_exact, finding->limit.requested > LARGEST_EXACT_NUMBER)
 CONDITION(has_errno, finding->limit.request.call != CALL_BRK)
 CONDITION(counts_mappings, finding->cause == CAUSE_MAP_COUNT)
-CONDITION(counts_bytes, finding->cause != CAUSE_MAP_COUNT)
+CONDITION(counts_bytes, !counts_mappings(finding) && !counts_tasks(finding) && !counts_segments(finding))
 CONDITION(has_hole, finding->cause == CAUSE_UNMAPPED_RANGE)
-CONDITION(is_traced, !finding_is_from_log(finding))
+CONDITION(knows_resident, is_traced(finding) || finding->killed.resident)
 CONDITION(is_truncated, finding->cause == CAUSE_FILE_TRUNCATED)
 CONDITION(lacks_backing, finding->cause == CAUSE_NO_BACKING)
 CONDITION(is_of_cgroup, finding->oom.usage.known && finding->cause == CAUSE_CGROUP)
@@ -178,6 +184,14 @@ static const struct field limit[] = {
 	EVIDENCE(NUMBER, "limit_bytes", limit.limit, IF(limit.has_amounts), .when = counts_bytes),
 	EVIDENCE(NUMBER, "used_mappings", limit.used, IF(limit.has_amounts), .when = counts_mappings),
 	EVIDENCE(NUMBER, "limit_mappings", limit.limit, IF(limit.has_amounts), .when = counts_mappings),
+	EVIDENCE(NUMBER, "used_tasks", limit.used, IF(limit.has_amounts), .when = counts_tasks),
+	EVIDENCE(NUMBER, "limit_tasks", limit.limit, IF(limit.has_amounts), .when = counts_tasks),
+	EVIDENCE(NUMBER, "used_segments", limit.used, IF(limit.has_amounts), .when = counts_segments),
+	EVIDENCE(NUMBER, "limit_segments", limit.limit, IF(limit.has_amounts), .when = counts_segments),
+	EVIDENCE(NAME, "policy", limit.policy, policy_name),
+	EVIDENCE(TEXT, "file", limit.file),
+	EVIDENCE(NUMBER, "order", limit.order, IF(limit.has_order)),
+	EVIDENCE(STRING, "vendor", limit.vendor),
 	EVIDENCE(NUMBER, "largest_gap_bytes", limit.largest_gap, IF(limit.has_gap)),
 	EVIDENCE(NUMBER, "free_bytes", limit.free, IF(limit.has_gap)),
 	EVIDENCE(NUMBER, "resident_bytes", limit.usage.resident, ALWAYS, .when = has_resident),
@@ -239,6 +253,7 @@ static const struct field oom_kill[] = {
 	SETTING(oom.setting),
 	EVIDENCE(FLAG, "oom_group", oom.whole_group),
 	EVIDENCE(FLAG, "cut_short", oom.cut_short),
+	EVIDENCE(FLAG, "nobody_killable", oom.extras.nobody_killable),
 	EVIDENCE(FLAG, "panic", oom.extras.panicked),
 	OOM_USAGE("cgroup_usage", is_of_cgroup),
 	OOM_USAGE("machine_usage", is_of_machine),
@@ -255,7 +270,7 @@ _Static_assert(OOM_BIGGEST_TASKS == 5, "each task has its fields");
 static const struct field killed[] = {
 	EVIDENCE(NAME, "signal", killed.signal, name_of_signal),
 	IDENTITY("evidence.sender", killed.sender),
-	EVIDENCE(NUMBER, "resident_bytes", killed.resident, ALWAYS),
+	EVIDENCE(NUMBER, "resident_bytes", killed.resident, ALWAYS, .when = knows_resident),
 	EVIDENCE(NUMBER, "limit_bytes", killed.cgroup_limit),
 	{0},
 };
