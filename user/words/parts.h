@@ -22,6 +22,8 @@ void describe_limit_advice(const struct finding *limit, struct finding *told);
 void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
 		    bool foretold);
 
+void advise_using_less(struct finding *finding, const char *otherwise);
+void add_memory_rows(struct sheet *sheet, const struct finding *finding);
 void describe_time_left(const struct limit_evidence *evidence, struct words *words);
 void describe_filling_cgroup(struct finding *finding, struct words *words);
 void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding);

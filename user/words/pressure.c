@@ -1,7 +1,5 @@
-/* Words for what a shortage of RAM leads to: OOM kills, other killers, and thrashing. */
+/* Words for what a shortage of RAM leads to: OOM kills and thrashing. */
 #include "user/words/parts.h"
-
-#include <signal.h>
 
 #define RAISE_CGROUP_LIMIT "raise that cgroup's memory.max (the container's memory limit)"
 #define ADD_MEMORY "give the machine more, or the largest services a memory limit"
@@ -12,7 +10,7 @@
 #define SHOWN_TASKS 3
 
 /* Whoever touched the memory first is never named here: most of what a program touches, it soon frees. */
-static void advise_using_less(struct finding *finding, const char *otherwise)
+void advise_using_less(struct finding *finding, const char *otherwise)
 {
 	set_text(finding->words.advice, "Use less memory, or %s.", otherwise);
 	if (!advise_on_keeper(finding, otherwise) && finding->sites.count && finding->sites.site->stack &&
@@ -21,7 +19,7 @@ static void advise_using_less(struct finding *finding, const char *otherwise)
 						 "another may have got it after it was freed. ");
 }
 
-static void add_memory_rows(struct sheet *sheet, const struct finding *finding)
+void add_memory_rows(struct sheet *sheet, const struct finding *finding)
 {
 	if (!add_heap_rows(sheet, finding))
 		sheet_sites(sheet, &finding->sites);
@@ -219,26 +217,6 @@ void describe_filling_cgroup(struct finding *finding, struct words *words)
 	describe_time_left(limit, words);
 }
 
-static void describe_killed(struct finding *finding, struct words *words)
-{
-	const struct killed_evidence *killed = &finding->killed;
-
-	set_text(words->summary, "was killed by %s, with %s", LABEL(&killed->sender),
-		 signal_name(killed->signal).text);
-	if (killed->signal == SIGKILL)
-		set_text(words->reading, "It did not crash, and this was not the kernel's OOM killer. ");
-	else
-		set_text(words->reading, "It did not crash: the signal was sent, not caused by a fault. ");
-	if (killed->memory_killer) {
-		add_text(words->reading, "%s kills processes when memory runs short. ", killed->sender.comm);
-		advise_using_less(finding, "adjust that program's thresholds, which its log gives");
-	} else {
-		set_text(words->advice,
-			 "Find out why %s sent it, from its log or its time and memory limits.",
-			 killed->sender.comm);
-	}
-}
-
 static void describe_thrashing(struct finding *finding, struct words *words)
 {
 	const struct thrashing_evidence *thrashing = &finding->thrashing;
@@ -269,18 +247,6 @@ static void add_cgroup(struct sheet *sheet, uint64_t limit, const char *cgroup,
 void add_filling_cgroup_rows(struct sheet *sheet, const struct finding *finding)
 {
 	add_cgroup(sheet, finding->limit.limit, finding->limit.cgroup, &finding->limit.cgroup_usage);
-	add_memory_rows(sheet, finding);
-}
-
-static void add_killed_rows(struct sheet *sheet, const struct finding *finding, bool foretold)
-{
-	const struct killed_evidence *killed = &finding->killed;
-
-	if (killed->cgroup_limit)
-		sheet_row(sheet, "Resident", "%s, under a cgroup limit of %s", BYTES(killed->resident),
-			  BYTES(killed->cgroup_limit));
-	else
-		sheet_row(sheet, "Resident", "%s", BYTES(killed->resident));
 	add_memory_rows(sheet, finding);
 }
 
@@ -340,5 +306,4 @@ static void add_oom_kill_rows(struct sheet *sheet, const struct finding *finding
 }
 
 const struct kind_words oom_kill_words = {describe_oom_kill, add_oom_kill_rows};
-const struct kind_words killed_words = {describe_killed, add_killed_rows};
 const struct kind_words thrashing_words = {describe_thrashing, add_thrashing_rows};

@@ -159,6 +159,8 @@ struct oom_evidence {
 struct killed_evidence {
 	int signal;
 	struct identity sender;
+	bool by_parent;
+	char grounds[192]; /* from a saved log: why the sender said that it did so */
 	bool memory_killer; /* the sender is a program whose job that is */
 	uint64_t resident;
 	uint64_t cgroup_limit;
