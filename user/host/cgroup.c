@@ -21,6 +21,9 @@ bool cgroup_parse_usage(const char *text, struct cgroup_usage *usage)
 		.file = subtract_capped(keyed_number(text, v1 ? "\ntotal_cache " : "\nfile "), shmem),
 		.shmem = shmem,
 		.kernel = (keyed_number(text, "\nkernel ") ?: parts) + keyed_number(text, "\nsock "),
+		.page_tables = keyed_number(text, "\npagetables "),
+		.sockets = keyed_number(text, "\nsock "),
+		.huge_pages = keyed_number(text, v1 ? "\ntotal_rss_huge " : "\nanon_thp "),
 	};
 	return usage->known;
 }

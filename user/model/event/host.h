@@ -16,13 +16,17 @@ struct machine {
 	uint64_t huge_available;
 };
 
-/* What a memory cgroup holds. The four do not overlap. */
+/* What a memory cgroup holds. The first four figures do not overlap. */
 struct cgroup_usage {
 	bool known;
 	uint64_t anon;
 	uint64_t file;
 	uint64_t shmem;
 	uint64_t kernel;
+	/* Parts of those. */
+	uint64_t page_tables;
+	uint64_t sockets;
+	uint64_t huge_pages; /* transparent ones, of `anon` */
 };
 
 /* How one thread spent a few seconds. */
