@@ -88,7 +88,10 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 		config->pid_namespace = status.st_ino;
 	if (cgroup_fd >= 0 && fstat(cgroup_fd, &status) == 0)
 		config->cgroup_id = status.st_ino;
+	config->cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	config->counter_batch = larger(32, 2ULL * config->cpus);
 	proc_read_machine(&machine);
+	config->machine_pages = machine.ram_and_swap / PAGE_BYTES;
 	if (machine.overcommit_mode == STRICT_OVERCOMMIT)
 		config->committed_address = proc_kernel_symbol("vm_committed_as");
 	probes_set_max_map_count(probes, proc_max_map_count());
