@@ -1,7 +1,10 @@
 /* What a thread does: mapping calls, their failures, and faults. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "user/model/kernel/areas.h"
+#include "user/model/kernel/obstacles.h"
 #include "user/model/kernel/usage.h"
 
 /* One name for every ABI's spelling of a call. */
@@ -23,8 +26,12 @@ enum call {
 	CALL_MSEAL,
 	CALL_REMAP_FILE_PAGES,
 	CALL_COUNT,
+	/* These are no mapping calls, and only their failures are recorded. */
+	CALL_FORK = CALL_COUNT,
+	CALL_EXECVE,
+	CALL_SHMGET,
 	/* The GPU driver's, which only the loader names. */
-	CALL_GPU_ALLOCATE = CALL_COUNT,
+	CALL_GPU_ALLOCATE,
 	CALL_GPU_RESERVE,
 	CALL_GPU_MAP,
 	CALL_GPU_UNMAP,
@@ -54,6 +61,14 @@ struct call_request {
 	__u8 call;
 	__u8 compat; /* made through the 32-bit ABI */
 };
+
+/* Among the flags of execve: the old program was gone when it failed, so the kernel sends SIGSEGV. */
+#define EXEC_PAST_RETURN 0x1
+
+static inline bool exec_was_fatal(const struct call_request *request)
+{
+	return request->call == CALL_EXECVE && request->flags & EXEC_PAST_RETURN;
+}
 
 /* What lies between two addresses. */
 struct survey {
