@@ -43,6 +43,10 @@ struct vm_area_struct___rbtree {
 	struct rb_node vm_rb;
 };
 
+typedef struct {
+	__s64 counter;
+} atomic_long_t;
+
 struct percpu_counter {
 	__s64 count;
 };
@@ -67,6 +71,7 @@ struct mm_struct {
 	unsigned long task_size;
 	atomic_t mm_users;
 	int map_count;
+	atomic_long_t pgtables_bytes;
 	unsigned long hiwater_rss;
 	unsigned long hiwater_vm;
 	unsigned long total_vm;
@@ -147,12 +152,9 @@ enum cgroup_subsys_id {
 	memory_cgrp_id = 4,
 };
 
-typedef struct {
-	__s64 counter;
-} atomic_long_t;
-
 struct page_counter {
 	atomic_long_t usage;
+	unsigned long high;
 	unsigned long max;
 };
 

@@ -27,7 +27,7 @@ HAS_SIZE(detail, 32);
 HAS_SIZE(levels, 144);
 HAS_SIZE(cgroup, 1088);
 HAS_SIZE(reclaim, 1112);
-HAS_SIZE(oom_kill, 1208);
+HAS_SIZE(oom_kill, 1224);
 HAS_SIZE(xid, 296);
 HAS_SIZE(gpu_call, 200);
 HAS_SIZE(gpu_mapping, 88);

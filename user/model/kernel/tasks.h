@@ -85,6 +85,9 @@ struct oom_kill_figures {
 	__u64 anon;
 	__u64 file;
 	__u64 shmem;
+	__u64 page_tables;
+	__u32 huge_looked; /* how many of its huge pages were looked into */
+	__u32 huge_sparse; /* and found to be mostly unused */
 	__u32 constraint;
 	__u8 inferred; /* from the cgroups' counters, for want of a kprobe */
 	__u8 whole_group; /* memory.oom.group applies */
