@@ -67,6 +67,8 @@ enum {
 #define SEND_SIG_PRIV 1
 #define SEGV_ACCERR 2
 #define SI_KERNEL 0x80
+#define SI_TIMER (-2)
+#define SI_SIGIO (-5)
 
 #define RLIMIT_DATA 2
 #define RLIMIT_STACK 3
@@ -74,6 +76,7 @@ enum {
 #define RLIMIT_AS 9
 #define CAP_IPC_LOCK 14
 
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x4
 

@@ -63,7 +63,7 @@ static __always_inline void note_failure(struct trouble *trouble, const struct c
 		return;
 	trouble->signature = signature;
 	trouble->failed_ns = now;
-	trouble->recovered_ns = 0;
+	trouble->recovered_ns = trouble->granted = 0;
 	trouble->bytes = has_fallback ? 0 : request->length;
 	trouble->call = request->call;
 	trouble->host_tid = bpf_get_current_pid_tgid();
@@ -75,6 +75,9 @@ static __always_inline void note_success(struct trouble *trouble, const struct c
 
 	if (trouble->failed_ns && !trouble->recovered_ns && alike && request->length >= trouble->bytes / 2)
 		trouble->recovered_ns = bpf_ktime_get_ns();
+	/* Only until it is settled: a store would take the line from the caches of other threads. */
+	if (!trouble->recovered_ns && allocates(request->call) && request->length > request->old_length)
+		trouble->granted += request->length - request->old_length;
 }
 
 __noinline __u64 size_class(__u64 bytes)

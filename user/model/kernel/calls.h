@@ -93,6 +93,7 @@ struct trouble {
 	__u64 failed_ns;
 	__u64 recovered_ns;
 	__u64 bytes;
+	__u64 granted; /* what calls have been given since */
 	__u32 call;
 	__u32 host_tid;
 };
@@ -144,6 +145,7 @@ struct touch_figures {
 	__u64 resident;
 	__u64 own; /* its anonymous and shared memory */
 	__u64 runs_go;
+	__u64 kind; /* enum touch_kind */
 };
 
 #define MAX_WATCHED_PROCESSES 64
@@ -173,7 +175,9 @@ struct signal_figures {
 	__u8 holds_map_failed; /* a register has MAP_FAILED in it */
 	__u8 sent_by_other; /* came from another process */
 	__u8 handler_switches_stack; /* SA_ONSTACK */
-	__u8 reserved[4];
+	__u8 in_call; /* it came as a system call returned */
+	__u8 in_exec; /* and that was an execve, which had failed with the old program gone */
+	__u8 reserved[2];
 };
 
 /* An mmap of /dev/nvidia-uvm, or a call that may have ended one. */
