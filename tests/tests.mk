@@ -6,10 +6,10 @@ W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
 WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
-SCENARIOS := limits endings calls faults holders
+SCENARIOS := limits refusals endings calls faults holders
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words keeps \
 	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
-	healthy_brk healthy_probe healthy_gc healthy_asan mono_leak.exe healthy_mono.exe HealthyJvm.class \
+	healthy_brk healthy_probe healthy_gc healthy_asan healthy_tsan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py failures.py healthy_arena.py damage_elf.py)
 
 $(W):
@@ -54,6 +54,8 @@ $(W)/use_after_unmap: EXTRA := $(BESIDE) -lvendor
 $(W)/last_words: EXTRA := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 $(W)/healthy_gc: EXTRA := -lgc
 $(W)/healthy_asan: EXTRA := -fsanitize=address
+$(W)/healthy_tsan: tests/workloads/healthy_asan.c | $(W)
+	@$(CC) $(WORKLOAD_FLAGS) $< -o $@ -fsanitize=thread
 $(W)/mono_leak.exe: $(W)/libdrv64.so
 
 # Unit tests link against the whole program but for main, built again with sanitizers.

@@ -202,7 +202,9 @@ void complete_finding(struct process *process, struct finding *finding)
 	name_evidence(process, finding);
 	if (finding->caused_by)
 		name_evidence(process, finding->caused_by);
-	add_holders(process, finding);
+	/* A process that is asked to end lets go of its memory, so its holders were taken at the signal. */
+	if (finding->kind != KIND_KILLED || !finding->sites.count)
+		add_holders(process, finding);
 	if (finding->caused_by)
 		recall_holders(finding);
 	if (is_about_memory_in_use(finding))

@@ -7,7 +7,7 @@
 
 #define USE_A_SANITIZER "run it under AddressSanitizer or Valgrind"
 
-static struct backtrace_text caller_of(const struct origin *origin, const char *otherwise)
+struct backtrace_text caller_of(const struct origin *origin, const char *otherwise)
 {
 	const struct stack *stack = origin ? origin_stack(origin) : NULL;
 	const struct frame_name *culprit = backtrace_culprit(stack, SIZE_MAX);
@@ -54,7 +54,7 @@ static void describe_use_after_unmap(const struct finding *finding, struct words
 			 code ? "the library" : "this memory");
 }
 
-static void describe_stack_overflow(const struct finding *finding, struct words *words)
+void describe_stack_overflow(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
 	bool main_stack = crash->around.stack.vm_flags & VM_GROWSDOWN;

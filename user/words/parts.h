@@ -41,8 +41,12 @@ bool advise_on_keeper(struct finding *finding, const char *otherwise);
 void describe_logged_crash(struct finding *finding, struct words *words);
 void describe_command(struct finding *finding, struct words *words);
 void describe_bad_access(struct finding *finding, struct words *words);
+void describe_stack_overflow(const struct finding *finding, struct words *words);
 void describe_gpu_behind_death(struct finding *finding, struct words *words);
 void summary_sheet(struct sheet *sheet, const struct finding *finding, bool death_told);
+
+/* The function behind that call, as advice names it. `origin` may be NULL. */
+struct backtrace_text caller_of(const struct origin *origin, const char *otherwise);
 
 /* "write", "read", "jump" or "access". */
 const char *access_noun(enum access access);

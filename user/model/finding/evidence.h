@@ -71,6 +71,8 @@ enum policy {
 struct limit_evidence {
 	struct call_request request; /* map_failed only */
 	struct usage usage;
+	struct obstacles obstacles; /* map_failed only */
+	bool cannot_populate; /* mlock: the range is mapped, but has pages that cannot be read in */
 	bool has_amounts;
 	bool corrupt_size;
 	uint64_t used; /* bytes, unless the limit is on mappings, tasks or segments */
@@ -110,6 +112,24 @@ struct logged_crash {
 	uint64_t mapping_offset; /* of ip, where its offset in the file is unknown */
 };
 
+enum stack_kind {
+	STACK_KIND_UNKNOWN,
+	STACK_OF_MAIN_THREAD,
+	STACK_OF_THREAD,
+	STACK_OF_COROUTINE,
+	STACK_OF_SIGNALS,
+};
+
+/* What kept a stack that grows on demand from growing. */
+enum stack_limit {
+	STACK_LIMIT_NONE,
+	STACK_AT_RLIMIT_STACK,
+	STACK_AT_RLIMIT_AS,
+	STACK_AT_RLIMIT_MEMLOCK,
+	STACK_AT_OVERCOMMIT,
+	STACK_AT_NEIGHBOUR,
+};
+
 struct crash_evidence {
 	struct logged_crash logged;
 	uint64_t address;
@@ -119,6 +139,12 @@ struct crash_evidence {
 	struct surroundings around;
 	struct named_area area; /* the mapping that the cause is about; for a released one, as it was */
 	uint64_t stack_bytes;
+	enum stack_kind stack_kind;
+	enum stack_limit stack_limit;
+	int code; /* si_code */
+	int exec_error; /* with `in_exec`; 0 if unknown */
+	bool in_exec; /* which failed when the old program was gone already */
+	bool guard; /* the address is in one that MADV_GUARD_INSTALL made */
 	uint64_t pointer; /* what the instruction used, when the processor gave no address */
 	int signal; /* of the first fault; 0 for an exit */
 	struct ending ending;
@@ -160,6 +186,10 @@ struct killed_evidence {
 	int signal;
 	struct identity sender;
 	bool by_parent;
+	bool under_pressure; /* memory was short, whoever the sender is */
+	bool after_sigterm; /* from the same sender */
+	struct ending ending;
+	uint64_t lingered_ns; /* from the signal to its end */
 	char grounds[192]; /* from a saved log: why the sender said that it did so */
 	bool memory_killer; /* the sender is a program whose job that is */
 	uint64_t resident;

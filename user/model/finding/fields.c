@@ -94,8 +94,10 @@ NAMES(access_name, NULL, "read", "write", "execute")
 NAMES(backing_name, NULL, "disk", "tmpfs", "huge_pages")
 NAMES(gpu_memory_name, "device", "managed", "host")
 NAMES(reason_name, NULL, "double_free", "heap_corruption", "stack_smashing", "buffer_overflow", "assertion",
-      "uncaught_exception", "allocation_failed")
+      "uncaught_exception", "allocation_failed", "shadow_memory")
 NAMES(policy_name, NULL, "deny_write_execute", "noexec_mount", "sealed", "seccomp", "lsm")
+NAMES(stack_kind_name, NULL, "main", "thread", "coroutine", "signal")
+NAMES(stack_limit_name, NULL, "rlimit_stack", "rlimit_as", "rlimit_memlock", "overcommit", "neighbour")
 NAMES(uvm_reason_name, NULL, "invalid_address", "invalid_permissions", "invalid_fault_type", "out_of_memory",
       "internal_error", "invalid_operation")
 
@@ -233,6 +235,9 @@ static const struct field crash[] = {
 	AREA("mapping", crash.area),
 	EVIDENCE(TEXT, "file", crash.file),
 	EVIDENCE(NUMBER, "stack_bytes", crash.stack_bytes),
+	EVIDENCE(NAME, "stack_kind", crash.stack_kind, stack_kind_name),
+	EVIDENCE(NAME, "stack_limit", crash.stack_limit, stack_limit_name),
+	EVIDENCE(FLAG, "guard", crash.guard),
 	EVIDENCE(ADDRESS, "pointer", crash.pointer, IF(crash.has_pointer)),
 	EVIDENCE(NUMBER, "file_bytes", crash.around.file_size, ALWAYS, .when = is_truncated),
 	EVIDENCE(NUMBER, "file_offset", crash.around.file_offset, ALWAYS, .when = is_truncated),
@@ -270,6 +275,9 @@ _Static_assert(OOM_BIGGEST_TASKS == 5, "each task has its fields");
 static const struct field killed[] = {
 	EVIDENCE(NAME, "signal", killed.signal, name_of_signal),
 	IDENTITY("evidence.sender", killed.sender),
+	EVIDENCE(FLAG, "by_parent", killed.by_parent),
+	EVIDENCE(FLAG, "after_sigterm", killed.after_sigterm),
+	EVIDENCE(NUMBER, "exit_code", killed.ending.exit_code, IF(killed.ending.exited)),
 	EVIDENCE(NUMBER, "resident_bytes", killed.resident, ALWAYS, .when = knows_resident),
 	EVIDENCE(NUMBER, "limit_bytes", killed.cgroup_limit),
 	{0},

@@ -85,9 +85,12 @@ void finding_release(struct finding *finding)
 enum resource resource_of(const struct finding *finding)
 {
 	/* Any other sender's reasons are unknown. And in the default mode of overcommit only the one request
-	 * counts. */
-	if ((finding->kind == KIND_KILLED && !finding->killed.memory_killer) ||
-	    (finding->cause == CAUSE_OVERCOMMIT && !finding->limit.used))
+	 * counts, unless that is a fork's. */
+	if ((finding->kind == KIND_KILLED && !finding->killed.memory_killer &&
+	     !finding->killed.under_pressure) ||
+	    (finding->kind == KIND_MAP_FAILED && finding->limit.request.call == CALL_EXECVE) ||
+	    (finding->cause == CAUSE_OVERCOMMIT && !finding->limit.used &&
+	     finding->limit.request.call != CALL_FORK))
 		return RESOURCE_NONE;
 	return cause_table[finding->cause].resource ?: kind_table[finding->kind].resource;
 }
