@@ -47,6 +47,7 @@ bool probes_sees_host_pids(const struct probes *probes);
 /* With NULL, every hook is listed as untried. */
 const struct hook_state *probes_hooks(const struct probes *probes, size_t *count);
 void probes_counters(struct probes *probes, struct probe_counters *sum);
+void probes_set_machine_level(struct probes *probes, uint32_t level);
 void probes_set_max_map_count(struct probes *probes, uint32_t limit);
 
 /* At auto detail, these go to full from the next sweep on, though they are near no limit. 0 is for none. */
