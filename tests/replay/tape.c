@@ -440,6 +440,7 @@ WRAP(int, perf_map_open, const struct process *process)
 	}
 
 IGNORE(probes_set_watched, struct probes *probes, uint32_t host_pid, bool is_watched)
+IGNORE(probes_set_machine_level, struct probes *probes, uint32_t level)
 IGNORE(probes_detach, struct probes *probes)
 IGNORE(probes_set_growers, struct probes *probes, const uint32_t host_pids[MAX_GROWERS])
 IGNORE(probes_set_max_map_count, struct probes *probes, uint32_t limit)
