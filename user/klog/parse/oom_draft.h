@@ -18,6 +18,7 @@ enum oom_counter {
 	PAGES_FILE,
 	PAGES_UNEVICTABLE,
 	PAGES_KERNEL,
+	PAGES_TABLES, /* a part of the last */
 	PAGES_SHMEM,
 	PAGES_FREE,
 	PAGES_RAM,
@@ -30,6 +31,24 @@ struct counter_reading {
 	uint64_t limit; /* 0 for none */
 };
 
+/* Only the table of tasks has the victim's swap, and before Linux 5.4 its adjustment. It comes before the
+ * choice. */
+#define OOM_NOTED_TASKS 1024
+
+struct noted_task {
+	uint32_t pid;
+	int score_adj;
+	uint64_t swapped; /* in pages */
+};
+
+/* How the table of tasks gives page tables. */
+enum table_unit {
+	TABLES_UNKNOWN,
+	TABLES_IN_BYTES,
+	TABLES_IN_PAGES,
+	TABLES_LEFT_OUT,
+};
+
 struct oom_draft {
 	struct oom_report report;
 	struct oom_report finished;
@@ -39,7 +58,11 @@ struct oom_draft {
 	bool repeats_victim; /* of the report before it */
 	char group[PATH_SIZE]; /* that memory.oom.group kills */
 	unsigned task_columns; /* numbers in a row after the pid; 0 if the heading is missing */
+	enum table_unit table_unit;
+	struct noted_task noted[OOM_NOTED_TASKS]; /* those with either */
+	size_t noted_count;
 	uint64_t pages[OOM_COUNTERS];
+	uint64_t transparent_huge_bytes;
 	uint64_t swap_bytes;
 	struct counter_reading counters[CGROUP_COUNTERS];
 	char nodemask[32]; /* of the request, before Linux 5.0 */

@@ -1,5 +1,7 @@
 /* The tables of an OOM report: the machine's memory, the cgroup's, and the tasks. */
 
+#include <linux/oom.h>
+
 #include "user/base/scan.h"
 #include "user/host/cgroup.h"
 #include "user/klog/parse/oom_draft.h"
@@ -8,6 +10,7 @@
 /* After the pid, every kernel's row begins: uid tgid total_vm rss. */
 #define COLUMN_VIRTUAL 2
 #define COLUMN_RESIDENT 3
+#define COLUMNS_WITH_PMDS 8
 #define FEWEST_COLUMNS 7
 #define MOST_COLUMNS 12
 
@@ -23,6 +26,8 @@
 struct task_row {
 	uint64_t pid;
 	uint64_t columns[MOST_COLUMNS];
+	unsigned count;
+	int score_adj; /* the last column */
 	const char *name;
 };
 
@@ -49,9 +54,12 @@ static bool parse_task(const char *cursor, unsigned columns, struct task_row *ro
 
 		if (!scan_decimal(&next, &row->columns[count]) || !scan_literal(&next, " "))
 			break;
+		row->score_adj =
+			(int)smaller(row->columns[count], OOM_SCORE_ADJ_MAX) * (*cursor == '-' ? -1 : 1);
 		cursor = next;
 	}
 	row->name = cursor;
+	row->count = count;
 	return count >= FEWEST_COLUMNS && row->columns[COLUMN_RESIDENT] < LARGEST_FIGURE;
 }
 
@@ -70,20 +78,52 @@ bool oom_log_is_detail(const char *message)
 	return is_statistic(message) || parse_task(message, 0, &(struct task_row){0});
 }
 
+/* A row ends with its page tables, its swap and its adjustment. From 4.0 to 4.14 the tables take two columns.
+ */
+static uint64_t read_page_tables(struct oom_draft *draft, const struct task_row *row)
+{
+	uint64_t tables = smaller(row->columns[row->count - 3], LARGEST_FIGURE);
+
+	if (!draft->table_unit && tables)
+		draft->table_unit = tables % (4 * KIB) ? TABLES_IN_PAGES : TABLES_IN_BYTES;
+	if (draft->table_unit == TABLES_IN_PAGES && row->count == COLUMNS_WITH_PMDS)
+		tables += smaller(row->columns[row->count - 4], LARGEST_FIGURE);
+	return tables;
+}
+
+/* In pages, as the kernel weighs it. */
+static uint64_t weight_of(const struct oom_draft *draft, const struct oom_task *task)
+{
+	return task->resident + task->swapped +
+	       task->page_tables / (draft->table_unit == TABLES_IN_PAGES ? 1 : 4 * KIB);
+}
+
 static void add_task(struct oom_draft *draft, const struct task_row *row)
 {
 	struct identity *trigger = &draft->report.trigger;
 	size_t at = smaller(draft->report.extras.task_count++, OOM_BIGGEST_TASKS);
+	struct oom_task task = {
+		.pid = row->pid,
+		.resident = row->columns[COLUMN_RESIDENT],
+		.score_adj = row->score_adj,
+	};
 
+	if (draft->table_unit != TABLES_LEFT_OUT) {
+		task.page_tables = read_page_tables(draft, row);
+		task.swapped = smaller(row->columns[row->count - 2], LARGEST_FIGURE);
+	}
+	text_clean(task.comm, NAME_SIZE, row->name, NAME_SIZE);
 	if (row->pid == trigger->tid)
 		trigger->host_pid = trigger->pid = trigger->tid;
-	for (; at && draft->tasks[at - 1].resident < row->columns[COLUMN_RESIDENT]; at--) {
+	for (; at && weight_of(draft, &draft->tasks[at - 1]) < weight_of(draft, &task); at--) {
 		draft->tasks[at] = draft->tasks[at - 1];
 		draft->task_virtual[at] = draft->task_virtual[at - 1];
 	}
-	draft->tasks[at] = (struct oom_task){.pid = row->pid, .resident = row->columns[COLUMN_RESIDENT]};
+	draft->tasks[at] = task;
 	draft->task_virtual[at] = row->columns[COLUMN_VIRTUAL];
-	text_clean(draft->tasks[at].comm, NAME_SIZE, row->name, NAME_SIZE);
+	if ((task.score_adj || task.swapped) && draft->noted_count < OOM_NOTED_TASKS)
+		draft->noted[draft->noted_count++] =
+			(struct noted_task){task.pid, task.score_adj, task.swapped};
 }
 
 static unsigned count_columns(const char *heading)
@@ -111,6 +151,7 @@ static bool read_machine_counters(struct oom_draft *draft, const char *message)
 		{"slab_reclaimable:", PAGES_KERNEL},
 		{"slab_unreclaimable:", PAGES_KERNEL},
 		{"pagetables:", PAGES_KERNEL},
+		{"pagetables:", PAGES_TABLES},
 		{"shmem:", PAGES_SHMEM},
 		{"free:", PAGES_FREE},
 	};
@@ -121,7 +162,7 @@ static bool read_machine_counters(struct oom_draft *draft, const char *message)
 	/* A failed allocation can print a Mem-Info of its own meanwhile. */
 	if (starts_with(message, "active_anon:") && draft->pages[PAGES_ANON]) {
 		memset(draft->pages, 0, sizeof(draft->pages));
-		draft->report.extras.huge_pages = 0;
+		draft->report.extras.huge_pages = draft->transparent_huge_bytes = 0;
 	}
 	for (const char *word = message; *word; word += strcspn(word, " \n"), word += strspn(word, " \n")) {
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -144,6 +185,8 @@ static bool read_machine_totals(struct oom_draft *draft, const char *message)
 	else if (starts_with(message, "Node ") && strstr(message, " hugepages_total="))
 		draft->report.extras.huge_pages += figure_after(message, "hugepages_total=") *
 						   figure_after(message, "hugepages_size=") * KIB;
+	else if (starts_with(message, "Node ") && strstr(message, " anon_thp:"))
+		draft->transparent_huge_bytes += figure_after(message, " anon_thp:") * KIB;
 	else if (!scan_decimal(&cursor, &pages) || pages >= LARGEST_FIGURE)
 		return false;
 	else if (strcmp(cursor, " pages RAM") == 0 || strcmp(cursor, " pages reserved") == 0)
@@ -173,6 +216,7 @@ static void read_cgroup_heading(struct oom_draft *draft, const char *path)
 
 	usage->known = true;
 	usage->anon += figure_after(figures, " rss:") * KIB;
+	usage->huge_pages += figure_after(figures, " rss_huge:") * KIB;
 	usage->shmem += shmem * KIB;
 	usage->file += subtract_capped(cache, shmem) * KIB;
 }
@@ -201,6 +245,9 @@ bool oom_read_figures(struct oom_draft *draft, const char *message)
 		read_cgroup_heading(draft, message);
 	} else if (message[0] == '[' && strstr(message, " tgid total_vm")) {
 		draft->task_columns = count_columns(text_after(message, "]"));
+		draft->table_unit = strstr(message, " pgtables_bytes") ? TABLES_IN_BYTES
+				    : strstr(message, " nr_ptes")      ? TABLES_IN_PAGES
+								       : TABLES_LEFT_OUT;
 	} else if (parse_task(message, draft->task_columns, &row)) {
 		add_task(draft, &row);
 	} else if (is_statistic(message)) {
@@ -240,6 +287,8 @@ static void finish_machine(const struct oom_draft *draft, uint64_t page, struct 
 		.file = pages[PAGES_FILE] * page,
 		.shmem = pages[PAGES_SHMEM] * page,
 		.kernel = pages[PAGES_KERNEL] * page,
+		.page_tables = pages[PAGES_TABLES] * page,
+		.huge_pages = draft->transparent_huge_bytes,
 	};
 	struct oom_report_extras *extras = &report->extras;
 	uint64_t accounted = report->usage.anon + report->usage.file + report->usage.shmem +
@@ -308,6 +357,29 @@ bool oom_is_of_cgroup(const struct oom_draft *draft)
 	       draft->report.limit_cgroup[0];
 }
 
+/* What the line of the kill did not say of the victim, its row may. */
+static void finish_tasks(const struct oom_draft *draft, uint64_t page, struct oom_report *report)
+{
+	struct oom_report_extras *extras = &report->extras;
+
+	for (size_t i = 0; i < OOM_BIGGEST_TASKS; i++) {
+		struct oom_task *task = &extras->biggest[i];
+
+		*task = draft->tasks[i];
+		task->resident *= page;
+		task->swapped *= page;
+		task->page_tables *= draft->table_unit == TABLES_IN_PAGES ? page : 1;
+		if (task->pid == report->victim.pid && !extras->page_tables)
+			extras->page_tables = task->page_tables;
+	}
+	for (size_t i = 0; i < draft->noted_count; i++) {
+		if (draft->noted[i].pid != report->victim.pid)
+			continue;
+		extras->victim_score_adj = extras->victim_score_adj ?: draft->noted[i].score_adj;
+		extras->victim_swapped = draft->noted[i].swapped * page;
+	}
+}
+
 void oom_finish(struct oom_draft *draft)
 {
 	struct oom_report *report = &draft->finished;
@@ -315,10 +387,7 @@ void oom_finish(struct oom_draft *draft)
 
 	*report = draft->report;
 	report->latest_ns = draft->latest_ns;
-	for (size_t i = 0; i < OOM_BIGGEST_TASKS; i++) {
-		report->extras.biggest[i] = draft->tasks[i];
-		report->extras.biggest[i].resident *= page;
-	}
+	finish_tasks(draft, page, report);
 	if (oom_is_of_cgroup(draft)) {
 		report->has_constraint = report->constraint_stated = true;
 		report->constraint = OOM_CGROUP;

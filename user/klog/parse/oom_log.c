@@ -1,5 +1,7 @@
 #include "user/klog/parse/oom_log.h"
 
+#include <linux/oom.h>
+
 #include "user/base/base.h"
 #include "user/base/scan.h"
 #include "user/klog/parse/log_marker.h"
@@ -125,12 +127,22 @@ static bool size_after(const char *text, const char *marker, uint64_t *bytes)
 	return true;
 }
 
+static int score_adj_in(const char *text)
+{
+	const char *cursor = text_after(text, "oom_score_adj:");
+	int sign = scan_literal(&cursor, "-") ? -1 : 1;
+	uint64_t size;
+
+	return scan_decimal(&cursor, &size) && size <= OOM_SCORE_ADJ_MAX ? sign * (int)size : 0;
+}
+
 static void read_wording(struct oom_report *report, const char *message)
 {
 	if (starts_with(message, "Memory cgroup out of memory"))
 		set_constraint(report, OOM_CGROUP, true);
 	else if (starts_with(message, "Out of memory"))
 		set_constraint(report, OOM_GLOBAL, false);
+	report->extras.by_allocating_task |= starts_with(message, "Out of memory (oom_kill_allocating_task)");
 }
 
 /*
@@ -204,12 +216,14 @@ static void read_kill(struct oom_log *log, const struct log_line *line, const ch
 	log->last_kill_ns = line->place.time_ns;
 	report->victim = victim;
 	report->killed = true;
-	report->anon = report->file = report->shmem = report->extras.virtual = 0;
+	report->anon = report->file = report->shmem = report->extras.virtual = report->extras.page_tables = 0;
 	read_wording(report, message);
 	(void)size_after(sizes, "total-vm:", &report->extras.virtual);
 	report->extras.has_sizes = size_after(sizes, "anon-rss:", &report->anon);
 	(void)size_after(sizes, "file-rss:", &report->file);
 	(void)size_after(sizes, "shmem-rss:", &report->shmem);
+	(void)size_after(sizes, "pgtables:", &report->extras.page_tables);
+	report->extras.victim_score_adj = score_adj_in(sizes);
 }
 
 static void read_group(struct oom_log *log, const struct log_line *line, const char *path)
