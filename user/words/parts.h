@@ -12,7 +12,7 @@ struct kind_words {
 };
 
 extern const struct kind_words limit_words, crash_words, oom_kill_words, killed_words, thrashing_words,
-	gpu_words, runtime_limit_words;
+	gpu_words, runtime_limit_words, logged_refusal_words, logged_kill_words;
 
 /* `limit` is a finding of its own, or the failure behind a crash. */
 void describe_limit_cause(const struct finding *limit, struct words *words);
@@ -51,12 +51,21 @@ struct backtrace_text caller_of(const struct origin *origin, const char *otherwi
 /* "write", "read", "jump" or "access". */
 const char *access_noun(enum access access);
 
+/* Whether a log names no process or thread for it. */
+static inline bool names_nobody(const struct finding *finding)
+{
+	const struct identity *process = &finding->process;
+
+	return finding_is_from_log(finding) && !process->pid && !process->tid && !process->comm[0] &&
+	       !process->thread[0];
+}
+
 /* Whether its summary stands without the name of a process. */
 static inline bool is_impersonal(const struct finding *finding)
 {
 	if (finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR)
 		return !finding->process.host_pid || finding->gpu.bystander;
-	return finding->kind == KIND_OOM_KILL && !finding->process.host_pid;
+	return finding->kind == KIND_OOM_KILL ? !finding->process.host_pid : names_nobody(finding);
 }
 
 #define DOMINANT_PERCENT 40

@@ -17,6 +17,15 @@ static const struct kind_words *const kinds[] = {
 };
 _Static_assert(ARRAY_SIZE(kinds) == KIND_COUNT, "every kind has words");
 
+/* A log has none of the figures that the words for a traced refusal or kill rest on. */
+static const struct kind_words *words_of(const struct finding *finding)
+{
+	if (finding_is_from_log(finding) && finding->kind == KIND_MAP_FAILED)
+		return &logged_refusal_words;
+	return finding_is_from_log(finding) && finding->kind == KIND_KILLED ? &logged_kill_words
+									    : kinds[finding->kind];
+}
+
 static bool has_unnamed_jit_frame(const struct stack *stack)
 {
 	for (size_t i = 0; stack && !stack_runtime(stack) && i < stack->name_count; i++)
@@ -116,7 +125,7 @@ void describe(struct finding *finding)
 	if (finding->kind == KIND_SUMMARY)
 		(void)advise_on_keeper(finding, NULL);
 	else
-		kinds[finding->kind]->describe(finding, words);
+		words_of(finding)->describe(finding, words);
 	if (finding->kind != KIND_SUMMARY &&
 	    (has_unnamed_jit_frame(finding->stack) ||
 	     (finding->sites.count && has_unnamed_jit_frame(finding->sites.site->stack)))) {
@@ -196,7 +205,7 @@ void finding_sheet(struct sheet *sheet, const struct finding *finding, enum leng
 		return;
 	add_workload(sheet, &finding->workload);
 	if (finding->kind < KIND_COUNT)
-		kinds[finding->kind]->add_rows(sheet, finding, length == LENGTH_FORETOLD);
+		words_of(finding)->add_rows(sheet, finding, length == LENGTH_FORETOLD);
 	if (length == LENGTH_FORETOLD)
 		return;
 	sheet_prose(sheet, "Reading", words->reading);

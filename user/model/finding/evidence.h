@@ -69,6 +69,7 @@ enum policy {
 
 /* map_failed, near_limit and runtime_limit. */
 struct limit_evidence {
+	struct logged_refusal logged;
 	struct call_request request; /* map_failed only */
 	struct usage usage;
 	struct obstacles obstacles; /* map_failed only */
@@ -108,6 +109,8 @@ struct logged_crash {
 	bool present; /* there was a page, which did not allow the access */
 	bool kernel_address;
 	bool near_stack;
+	bool signal_only; /* no line of a fault came with it */
+	uint64_t bad_page;
 	bool has_mapping_offset;
 	uint64_t mapping_offset; /* of ip, where its offset in the file is unknown */
 };
@@ -183,6 +186,7 @@ struct oom_evidence {
 };
 
 struct killed_evidence {
+	struct logged_kill logged;
 	int signal;
 	struct identity sender;
 	bool by_parent;

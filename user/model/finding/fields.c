@@ -101,7 +101,9 @@ NAMES(stack_limit_name, NULL, "rlimit_stack", "rlimit_as", "rlimit_memlock", "ov
 NAMES(uvm_reason_name, NULL, "invalid_address", "invalid_permissions", "invalid_fault_type", "out_of_memory",
       "internal_error", "invalid_operation")
 
-CONDITION(has_process, finding->process.host_pid || finding->process.tid || finding->process.comm[0])
+CONDITION(has_process, finding->process.host_pid || finding->process.tid || finding->process.comm[0] ||
+			       (finding_is_from_log(finding) && finding->kind != KIND_OOM_KILL &&
+				(finding->process.cgroup || finding->workload.unit[0])))
 CONDITION(has_history, finding->history.count)
 CONDITION(has_layout, finding->layout.range_count || finding->layout.near_count)
 CONDITION(has_growth, finding->growth.end)
@@ -119,6 +121,7 @@ CONDITION(is_past_exact, finding->limit.requested > LARGEST_EXACT_NUMBER)
 CONDITION(has_errno, finding->limit.request.call != CALL_BRK)
 CONDITION(counts_mappings, finding->cause == CAUSE_MAP_COUNT)
 CONDITION(counts_bytes, !counts_mappings(finding) && !counts_tasks(finding) && !counts_segments(finding))
+CONDITION(has_only_limit, finding_is_from_log(finding) && finding->cause == CAUSE_RLIMIT_DATA)
 CONDITION(has_hole, finding->cause == CAUSE_UNMAPPED_RANGE)
 CONDITION(knows_resident, is_traced(finding) || finding->killed.resident)
 CONDITION(is_truncated, finding->cause == CAUSE_FILE_TRUNCATED)
@@ -184,6 +187,7 @@ static const struct field limit[] = {
 	EVIDENCE(FLAG, "corrupt_size", limit.corrupt_size),
 	EVIDENCE(NUMBER, "used_bytes", limit.used, IF(limit.has_amounts), .when = counts_bytes),
 	EVIDENCE(NUMBER, "limit_bytes", limit.limit, IF(limit.has_amounts), .when = counts_bytes),
+	EVIDENCE(NUMBER, "limit_bytes", limit.limit, ALWAYS, .when = has_only_limit),
 	EVIDENCE(NUMBER, "used_mappings", limit.used, IF(limit.has_amounts), .when = counts_mappings),
 	EVIDENCE(NUMBER, "limit_mappings", limit.limit, IF(limit.has_amounts), .when = counts_mappings),
 	EVIDENCE(NUMBER, "used_tasks", limit.used, IF(limit.has_amounts), .when = counts_tasks),
