@@ -13,8 +13,8 @@ groups:
       # Neither holds for a service that fills up as it starts and then stays level.
       - alert: MemtraceLimitSoon
         expr: >-
-          memtrace_limit_usage_ratio > 0.95 and predict_linear(memtrace_limit_usage_ratio[2m], 300) > 1
-          or memtrace_limit_usage_ratio > 0.85 and memtrace_limit_usage_ratio offset 10m > 0.85
+          memtrace_limit_usage_ratio{limit!="machine_memory"} > 0.95 and predict_linear(memtrace_limit_usage_ratio[2m], 300) > 1
+          or memtrace_limit_usage_ratio{limit!="machine_memory"} > 0.85 and memtrace_limit_usage_ratio offset 10m > 0.85
           and predict_linear(memtrace_limit_usage_ratio[10m], 3600) > 1
         labels: {severity: critical}
         annotations:
@@ -23,13 +23,34 @@ groups:
             {{ $value | humanizePercentage }} of its {{ $labels.limit }} limit, and is growing
 
       - alert: MemtraceLittleHeadroom
-        expr: memtrace_limit_usage_ratio > 0.95
+        expr: memtrace_limit_usage_ratio{limit!="machine_memory"} > 0.95
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.comm }} of {{ $labels.workload }} on {{ $labels.instance }} stays at
             {{ $value | humanizePercentage }} of its {{ $labels.limit }} limit
+
+      # The machine's series bears the name of its biggest process, which can change at any time.
+      - alert: MemtraceMachineMemory
+        expr: >-
+          memtrace_limit_usage_ratio{limit="machine_memory"} > 0.95
+          or memtrace_limit_usage_ratio{limit="machine_memory"} > 0.85 and on (instance)
+          predict_linear((max by (instance) (memtrace_limit_usage_ratio{limit="machine_memory"}))[10m:1m], 1800) > 1
+          and on (instance) memtrace_limit_usage_ratio{limit="machine_memory"} offset 10m > 0.75
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its memory; the biggest process is
+            {{ $labels.comm }} of {{ $labels.workload }}
+
+      # A process that goes on thrashing is told of every ten minutes.
+      - alert: MemtraceThrashing
+        expr: increase(memtrace_findings_total{kind="thrashing"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A process on {{ $labels.instance }} is stalled for want of memory: {{ $labels.cause }}"
+          description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
 
       # The Xids that memtrace calls a failure of the hardware.
       - alert: MemtraceGpuHardware

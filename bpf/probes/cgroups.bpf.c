@@ -2,6 +2,7 @@
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
+#include "bpf/probes/growth.h"
 
 /* A charge of up to eight pages can fail, after other CPUs have returned their batches. */
 #define FULL_CGROUP_SLACK_PAGES 512
@@ -14,8 +15,8 @@
 #define GROWTH_INTERVAL (100 * MS)
 #define GROWTH_BURST 64
 
-/* With this share of a cgroup that is half full, a process counts as halfway itself. */
-#define LARGE_SHARE (WHOLE_LEVEL / 8)
+/* The kernel begins to put a task to sleep at about this much over memory.high. */
+#define OVER_HIGH_PERCENT 101
 
 /* A struct mem_cgroup, or 0. */
 __noinline __u64 nearest_full_cgroup(__u64 task)
@@ -28,6 +29,24 @@ __noinline __u64 nearest_full_cgroup(__u64 task)
 		if ((__u64)BPF_CORE_READ(memcg, memory.usage.counter) + FULL_CGROUP_SLACK_PAGES >=
 		    BPF_CORE_READ(memcg, memory.max))
 			return (__u64)memcg;
+		css = BPF_CORE_READ(css, parent);
+	}
+	return 0;
+}
+
+/* The struct mem_cgroup whose memory.high it has reached, or 0. Its lowest bit says that it is well past it.
+ */
+__noinline __u64 exceeded_high(__u64 task)
+{
+	struct cgroup_subsys_state *css = memory_css((void *)task);
+
+	for (int i = 0; i < MAX_CGROUP_DEPTH && css; i++) {
+		struct mem_cgroup *memcg = (void *)css;
+		__u64 usage = BPF_CORE_READ(memcg, memory.usage.counter),
+		      high = BPF_CORE_READ(memcg, memory.high);
+
+		if (high < NO_LIMIT_PAGES && usage >= high && BPF_CORE_READ(css, parent))
+			return (__u64)memcg + (usage * 100 > high * OVER_HIGH_PERCENT);
 		css = BPF_CORE_READ(css, parent);
 	}
 	return 0;
@@ -76,25 +95,39 @@ static __always_inline __u32 usage_level(struct mem_cgroup *memcg)
 	return level_from(BPF_CORE_READ(memcg, memory.usage.counter), BPF_CORE_READ(memcg, memory.max));
 }
 
-static __always_inline __u32 share_of(struct mem_cgroup *memcg, struct mm_struct *mm)
+static __always_inline __u64 charged_pages(struct mm_struct *mm)
 {
-	return level_from(own_bytes(mm) / PAGE_BYTES, BPF_CORE_READ(memcg, memory.max));
+	return (own_bytes(mm) + page_table_bytes(mm)) / PAGE_BYTES;
 }
 
-static __always_inline __u32 level_of(__u32 share, __u32 usage)
+static __always_inline __u32 share_of(struct mem_cgroup *memcg, struct mm_struct *mm)
 {
-	return share >= LARGE_SHARE && share < WHOLE_LEVEL / 2 && usage >= WHOLE_LEVEL / 2
-		       ? WHOLE_LEVEL / 2 + share / 8
-		       : share;
+	return level_from(charged_pages(mm), BPF_CORE_READ(memcg, memory.max));
+}
+
+/* Under the nearest memory.high. */
+__noinline __u32 high_level_of(__u64 task)
+{
+	struct mem_cgroup *at = (void *)memory_css((void *)task);
+
+	for (int i = 0; i < MAX_CGROUP_DEPTH && at && BPF_CORE_READ(at, memory.high) >= NO_LIMIT_PAGES; i++)
+		at = (void *)BPF_CORE_READ(at, css.parent);
+
+	__u64 high = BPF_CORE_READ(at, memory.high);
+
+	return level_of(level_from(charged_pages(BPF_CORE_READ((struct task_struct *)task, mm)), high),
+			level_from(BPF_CORE_READ(at, memory.usage.counter), high));
 }
 
 __noinline __u32 cgroup_level_of(__u64 task)
 {
 	struct mem_cgroup *memcg = (void *)tightest_cgroup(task);
+	__u32 under_high = high_level_of(task);
+	__u32 under_max = memcg ? level_of(share_of(memcg, BPF_CORE_READ((struct task_struct *)task, mm)),
+					   usage_level(memcg))
+				: 0;
 
-	return memcg ? level_of(share_of(memcg, BPF_CORE_READ((struct task_struct *)task, mm)),
-				usage_level(memcg))
-		     : 0;
+	return under_max > under_high ? under_max : under_high;
 }
 
 __noinline int send_cgroup_growth(__u64 memcg)

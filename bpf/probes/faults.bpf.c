@@ -9,13 +9,13 @@
  */
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
+#include "bpf/probes/growth.h"
 
 #define LEAST_PERIOD 32
 #define SAMPLES_PER_DOUBLING 2048
 
-#define HUGE_PAGE_PAGES 512ULL
-/* Small pages reach the counter in batches too, but far smaller ones. */
-#define LEAST_HUGE_JUMP 448
+/* Reading a mapped file from end to end takes a page table in every 32 faults. */
+#define FAULTS_PER_SPARSE_TABLE 4
 
 /* All that most faults read and write. */
 struct fault {
@@ -23,6 +23,7 @@ struct fault {
 	__u64 task;
 	__u64 resident; /* a hash of the task and its counters, as rss_stat last had them on this CPU */
 	__u32 until_sample;
+	__u32 since_jump;
 };
 
 DEFINE_MAP(last_fault, PERCPU_ARRAY, __u32, struct fault, 1);
@@ -34,7 +35,7 @@ static __always_inline struct fault *this_cpus_fault(void)
 	return bpf_map_lookup_elem(&last_fault, &zero);
 }
 
-__noinline int send_touch(__u64 address, __u64 bytes)
+__noinline int send_touch(__u64 address, __u64 bytes, __u32 kind)
 {
 	struct process *process = find_process(current_host_pid());
 	struct pt_regs *regs = user_regs(current_task());
@@ -48,6 +49,7 @@ __noinline int send_touch(__u64 address, __u64 bytes)
 	fill_origin(&record->origin, regs, site, ticket);
 	record->address = address;
 	record->bytes = bytes;
+	record->kind = kind;
 	record->runs_go = process && process->runs_go;
 	record->resident = total_resident_bytes((void *)current_mm());
 	record->own = own_bytes((void *)current_mm());
@@ -75,7 +77,7 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 		return 0;
 	check_cgroups();
 	if (!process->full_detail)
-		return 0;
+		return config.detail == DETAIL_AUTO ? check_ceilings() : 0;
 
 	struct mm_struct *mm = (void *)current_mm();
 	__u64 pages = own_bytes(mm) / PAGE_BYTES;
@@ -86,9 +88,15 @@ __noinline int sample_fault(__u64 address, __u64 error_code)
 
 	struct vm_area_struct *vma = (void *)find_area((__u64)mm, address);
 
-	if (vma && BPF_CORE_READ(vma, vm_start) <= address && takes_memory(vma, error_code))
-		send_touch(address, LEAST_PERIOD * thinning * PAGE_BYTES);
-	return 0;
+	if (!vma || BPF_CORE_READ(vma, vm_start) > address)
+		return 0;
+
+	__u64 bytes = LEAST_PERIOD * thinning * PAGE_BYTES, tables = new_page_tables();
+
+	if (takes_memory(vma, error_code))
+		return send_touch(address, bytes,
+				  error_code & PAGE_FAULT_PRESENT ? TOUCH_REWRITE : TOUCH_FRESH);
+	return tables >= bytes / FAULTS_PER_SPARSE_TABLE ? send_touch(address, tables, TOUCH_PAGE_TABLES) : 0;
 }
 
 static __always_inline int on_fault(__u64 address, __u64 error_code)
@@ -99,6 +107,7 @@ static __always_inline int on_fault(__u64 address, __u64 error_code)
 		return 0;
 	fault->address = address;
 	fault->task = (__u64)current_task();
+	fault->since_jump++;
 	if (fault->until_sample--)
 		return 0;
 	/* At random, or a program's own rhythm could fall in with it. */
@@ -136,15 +145,25 @@ __noinline int weigh_change(__u64 mm, int member)
 
 	__u64 *before = member == MM_ANONPAGES ? &process->resident_pages[0] : &process->resident_pages[1];
 	__u64 pages = resident_bytes((void *)mm, member) / PAGE_BYTES;
-	bool jumped = pages >= *before + LEAST_HUGE_JUMP;
+	__u64 jump = pages > *before ? pages - *before : 0;
 	struct fault *fault = this_cpus_fault();
 
 	*before = pages;
-	if (!jumped || !fault || fault->task != (__u64)current_task())
+	if (!jump || !fault)
+		return 0;
+
+	__u64 huge_pages =
+		huge_pages_in_jump(jump, has_per_cpu_rss() ? config.counter_batch : 0, fault->since_jump);
+
+	fault->since_jump = 0;
+	if (!huge_pages || fault->task != (__u64)current_task())
 		return 0;
 	fault->task = 0;
+	note_huge_page(fault->address);
 	check_cgroups();
-	return process->full_detail ? send_touch(fault->address, HUGE_PAGE_PAGES * PAGE_BYTES) : 0;
+	if (!process->full_detail)
+		return check_ceilings();
+	return send_touch(fault->address, huge_pages * HUGE_PAGE_PAGES * PAGE_BYTES, TOUCH_HUGE);
 }
 
 /* Since 6.2 the hook runs for each page, but the shared part of the counter moves only once a batch. */

@@ -8,6 +8,7 @@
  */
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
+#include "bpf/probes/growth.h"
 
 struct kill {
 	__u64 victim;
@@ -110,6 +111,7 @@ int on_mark_victim(void *context)
 	struct pt_regs *regs = user_regs(current_task());
 	bool own_doing = BPF_CORE_READ(victim, tgid) == (int)current_host_pid();
 	__u64 ticket = own_doing ? send_stack((__u64)regs) : 0;
+	__u64 huge_pages = own_doing ? look_into_huge_pages() : 0;
 	struct wire_oom_kill *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
 
 	if (!record)
@@ -122,6 +124,9 @@ int on_mark_victim(void *context)
 	record->anon = resident_bytes(mm, MM_ANONPAGES);
 	record->file = resident_bytes(mm, MM_FILEPAGES);
 	record->shmem = resident_bytes(mm, MM_SHMEMPAGES);
+	record->page_tables = page_table_bytes(mm);
+	record->huge_looked = huge_pages;
+	record->huge_sparse = huge_pages >> 32;
 	read_limit(record, victim);
 	ring_send_now(record);
 	return 0;

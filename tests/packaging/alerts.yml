@@ -132,3 +132,38 @@ tests:
           - exp_labels: {instance: n1, file: /t/memtrace.prom, severity: warning}
             exp_annotations:
               summary: "memtrace on n1 has stopped writing its metrics"
+
+  - name: a machine that fills pages once, though its biggest process changes, and one that stays level does not
+    interval: 1m
+    input_series:
+      - series: 'memtrace_limit_usage_ratio{instance="n1",limit="machine_memory",comm="db",workload="db.service"}'
+        values: 0.7+0.01x14 stale
+      - series: 'memtrace_limit_usage_ratio{instance="n1",limit="machine_memory",comm="leak",workload="api.service"}'
+        values: _x15 0.85+0.01x14
+      - series: 'memtrace_limit_usage_ratio{instance="n2",limit="machine_memory",comm="db",workload="db.service"}'
+        values: 0.3 0.9+0x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: MemtraceMachineMemory}
+      - eval_time: 17m
+        alertname: MemtraceMachineMemory
+        exp_alerts:
+          - exp_labels: {instance: n1, limit: machine_memory, comm: leak, workload: api.service, severity: critical}
+            exp_annotations:
+              summary: "n1 has used 87% of its memory; the biggest process is leak of api.service"
+      - {eval_time: 28m, alertname: MemtraceLimitSoon}
+
+  - name: thrashing
+    interval: 1m
+    input_series:
+      - series: 'memtrace_findings_total{instance="n1",kind="thrashing",cause="memory_high",severity="warning"}'
+        values: 0+0x9 1+0x30
+    alert_rule_test:
+      - {eval_time: 9m, alertname: MemtraceThrashing}
+      - eval_time: 11m
+        alertname: MemtraceThrashing
+        exp_alerts:
+          - exp_labels: {instance: n1, kind: thrashing, cause: memory_high, severity: warning}
+            exp_annotations:
+              summary: "A process on n1 is stalled for want of memory: memory_high"
+              description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
+      - {eval_time: 26m, alertname: MemtraceThrashing}

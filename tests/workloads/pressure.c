@@ -1,5 +1,8 @@
 /* Ways to fill RAM. These run in the guests. Sizes are in MiB. */
 #include <linux/mempolicy.h>
+#include <netinet/in.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "scenario.h"
 
@@ -117,6 +120,95 @@ static int scan(void)
 	return 0;
 }
 
+/* Each read maps the shared zero page, which is free, and takes a page table, which is not. */
+NAMED int scan_sparse_index(void)
+{
+	size_t size = 256 * GIB;
+	volatile char *index = reserve_pool(size, MADV_NOHUGEPAGE);
+
+	for (size_t at = 0; at < size; at += 2 * MIB)
+		(void)index[at];
+	return BROKEN;
+}
+
+NAMED int mark_buckets(void)
+{
+	volatile char *table = reserve_pool(GIB, MADV_HUGEPAGE);
+
+	for (size_t at = 0; at < GIB; at += 2 * MIB)
+		table[at + 4321] = 1;
+	return BROKEN;
+}
+
+/* Zeros look like memory that was never used. */
+NAMED int clear_buckets(void)
+{
+	static void *(*volatile clear)(void *, int, size_t) = memset;
+
+	return clear(reserve_pool(GIB, MADV_HUGEPAGE), 0, GIB) ? BROKEN : 0;
+}
+
+NAMED void update_keys(char *pool, size_t size)
+{
+	fill(pool, size);
+}
+
+static void fork_snapshot(const char *score_adj)
+{
+	int ready[2];
+	char byte;
+
+	REQUIRE(pipe(ready) == 0);
+	if (fork()) {
+		REQUIRE(read(ready[0], &byte, 1) == 1);
+		return;
+	}
+	REQUIRE(prctl(PR_SET_NAME, "snapshot") == 0 && prctl(PR_SET_PDEATHSIG, SIGTERM) == 0);
+	REQUIRE(write(open("/proc/self/oom_score_adj", O_WRONLY), score_adj, strlen(score_adj)) > 0);
+	REQUIRE(write(ready[1], "", 1) == 1);
+	_exit((int)sleep(100));
+}
+
+/* 40 MiB fit in 64, until the parent rewrites what its child holds. The child's oom_score_adj picks the
+ * victim. */
+static int copy_on_write(void)
+{
+	char *keys = reserve_pool(40 * MIB, MADV_NOHUGEPAGE);
+
+	fill_pool(keys, 40 * MIB);
+	fork_snapshot(scenario_arguments[0]);
+	update_keys(keys, 40 * MIB);
+	return 0;
+}
+
+/* The same faults as a copy, with a child at hand, but each page is new. */
+static int read_then_write(void)
+{
+	volatile char *pool = reserve_pool(GIB, MADV_NOHUGEPAGE);
+
+	fork_snapshot("0");
+	for (size_t at = 0; at < GIB; at += PAGE)
+		pool[at] = (char)(pool[at] + 1);
+	return BROKEN;
+}
+
+/* Leaves that many MiB unread in sockets, and then needs memory of its own. */
+static int clog_sockets(void)
+{
+	static char datagram[60000];
+	int sender = socket(AF_INET, SOCK_DGRAM, 0), room = 256 * MIB;
+	int receiver = socket(AF_INET, SOCK_DGRAM, 0);
+	struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+	socklen_t size = sizeof(address);
+
+	REQUIRE(setsockopt(receiver, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)) == 0);
+	REQUIRE(bind(receiver, &address, size) == 0 && getsockname(receiver, &address, &size) == 0);
+	for (size_t sent = 0; sent < number_argument(0) * MIB; sent += sizeof(datagram))
+		REQUIRE(sendto(sender, datagram, sizeof(datagram), 0, &address, size) > 0);
+	fill_pool(reserve_pool(GIB, MADV_NOHUGEPAGE), GIB);
+	return BROKEN;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -128,6 +220,12 @@ int main(int argc, char **argv)
 		SCENARIO(mixed),
 		SCENARIO(bound_to_node_1),
 		SCENARIO(scan),
+		SCENARIO(scan_sparse_index),
+		SCENARIO(mark_buckets),
+		SCENARIO(clear_buckets),
+		SCENARIO(copy_on_write),
+		SCENARIO(read_then_write),
+		SCENARIO(clog_sockets),
 		{0},
 	};
 

@@ -1,5 +1,6 @@
 #include "user/engine/complete.h"
 
+#include "user/base/clock.h"
 #include "user/diagnose/holders/keepers.h"
 #include "user/diagnose/holders/pictures.h"
 #include "user/diagnose/limit/standing.h"
@@ -8,6 +9,8 @@
 #include "user/host/proc.h"
 #include "user/model/space/history.h"
 #include "user/symbols/symbols.h"
+#include "user/words/heap.h"
+#include "user/words/labels.h"
 #include "user/words/words.h"
 
 /* Most programs take this much as they start. */
@@ -46,6 +49,20 @@ void find_sites(struct process *process, enum resource resource, uint64_t window
 	sites_finish(sites);
 }
 
+void add_touchers(struct process *process, enum touch_kind kind, struct finding *finding)
+{
+	struct charges charges = sites_charge(&process->space->touched, RESOURCE_RESIDENT, UINT64_MAX);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < charges.count; i++)
+		if (charges.charge[i].origin->touch_kind == kind)
+			charges.charge[kept++] = charges.charge[i];
+	charges.count = kept;
+	tally_and_name(process, charges, 0, &finding->sites);
+	sites_finish(&finding->sites);
+	finding->has_own_sites = true;
+}
+
 static unsigned gather_keepers(struct process *process, const struct residence *end, bool only_of_growth,
 			       struct keepers *keepers)
 {
@@ -71,9 +88,18 @@ static unsigned gather_keepers(struct process *process, const struct residence *
 	return keepers_finish(heap, &blocks, &writers, &profiled, keepers);
 }
 
-unsigned find_keepers(struct process *process, const struct residence *end, struct keepers *keepers)
+char *name_main_keeper(struct process *process)
 {
-	return gather_keepers(process, end, true, keepers);
+	cleanup(finding_release) struct finding finding = {.time_ns = monotonic_ns()};
+	struct residence end = growth_end(&process->growth, finding.time_ns, false);
+
+	finding.growth = growth_until(&process->growth, &end, CAUSE_UNKNOWN, UINT64_MAX);
+	if (process->heap && process->space->tracked && finding.growth.end)
+		(void)gather_keepers(process, &end, true, &finding.keepers);
+
+	const struct site *keeper = main_keeper(&finding);
+
+	return keeper ? must_strdup(keeper_name(keeper).text) : NULL;
 }
 
 static void add_census(struct process *process, bool has_ended, struct finding *finding)
@@ -168,6 +194,8 @@ void add_holders(struct process *process, struct finding *finding)
 	const struct space *space = process->space;
 	enum resource resource = resource_of(subject);
 
+	if (finding->has_own_sites)
+		return;
 	sites_release(&finding->sites);
 	if (resource == RESOURCE_NONE)
 		return;

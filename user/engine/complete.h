@@ -16,8 +16,11 @@ void find_sites(struct process *process, enum resource resource, uint64_t window
 /* Once it is complete. `cgroups` is the table of them. */
 void add_pictures(struct process *process, struct cgroup_watch *cgroups, struct finding *finding);
 
-/* Who keeps what a process that has grown has at `end`. Returns the gaps in that. */
-unsigned find_keepers(struct process *process, const struct residence *end, struct keepers *keepers);
-
 /* Its growth, keepers and census. `cgroups` matter only for the summary of a process that still runs. */
 void add_growth(struct process *process, const struct cgroup_watch *cgroups, struct finding *finding);
+
+/* Gives the finding, as its sites, the code whose page faults in `process` were of that kind. */
+void add_touchers(struct process *process, enum touch_kind kind, struct finding *finding);
+
+/* For a living process: the keeper of most of its growth, as text to be freed, or NULL. */
+char *name_main_keeper(struct process *process);

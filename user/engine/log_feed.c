@@ -52,6 +52,15 @@ const struct oom_report *log_feed_find_oom(struct log_feed *feed, const char *cg
 	return NULL;
 }
 
+const struct oom_report *log_feed_find_deadlock(struct log_feed *feed)
+{
+	const struct oom_report *open = oom_log_open_report(&feed->oom);
+
+	return open && open->extras.nobody_killable	    ? open
+	       : feed->earlier_ooms->extras.nobody_killable ? feed->earlier_ooms
+							    : NULL;
+}
+
 static void on_line(struct log_feed *feed, const struct log_line *line)
 {
 	struct gpu_event part;

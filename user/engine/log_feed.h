@@ -45,5 +45,8 @@ void log_feed_add_xid(struct log_feed *feed, const struct xid_event *xid);
 /* The latest report on `cgroup`, which is empty for the machine, or NULL. */
 const struct oom_report *log_feed_find_oom(struct log_feed *feed, const char *cgroup);
 
+/* The latest report in which the OOM killer found nobody to kill, or NULL. */
+const struct oom_report *log_feed_find_deadlock(struct log_feed *feed);
+
 /* Call it only when all that has been handed on has been written, so that a kill loses nothing. */
 void log_feed_save_position(struct log_feed *feed);

@@ -18,6 +18,7 @@ struct tracker {
 	struct process *exited; /* oldest first */
 	struct process *gpu_users;
 	struct cgroup_watch *cgroups; /* those that have a limit */
+	struct cgroup_watch machine; /* its RAM and swap, watched like a cgroup's limit */
 	uint64_t seen_processes;
 	size_t live_processes;
 	size_t exited_processes;

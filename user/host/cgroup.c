@@ -112,6 +112,11 @@ bool cgroup_read_usage(const char *cgroup, struct cgroup_usage *usage)
 	return read_stat(cgroup, text) && cgroup_parse_usage(text, usage);
 }
 
+uint64_t cgroup_read_charged(const char *cgroup)
+{
+	return read_number(cgroup, "memory.current", 0);
+}
+
 uint64_t cgroup_read_refaults(const char *cgroup)
 {
 	char text[STAT_SIZE];

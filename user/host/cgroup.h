@@ -12,3 +12,5 @@ uint64_t cgroup_read_refaults(const char *cgroup);
 
 /* Without its files it returns false, and leaves all but the swap at zero. */
 bool cgroup_read_pressure(const char *cgroup, struct cgroup_pressure *pressure);
+
+uint64_t cgroup_read_charged(const char *cgroup);

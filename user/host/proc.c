@@ -238,6 +238,20 @@ bool proc_read_residence(uint32_t id, uint64_t *resident, uint64_t *own)
 	return *resident;
 }
 
+uint64_t proc_footprint(uint32_t id, uint64_t *own)
+{
+	char text[8192];
+
+	(void)read_small_file(proc_path(id, "status").text, text, sizeof(text));
+	*own = (keyed_number(text, "\nRssAnon:") + keyed_number(text, "\nRssShmem:")) * KIB;
+	return *own + (keyed_number(text, "\nVmSwap:") + keyed_number(text, "\nVmPTE:")) * KIB;
+}
+
+int proc_oom_score_adj(uint32_t id)
+{
+	return (int)read_number(proc_path(id, "oom_score_adj").text);
+}
+
 uint64_t proc_cpu_ns(uint32_t id)
 {
 	struct proc_stat fields;

@@ -49,6 +49,10 @@ uint64_t proc_peak_resident(uint32_t id);
 /* False if it has gone. `own` is its anonymous and shared memory. */
 bool proc_read_residence(uint32_t id, uint64_t *resident, uint64_t *own);
 
+/* What the OOM killer would free: its anonymous and shared memory, swap and page tables. 0 if it has gone. */
+uint64_t proc_footprint(uint32_t id, uint64_t *own);
+int proc_oom_score_adj(uint32_t id);
+
 /* 0 if it is unknown. */
 uint64_t proc_cpu_ns(uint32_t id);
 

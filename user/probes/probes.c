@@ -324,6 +324,11 @@ void probes_set_growers(struct probes *probes, const uint32_t host_pids[MAX_GROW
 	memcpy(probes->skeleton->bss->growers, host_pids, sizeof(probes->skeleton->bss->growers));
 }
 
+void probes_set_machine_level(struct probes *probes, uint32_t level)
+{
+	probes->skeleton->bss->machine_level = level;
+}
+
 void probes_set_max_map_count(struct probes *probes, uint32_t limit)
 {
 	probes->skeleton->bss->max_map_count = limit;

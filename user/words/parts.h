@@ -12,7 +12,7 @@ struct kind_words {
 };
 
 extern const struct kind_words limit_words, crash_words, oom_kill_words, killed_words, thrashing_words,
-	gpu_words, runtime_limit_words, logged_refusal_words, logged_kill_words;
+	gpu_words, runtime_limit_words, logged_refusal_words, logged_kill_words, machine_words;
 
 /* `limit` is a finding of its own, or the failure behind a crash. */
 void describe_limit_cause(const struct finding *limit, struct words *words);

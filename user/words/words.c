@@ -17,9 +17,11 @@ static const struct kind_words *const kinds[] = {
 };
 _Static_assert(ARRAY_SIZE(kinds) == KIND_COUNT, "every kind has words");
 
-/* A log has none of the figures that the words for a traced refusal or kill rest on. */
 static const struct kind_words *words_of(const struct finding *finding)
 {
+	if (finding->cause == CAUSE_MACHINE_MEMORY)
+		return &machine_words;
+	/* A log has none of the figures that the words for a traced refusal or kill rest on. */
 	if (finding_is_from_log(finding) && finding->kind == KIND_MAP_FAILED)
 		return &logged_refusal_words;
 	return finding_is_from_log(finding) && finding->kind == KIND_KILLED ? &logged_kill_words

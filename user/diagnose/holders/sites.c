@@ -56,8 +56,12 @@ struct sampled_site {
 uint64_t resource_used(const struct finding *finding)
 {
 	if (finding->kind == KIND_OOM_KILL)
-		return finding->oom.anon + finding->oom.shmem;
-	if (finding->cause == CAUSE_CGROUP_MEMORY)
+		return finding->oom.anon + finding->oom.shmem +
+		       (finding->filling.mechanism == MECHANISM_PAGE_TABLES ? finding->oom.extras.page_tables
+									    : 0);
+	if (finding->filling.mechanism == MECHANISM_PAGE_TABLES)
+		return 0;
+	if (finding->cause == CAUSE_CGROUP_MEMORY || finding->cause == CAUSE_MACHINE_MEMORY)
 		return finding->limit.usage.resident;
 	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
 		return 0;

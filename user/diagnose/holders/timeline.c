@@ -11,6 +11,8 @@ static uint64_t limit_of(const struct finding *subject)
 		return subject->oom.limit;
 	if (subject->kind == KIND_THRASHING)
 		return subject->thrashing.limit;
+	if (subject->cause == CAUSE_MACHINE_MEMORY)
+		return evidence->limit;
 	if (subject->kind == KIND_KILLED)
 		return subject->killed.cgroup_limit;
 	if (!(cause_table[subject->cause].traits & CAUSE_LIMITS_MEASURE) || !evidence->has_amounts)

@@ -1,3 +1,4 @@
+#include "user/diagnose/pressure/filling.h"
 #include "user/diagnose/pressure/pressure.h"
 
 static const enum cause causes[] = {
@@ -29,14 +30,28 @@ void diagnose_oom_kill(const struct oom_kill_event *kill, const struct machine *
 		.shmem = kill->shmem,
 		.whole_group = kill->whole_group,
 		.bystander = kill->bystander,
-		.extras.has_sizes = true,
+		.huge_looked = kill->huge_looked,
+		.huge_sparse = kill->huge_sparse,
+		.extras = {.has_sizes = true, .page_tables = kill->page_tables},
 	};
+	/* Of a group's members, the report describes only the first. */
+	if (!kill->bystander) {
+		evidence->extras.victim_score_adj = logged->extras.victim_score_adj;
+		evidence->extras.victim_swapped = logged->extras.victim_swapped;
+		evidence->extras.by_allocating_task = logged->extras.by_allocating_task;
+	}
 	identity_set_task(&evidence->trigger, &kill->trigger);
 	if (finding->cause == CAUSE_CGROUP) {
 		text_clean(evidence->limit_cgroup, sizeof(evidence->limit_cgroup), kill->limit_cgroup,
 			   PATH_SIZE);
 		evidence->usage = logged->usage;
+	} else if (finding->cause == CAUSE_GLOBAL) {
+		evidence->usage = logged->usage;
+		evidence->extras.ram = logged->extras.ram;
+		evidence->extras.huge_pages = logged->extras.huge_pages;
+		evidence->extras.unaccounted = logged->extras.unaccounted;
 	}
+	find_mechanism_of_kill(finding);
 }
 
 /* Before Linux 5.0 a shortage on some nodes is worded like one of the whole machine. */
@@ -79,4 +94,20 @@ void diagnose_logged_oom_kill(const struct oom_report *report, struct finding *f
 	};
 	set_text(finding->oom.limit_cgroup, "%s", report->limit_cgroup);
 	finding->gaps = finding->oom.cut_short ? GAP_CUT_SHORT : !report->trigger.comm[0] ? GAP_NO_REPORT : 0;
+
+	struct fillers others = {0};
+
+	fillers_add_logged(&others, extras, extras->has_sizes ? report->victim.pid : 0);
+	blame_fillers(&others, finding);
+	free(others.each);
+	find_mechanism_of_kill(finding);
+}
+
+void diagnose_oom_deadlock(const struct oom_report *report, const struct identity *stuck,
+			   struct finding *finding)
+{
+	diagnose_logged_oom_kill(report, finding);
+	finding->place = (struct log_place){0};
+	finding->process = *stuck;
+	finding->gaps = 0;
 }

@@ -3,8 +3,6 @@
 #include "user/engine/complete.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/proc.h"
-#include "user/words/heap.h"
-#include "user/words/labels.h"
 
 /* A process is worth full detail once it has grown this fast, for this long. */
 #define LEAST_GROWER_RATE (16 * KIB)
@@ -159,18 +157,9 @@ static void choose_growers(const struct watch *watch, struct gauges *gauges)
 
 static void name_keeper(struct gauge *gauge, struct process *process)
 {
-	cleanup(finding_release) struct finding finding = finding_about(process, monotonic_ns());
-	struct residence end = growth_end(&process->growth, finding.time_ns, false);
-
-	finding.growth = growth_until(&process->growth, &end, CAUSE_UNKNOWN, UINT64_MAX);
-	if (process->heap && process->space->tracked && finding.growth.end)
-		(void)find_keepers(process, &end, &finding.keepers);
-
-	const struct site *keeper = main_keeper(&finding);
-
 	free(gauge->standing.keeper);
-	gauge->standing.keeper = keeper ? must_strdup(keeper_name(keeper).text) : NULL;
-	gauge->keeper_due_ns = finding.time_ns + (keeper ? KEEPER_LASTS : NO_KEEPER_LASTS);
+	gauge->standing.keeper = name_main_keeper(process);
+	gauge->keeper_due_ns = monotonic_ns() + (gauge->standing.keeper ? KEEPER_LASTS : NO_KEEPER_LASTS);
 	gauge->searched_at_own = gauge->standing.seen.own;
 }
 

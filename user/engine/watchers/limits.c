@@ -3,6 +3,7 @@
  * memory.stat says how much of it is page cache: when a probe sees a process grow in it, and at each sweep.
  */
 #include "user/base/clock.h"
+#include "user/diagnose/pressure/filling.h"
 #include "user/diagnose/runtime/runtime.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/cgroup.h"
@@ -68,6 +69,7 @@ static void judge(const struct watch *watch, struct cgroup_watch *cgroup, struct
 
 	diagnose_cgroup_near_limit(cgroup, &pressure, own, &finding);
 	finding.limit.setting = heap_setting_against(process, cgroup->limit, own);
+	find_mechanism(&pressure.usage, pressure.unreclaimable, &finding.filling);
 	process->warned_cgroup = cgroup->id;
 	publish(watch->publisher, process, &finding);
 }

@@ -20,6 +20,7 @@ static void on_touch(const struct watch *watch, struct process *process, const v
 	struct origin *origin = origin_new(&event->header);
 
 	origin->touched_bytes = event->bytes;
+	origin->touch_kind = event->kind;
 	space_touch(process->space, event->address, origin);
 	origin_unref(origin);
 }

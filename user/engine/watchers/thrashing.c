@@ -61,11 +61,15 @@ static void decide(const struct watch *watch, struct process *process, const str
 		.refaults =
 			subtract_capped(cgroup_read_refaults(event->limit_cgroup), suspect->first_refaults),
 	};
+	struct cgroup_pressure pressure = {0};
 
+	if (event->limit_cgroup && cgroup_read_pressure(event->limit_cgroup, &pressure) && event->is_high) {
+		stall.charged = cgroup_read_charged(event->limit_cgroup);
+		stall.unreclaimable = pressure.unreclaimable;
+	}
 	if (!diagnose_thrashing(event, &stall, &finding))
 		return;
-	if (event->limit_cgroup)
-		(void)cgroup_read_usage(event->limit_cgroup, &finding.thrashing.usage);
+	finding.thrashing.usage = pressure.usage;
 	identity_set_thread(&finding.process, &event->header);
 	finding.stack = stack_ref(event->header.stack);
 	publish(watch->publisher, process, &finding);

@@ -85,6 +85,9 @@ static void end_sweep(const struct watch *watch, struct process *process, const 
 	for (const struct cgroup_watch *cgroup = watch->tracker->cgroups; cgroup; cgroup = cgroup->hh.next)
 		offer(watch, CAUSE_CGROUP_MEMORY, cgroup->level,
 		      process_find(watch->tracker->processes, cgroup->biggest_host_pid));
+	if (watch->settings->probes.scope == SCOPE_ALL && watch->tracker->machine.limit)
+		offer(watch, CAUSE_MACHINE_MEMORY, watch->tracker->machine.level,
+		      process_find(watch->tracker->processes, watch->tracker->machine.biggest_host_pid));
 }
 
 static void on_due(const struct watch *watch, struct process *process, const void *data)

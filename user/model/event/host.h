@@ -35,6 +35,9 @@ struct stall {
 	uint64_t stalled_ns; /* in the kernel, or waiting for the disk */
 	uint64_t major_faults;
 	uint64_t refaults; /* pages read back in after being evicted, in its cgroup */
+	/* Of a cgroup that is at its memory.high, at the end. */
+	uint64_t charged;
+	uint64_t unreclaimable;
 };
 
 enum disk_room {

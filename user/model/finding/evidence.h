@@ -177,6 +177,8 @@ struct oom_evidence {
 	uint64_t file;
 	uint64_t shmem;
 	struct identity trigger;
+	unsigned huge_looked; /* how many of the victim's huge pages were looked into */
+	unsigned huge_sparse; /* and found to be mostly unused */
 	bool whole_group;
 	bool bystander;
 	bool cut_short; /* the log has no line that says who was killed */
@@ -204,6 +206,8 @@ struct thrashing_evidence {
 	uint64_t watched_ns;
 	uint64_t major_faults_per_second;
 	unsigned stalled_percent;
+	bool is_throttled; /* the kernel puts it to sleep */
+	uint64_t charged; /* to its cgroup, at memory.high */
 	uint64_t resident;
 	uint64_t limit; /* 0 for the machine's */
 	char limit_cgroup[PATH_SIZE];

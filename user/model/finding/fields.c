@@ -60,6 +60,13 @@
 	EVIDENCE(NUMBER, "tasks." #place ".rss_bytes", oom.extras.biggest[place - 1].resident, \
 		 IF(oom.extras.biggest[place - 1].pid))
 
+#define FILLER(place) \
+	EVIDENCE(NUMBER, "filled_by." #place ".pid", filling.by[place - 1].pid), \
+	EVIDENCE(TEXT, "filled_by." #place ".comm", filling.by[place - 1].comm), \
+	EVIDENCE(NUMBER, "filled_by." #place ".bytes", filling.by[place - 1].bytes), \
+	EVIDENCE(NUMBER, "filled_by." #place ".gained_bytes", filling.by[place - 1].gained), \
+	EVIDENCE(NUMBER, "filled_by." #place ".processes", filling.by[place - 1].processes)
+
 #define CENSUS(place) \
 	FIELD(TEXT, "census." #place ".type", census.types[place - 1].name), \
 	FIELD(NUMBER, "census." #place ".bytes", census.types[place - 1].bytes)
@@ -98,6 +105,8 @@ NAMES(reason_name, NULL, "double_free", "heap_corruption", "stack_smashing", "bu
 NAMES(policy_name, NULL, "deny_write_execute", "noexec_mount", "sealed", "seccomp", "lsm")
 NAMES(stack_kind_name, NULL, "main", "thread", "coroutine", "signal")
 NAMES(stack_limit_name, NULL, "rlimit_stack", "rlimit_as", "rlimit_memlock", "overcommit", "neighbour")
+NAMES(mechanism_name, NULL, "page_tables", "sockets", "huge_pages", "copy_on_write", "shmem")
+NAMES(sparing_name, NULL, "exempt", "score_adj", "not_allocating", "smaller")
 NAMES(uvm_reason_name, NULL, "invalid_address", "invalid_permissions", "invalid_fault_type", "out_of_memory",
       "internal_error", "invalid_operation")
 
@@ -122,6 +131,8 @@ CONDITION(has_errno, finding->limit.request.call != CALL_BRK)
 CONDITION(counts_mappings, finding->cause == CAUSE_MAP_COUNT)
 CONDITION(counts_bytes, !counts_mappings(finding) && !counts_tasks(finding) && !counts_segments(finding))
 CONDITION(has_only_limit, finding_is_from_log(finding) && finding->cause == CAUSE_RLIMIT_DATA)
+CONDITION(fills_machine, finding->cause == CAUSE_MACHINE_MEMORY)
+CONDITION(fills_cgroup, !fills_machine(finding))
 CONDITION(has_hole, finding->cause == CAUSE_UNMAPPED_RANGE)
 CONDITION(knows_resident, is_traced(finding) || finding->killed.resident)
 CONDITION(is_truncated, finding->cause == CAUSE_FILE_TRUNCATED)
@@ -203,7 +214,8 @@ static const struct field limit[] = {
 	EVIDENCE(NUMBER, "resident_bytes", limit.usage.resident, ALWAYS, .when = has_resident),
 	EVIDENCE(SECONDS, "seconds_to_limit", limit.time_left_ns, IF(limit.has_time_left)),
 	EVIDENCE(TEXT, "limit_cgroup", limit.cgroup),
-	USAGE("cgroup_usage", limit.cgroup_usage),
+	USAGE("cgroup_usage", limit.cgroup_usage, .when = fills_cgroup),
+	USAGE("machine_usage", limit.cgroup_usage, .when = fills_machine),
 	EVIDENCE(ADDRESS, "address", limit.hole, ALWAYS, .when = has_hole),
 	AREA("neighbour", limit.neighbour),
 	SETTING(limit.setting),
@@ -292,6 +304,8 @@ static const struct field thrashing[] = {
 	EVIDENCE(NUMBER, "stalled_percent", thrashing.stalled_percent, ALWAYS),
 	EVIDENCE(NUMBER, "watched_ns", thrashing.watched_ns),
 	EVIDENCE(NUMBER, "resident_bytes", thrashing.resident, ALWAYS),
+	EVIDENCE(FLAG, "throttled", thrashing.is_throttled),
+	EVIDENCE(NUMBER, "used_bytes", thrashing.charged),
 	EVIDENCE(NUMBER, "limit_bytes", thrashing.limit),
 	EVIDENCE(TEXT, "limit_cgroup", thrashing.limit_cgroup),
 	USAGE("cgroup_usage", thrashing.usage),
@@ -354,6 +368,19 @@ static const struct field deeds[] = {
 	{0},
 };
 
+static const struct field filling[] = {
+	FILLER(1),
+	FILLER(2),
+	FILLER(3),
+	FILLER(4),
+	FILLER(5),
+	EVIDENCE(NAME, "passed_over", filling.passed_over, sparing_name),
+	EVIDENCE(NAME, "mechanism", filling.mechanism, mechanism_name),
+	EVIDENCE(NUMBER, "mechanism_bytes", filling.mechanism_bytes),
+	{0},
+};
+_Static_assert(FILLERS == 5, "each filler has its fields");
+
 static const struct field heap[] = {
 	FIELD(NUMBER, "growth.start_bytes", growth.start, ALWAYS, .when = has_growth),
 	FIELD(NUMBER, "growth.end_bytes", growth.end),
@@ -413,6 +440,7 @@ const struct field *field_table(enum kind kind, size_t index)
 							  process,
 							  evidence[kind] ?: none,
 							  deeds,
+							  filling,
 							  heap,
 							  pictures};
 

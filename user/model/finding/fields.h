@@ -33,7 +33,7 @@ struct field {
 	bool (*when)(const struct finding *finding); /* a further condition; may be NULL */
 };
 
-#define FIELD_TABLES 6
+#define FIELD_TABLES 7
 
 /* One of the tables that make up a finding of this kind, in the order in which JSON has them. */
 const struct field *field_table(enum kind kind, size_t index);

@@ -7,6 +7,7 @@
 
 #include "user/model/event/workload.h"
 #include "user/model/finding/evidence.h"
+#include "user/model/finding/filling.h"
 #include "user/model/finding/keepers.h"
 #include "user/model/finding/pictures.h"
 #include "user/model/stack/origin.h"
@@ -105,6 +106,7 @@ struct finding {
 	struct resident_growth growth;
 	struct keepers keepers;
 	struct census census;
+	struct filling filling;
 	union {
 		struct limit_evidence limit;
 		struct crash_evidence crash;
@@ -125,6 +127,7 @@ struct finding {
 	 */
 	struct origin *origins[DEEDS];
 	unsigned gaps;
+	bool has_own_sites; /* its watcher chose them */
 	bool has_perf_map;
 	const char *unknown_runtime; /* its version */
 

@@ -7,7 +7,7 @@
 #include "user/model/gpu/cards.h"
 
 #define NEAREST_SERIES 5
-#define NEAREST_LIMITS 5
+#define NEAREST_LIMITS 6
 
 struct nearest_series {
 	uint32_t level; /* in millionths */

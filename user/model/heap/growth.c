@@ -19,8 +19,13 @@ void growth_note(struct growth_record *record, const struct residence *now)
 	if (!record->first.time_ns ||
 	    (now->own <= record->first.own &&
 	     (!record->own.count || now->time_ns > record->peak.time_ns + LONGEST_TIDYING))) {
+		bool is_level =
+			!record->own.count && now->own >= record->first.own / 100 * (100 - RISE_PERCENT);
+		uint64_t level_ns = is_level ? record->level_ns : 0;
+
 		growth_release(record);
 		record->first = record->peak = *now;
+		record->level_ns = level_ns ?: now->time_ns;
 	}
 	record->latest = *now;
 	if (now->own > record->peak.own)
@@ -75,6 +80,33 @@ static uint64_t own_at(const struct growth_record *record, uint64_t time_ns)
 	while (sample < last && sample[1].time_ns <= time_ns)
 		sample++;
 	return sample->value;
+}
+
+uint64_t growth_level_since(const struct growth_record *record, uint64_t own, uint64_t now)
+{
+	uint64_t nearly = own / 100 * (100 - RISE_PERCENT), since = record->level_ns;
+
+	for (size_t i = 0; i < record->own.count; i++)
+		if (record->own.sample[i].value < nearly)
+			since = i + 1 < record->own.count ? record->own.sample[i + 1].time_ns : now;
+	return since < now && now - since >= (now - record->level_ns) / 2 ? since : 0;
+}
+
+uint64_t growth_own_from(const struct growth_record *record, uint64_t time_ns, uint64_t otherwise)
+{
+	if (record->first.time_ns >= time_ns)
+		return record->first.own;
+	for (size_t i = 0; i < record->own.count; i++)
+		if (record->own.sample[i].time_ns >= time_ns)
+			return record->own.sample[i].value;
+	return record->latest.time_ns >= time_ns ? record->latest.own : otherwise;
+}
+
+uint64_t growth_of_late(const struct growth_record *record)
+{
+	uint64_t midway = record->first.time_ns + (record->latest.time_ns - record->first.time_ns) / 2;
+
+	return record->own.count ? subtract_capped(record->latest.own, own_at(record, midway)) : 0;
 }
 
 struct resident_growth growth_until(const struct growth_record *record, const struct residence *end,

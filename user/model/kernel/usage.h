@@ -84,10 +84,40 @@ struct cgroup_figures {
 	__u64 own_anon;
 };
 
-/* A thread that takes major faults has had to reclaim memory itself. At most one a second. */
+/* What a sampled page fault brought in. */
+enum touch_kind {
+	TOUCH_FRESH,
+	TOUCH_REWRITE, /* the page was there, but not yet the process's own to write: after a fork, it is
+			  copied */
+	TOUCH_HUGE,
+	TOUCH_PAGE_TABLES, /* nothing but them */
+};
+
+#define HUGE_PAGE_PAGES 512ULL
+
+/*
+ * How many huge pages a jump in a resident counter stands for. Small pages reach it in batches, which from
+ * 224 CPUs on are as large. `faults` is how many this CPU has taken since its last jump.
+ */
+static inline __u64 huge_pages_in_jump(__u64 pages, __u64 batch, __u64 faults)
+{
+	const __u64 least = HUGE_PAGE_PAGES - 64;
+
+	if (pages < least)
+		return 0;
+	if (batch < least)
+		return 1;
+	/* Huge pages add up to whole batches only if a batch is whole huge pages, and then in a few faults.
+	 */
+	if (pages % batch == 0 && (batch % HUGE_PAGE_PAGES || faults >= 64))
+		return 0;
+	return (batch + HUGE_PAGE_PAGES - 1) / HUGE_PAGE_PAGES;
+}
+
+/* A thread that may be stalled has had to reclaim memory itself. At most one a second. */
 struct reclaim_figures {
 	__u64 resident;
 	__u64 limit; /* of the cgroup that is full; 0 when it is the machine */
 	__u32 proc_tid;
-	__u32 reserved;
+	__u32 is_high; /* the limit is memory.high */
 };

@@ -22,6 +22,7 @@ struct origin {
 	uint32_t stands_for; /* with a stack: itself, and its site's calls since the last stack */
 	bool before_trace;
 	bool reservation; /* made inaccessible and uncommitted */
+	uint8_t touch_kind;
 	uint64_t time_ns;
 	uint64_t touched_bytes;
 	struct stack *stack;

@@ -27,7 +27,25 @@ load ../../helpers
 		cp /run/m.prom .
 	EOF
 	says 'kind="oom_kill",cause="global",severity="critical"} 1' m.prom
-	expect 'death | .cause == "global" and .process.comm == "pressure" and .evidence.limit_bytes > 1.1e9 and .evidence.limit_bytes < 1280 * 1048576'
+	expect 'death | .cause == "global" and .process.comm == "pressure" and .evidence.limit_bytes > 1.1e9 and .evidence.limit_bytes < 1280 * 1048576
+		and held_by("fill_pool") and .evidence.passed_over == null and .evidence.machine_usage.anon > 0.8e9'
+	expect 'findings("near_limit"; "machine_memory") | one | .process.comm == "pressure" and held_by("fill_pool")
+		and (.evidence | .used_bytes / .limit_bytes >= 0.85 and .filled_by[0].comm == "pressure")'
+}
+
+@test "a machine-wide kill of a bystander names the process that filled the memory, traced or not" {
+	there <<-'EOF'
+		echo 3 >/proc/sys/vm/drop_caches
+		cp "$W/pressure" /tmp/hog
+		choom -n 1000 -- "$W/pressure" touch_and_stay 60 &
+		until_true test -e waiting
+		watch -p $!
+		# It is the next to go.
+		ends_with 137 /tmp/hog touch_unevictable 3000
+		wait $tracer
+	EOF
+	expect 'alarms | one | .cause == "global" and .process.comm == "pressure" and .evidence.passed_over == "score_adj"
+		and (.evidence.filled_by[0] | .comm == "hog" and .bytes > 0.8e9) and (.summary | contains("filled by hog"))'
 }
 
 @test "an OOM kill under cgroup v1, with what filled the cgroup" {
