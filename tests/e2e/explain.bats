@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# memtrace explain, on logs that the guests produced (5.10, 6.12) and that were composed (the rest).
+# memtrace explain, on logs that the guests produced (5.10, 6.12, refusals, and earlyoom's and nohang's lines) and that
+# were composed (the rest).
 # bats file_tags=any_kernel
 load helpers
 load log_forms
@@ -7,21 +8,30 @@ load log_forms
 LOGS=$E2E/../fixtures/logs
 
 # Public logs with model-labelled answers, kept outside the project.
-CORPUS=$E2E/../../../shared/cases/kernel-lines.jsonl
+CASES=$E2E/../../../shared/cases
 
 explain() {
 	explain_json "$@" >out.json
 }
 
-@test "every case of the public corpus" {
-	[ -f "$CORPUS" ] || skip "the corpus is not beside this checkout"
+# reads_corpus FILE LEAST_CASES
+reads_corpus() {
+	[ -f "$1" ] || skip "the corpus is not beside this checkout"
 	local case
 	while IFS= read -r case; do
 		jq -r .text <<<"$case" | explain_json | jq -sr --argjson c "$case" -f "$E2E/corpus.jq"
 		echo >>cases
-	done <"$CORPUS" >wrong
+	done <"$1" >wrong
 	cat wrong
-	[ ! -s wrong ] && [ "$(wc -l <cases)" -ge 60 ]
+	[ ! -s wrong ] && [ "$(wc -l <cases)" -ge "$2" ]
+}
+
+@test "every case of the public corpus" {
+	reads_corpus "$CASES/kernel-lines.jsonl" 60
+}
+
+@test "and of the corpus of refusals, daemons and rarer deaths" {
+	reads_corpus "$CASES/more-log-lines.jsonl" 13
 }
 
 @test "a guest's log: crashes, and OOM kills in a pod and on the machine" {
@@ -68,7 +78,7 @@ explain() {
 
 @test "and so it does deep in a long log" {
 	local form
-	cat "$LOGS"/{gpus,linux-3.10}.log >events
+	cat "$LOGS"/{gpus,linux-3.10,machine_errors,daemons}.log >events
 	seq -f '[%g.000000] eth0: link is up' 20000 >quiet
 	explain_json events | essence >clean
 	for form in kmsg syslog journal_json colour utf16 gzip; do

@@ -51,6 +51,11 @@ static const char *engine_in_words(const char *engine)
 		{"NVJPG", "the JPEG decoder"},
 		{"BAR", "the CPU's window on the card"},
 		{"DISPLAY", "the display engine"},
+		{"rcs", "a compute kernel or shader"},
+		{"ccs", "a compute kernel"},
+		{"bcs", "a copy engine"},
+		{"vcs", "a video engine"},
+		{"vecs", "a video engine"},
 		{NULL, NULL},
 	};
 
@@ -126,6 +131,9 @@ static void read_unexplained(struct finding *finding, struct words *words)
 		add_text(words->reading, "The address was good, but memory ran out. ");
 		set_text(words->advice,
 			 "Use less managed memory, or leave more of the GPU's and the host's free.");
+	} else if (strcmp(gpu->event.detail, INTEL_NO_MEMORY) == 0) {
+		add_text(words->reading, "The driver had no memory to put the page in. ");
+		set_text(words->advice, "Use less of the GPU's memory, or leave more of the host's free.");
 	} else if (readings[gpu->spot]) {
 		add_text(words->reading, "%s", readings[gpu->spot]);
 	} else if (gpu->spot == GPU_PAST_RANGE || gpu->spot == GPU_BEFORE_RANGE) {
@@ -204,6 +212,10 @@ static void describe_fault(struct finding *finding, struct words *words)
 	if (event->source == GPU_AMD)
 		set_text(words->advice,
 			 "Run the program under rocgdb, or with Vulkan's validation layers, to find the "
+			 "access; if it is a desktop program, update Mesa.");
+	else if (event->source == GPU_INTEL && gpu->refusal <= GPU_FORBIDDEN)
+		set_text(words->advice,
+			 "Run the program under gdb-oneapi, or with Vulkan's validation layers, to find the "
 			 "access; if it is a desktop program, update Mesa.");
 }
 

@@ -53,7 +53,7 @@ void tally_sheet(struct sheet *sheet, const struct log_tally *tally)
 		sheet_begin(sheet, 0, "memtrace: %s finding%s", COUNT(tally->findings),
 			    plural(tally->findings));
 	else
-		sheet_begin(sheet, 0, "memtrace: no event found (no crash, OOM kill or GPU error)");
+		sheet_begin(sheet, 0, "memtrace: no event found (no crash, kill, refusal or GPU error)");
 	add_text(sheet->headline, " in %s line%s", COUNT(tally->lines), plural(tally->lines));
 	if (tally->files > 1)
 		add_text(sheet->headline, " of %s files", COUNT(tally->files));
@@ -64,8 +64,9 @@ void tally_sheet(struct sheet *sheet, const struct log_tally *tally)
 			 COUNT(tally->quoted_events));
 	if (!tally->findings && tally->lines)
 		sheet_prose(sheet, "Next",
-			    "The kernel logs no abort, no failed allocation and no fault that a handler "
-			    "caught, and its log may have wrapped. To see those: sudo memtrace -- PROGRAM");
+			    "The kernel logs few of the allocations that it refuses, no fault that a handler "
+			    "caught and, by default, no abort; and its log may have wrapped. An OOM daemon's "
+			    "kills are in journalctl, not dmesg. To see them all: sudo memtrace -- PROGRAM");
 	else if (!tally->findings)
 		sheet_prose(sheet, "Next",
 			    "The input was empty. If dmesg was refused, run: sudo dmesg | memtrace explain");

@@ -2,9 +2,12 @@
 
 #include <signal.h>
 
+#include "user/diagnose/logged/logged.h"
+
 /* A push or a call faults just below the stack pointer, and a new frame's first store above it. Past its own
  * page, though, may as well lie whatever was mapped above a thread's stack. */
 #define RED_ZONE 256
+#define ARM64_PUSH_REACH 512 /* of stp, which stores before it moves the pointer */
 #define FRAME_REACH (64 * KIB)
 
 /* Where the linker puts a program that is not position-independent: there, addresses are the file's own. */
@@ -15,6 +18,8 @@
 /* Where user space ends on x86, with four levels of page tables and with the usual split. */
 #define USER_END_64_BIT 0x7ffffffff000
 #define USER_END_32_BIT 0xc0000000
+
+#define VSYSCALL_PAGE 0xffffffffff600000
 
 #define ARM64_CLASS(syndrome) ((syndrome) >> 26 & 0x3f)
 #define ARM64_INSTRUCTION_ABORT 0x20
@@ -80,6 +85,14 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 {
 	uint64_t address = line->address, top = line->sp && line->sp <= UINT32_MAX ? UINT32_MAX : UINT64_MAX;
 
+	if (line->sources & CRASH_BAD_MEMORY)
+		return CAUSE_HARDWARE_ERROR;
+	if (line->sources & CRASH_VSYSCALL ||
+	    (line->has_address && !line->syndrome && address / PAGE_BYTES == VSYSCALL_PAGE / PAGE_BYTES &&
+	     crash->access == ACCESS_EXECUTE))
+		return CAUSE_VSYSCALL;
+	if (line->signal == SIGABRT)
+		return CAUSE_ABORT;
 	if (line->trap[0] || line->signal != SIGSEGV)
 		return CAUSE_UNKNOWN;
 	if (line->has_address && address == top)
@@ -87,7 +100,8 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 	if (line->has_address && (address < NULL_PAGES_END || (address > top - PAGE_BYTES && address < top)))
 		return CAUSE_NULL_POINTER;
 	if (line->has_address && line->sp && crash->access != ACCESS_EXECUTE && !crash->logged.present &&
-	    (line->sp - address <= RED_ZONE || address / PAGE_BYTES == line->sp / PAGE_BYTES))
+	    (line->sp - address <= (line->syndrome ? ARM64_PUSH_REACH : RED_ZONE) ||
+	     address / PAGE_BYTES == line->sp / PAGE_BYTES))
 		return CAUSE_STACK_OVERFLOW;
 	/* Without the address, the page may be one that the kernel only claims. */
 	if (crash->logged.present && (line->has_address || line->syndrome))
@@ -95,14 +109,28 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 	return crash->logged.kernel_address ? CAUSE_WILD_POINTER : CAUSE_UNKNOWN;
 }
 
-void diagnose_logged_crash(const struct crash_line *line, struct finding *finding)
+/* arm64 no longer logs the address, but that of a failed fetch is the instruction's own. */
+static struct crash_line with_address(const struct crash_line *logged)
 {
+	struct crash_line line = *logged;
+
+	if (!line.has_address && line.has_ip && !line.trap[0] &&
+	    ARM64_CLASS(line.syndrome) == ARM64_INSTRUCTION_ABORT) {
+		line.has_address = true;
+		line.address = line.ip;
+	}
+	return line;
+}
+
+void diagnose_logged_crash(const struct crash_line *logged, struct finding *finding)
+{
+	const struct crash_line completed = with_address(logged), *line = &completed;
 	struct crash_evidence *crash = &finding->crash;
 
 	*finding = (struct finding){
 		.kind = KIND_CRASH,
 		.severity = SEVERITY_CRITICAL,
-		.count = 1,
+		.count = line->place.repeats ?: 1,
 		.time_ns = line->place.time_ns,
 		.place = line->place,
 		.process.tid = line->tid,
@@ -117,11 +145,16 @@ void diagnose_logged_crash(const struct crash_line *line, struct finding *findin
 		.has_error_code = line->has_error_code,
 	};
 	set_text(finding->process.thread, "%s", line->thread);
+	if (line->syndrome || line->sources != CRASH_FAULT)
+		name_logged_thread(&finding->process, line->tid, line->thread);
+	crash->logged.signal_only = line->sources == CRASH_FATAL_SIGNAL;
+	crash->logged.bad_page = line->bad_page;
 	set_text(crash->logged.trap, "%s", line->trap);
 	read_access(line, crash);
 	locate(line, finding);
 	finding->cause = cause_of(line, crash);
 	crash->logged.near_stack = line->has_address && line->sp && line->address - line->sp < FRAME_REACH;
-	finding->certain = finding->cause == CAUSE_PROTECTION ||
+	finding->certain = finding->cause == CAUSE_PROTECTION || finding->cause == CAUSE_HARDWARE_ERROR ||
+			   finding->cause == CAUSE_VSYSCALL || finding->cause == CAUSE_ABORT ||
 			   (finding->cause == CAUSE_NULL_POINTER && line->address < NULL_PAGES_END);
 }

@@ -159,7 +159,8 @@ void diagnose_gpu_address(const struct process *holder, struct finding *finding)
 	const struct region *range = regions_at(&ranges->reserved, gpu->event.address);
 
 	if (finding->kind != KIND_GPU_FAULT || finding->cause == CAUSE_NULL_POINTER ||
-	    !gpu->event.has_address || gpu->event.source == GPU_AMD || gpu->refusal == GPU_NOT_THE_PROGRAMS)
+	    !gpu->event.has_address || !gpu_event_is_nvidias(&gpu->event) ||
+	    gpu->refusal == GPU_NOT_THE_PROGRAMS)
 		return;
 	gpu->lost_calls = holder->lost;
 	if (!ranges->used)

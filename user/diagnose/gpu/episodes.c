@@ -21,8 +21,8 @@ static bool has_same_evidence(const struct finding *a, const struct finding *b)
 
 	if (a->kind != KIND_GPU_FAULT)
 		return a->cause != CAUSE_FOLLOW_ON || strcmp(left->detail, right->detail) == 0;
-	/* amdgpu reports each page that one bad access touches. */
-	if (a->origins[DEED_MAPPED] || b->origins[DEED_MAPPED] || left->source == GPU_AMD)
+	/* AMD's and Intel's drivers report each page that one bad access touches. */
+	if (a->origins[DEED_MAPPED] || b->origins[DEED_MAPPED] || !gpu_event_is_nvidias(left))
 		return a->origins[DEED_MAPPED] == b->origins[DEED_MAPPED] &&
 		       a->origins[DEED_FREED] == b->origins[DEED_FREED];
 	return left->address == right->address && strcmp(left->access_type, right->access_type) == 0;
@@ -262,8 +262,8 @@ bool gpu_card_is_open(const struct gpu_cards *cards, const struct gpu_event *eve
 	const struct gpu_card *card = gpu_cards_find(cards, event->pci);
 	uint64_t minors = devices & ((1ULL << GPU_DEVICE_MINORS) - 1);
 
-	if (event->source == GPU_AMD)
-		return devices & GPU_DEVICE_AMD;
+	if (!gpu_event_is_nvidias(event))
+		return event->source == GPU_AMD && devices & GPU_DEVICE_AMD;
 	if (minors && card && card->minor >= 0)
 		return minors >> card->minor & 1;
 	return minors || devices & (GPU_DEVICE_CONTROL | GPU_DEVICE_UVM);

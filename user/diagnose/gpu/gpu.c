@@ -69,8 +69,11 @@ static enum gpu_refusal refusal_of(const struct gpu_event *event)
 						"NOT_ALLOWED",		NULL};
 
 	/* These have addresses of the card's or the driver's own. */
-	if (strstr(event->access_type, "PHYS") || starts_with(event->engine, "BAR"))
+	if (strstr(event->access_type, "PHYS") || starts_with(event->engine, "BAR") ||
+	    strcmp(event->detail, INTEL_GLOBAL_TABLE) == 0)
 		return GPU_NOT_THE_PROGRAMS;
+	if (strcmp(event->detail, INTEL_NO_MEMORY) == 0)
+		return GPU_OTHER_REFUSAL;
 	/* UVM has looked at the fault. To the card, all that UVM turns down is simply not mapped. */
 	if (event->uvm_reason)
 		return event->uvm_reason == UVM_INVALID_ADDRESS	      ? GPU_UNMAPPED
@@ -118,14 +121,17 @@ void diagnose_gpu_event(const struct gpu_event *event, struct finding *finding)
 	finding->place = event->place;
 	finding->gpu = (struct gpu_evidence){
 		.event = *event,
-		.vendor = event->source == GPU_AMD ? "amd" : "nvidia",
+		.vendor = event->source == GPU_AMD     ? "amd"
+			  : event->source == GPU_INTEL ? "intel"
+						       : "nvidia",
 		.has_xid = gpu_event_has_number(event),
 		.nvswitch = event->source == GPU_SXID,
 		.whole_card = is.whole_card,
 		.bystander = event->host_pid && !event->names_channel && is.whole_card,
 	};
 	name_process(event, &finding->process);
-	if (event->source == GPU_AMD || event->source == GPU_UVM || gpu_event_is_xid(event, XID_MMU_FAULT))
+	if (!gpu_event_is_nvidias(event) || event->source == GPU_UVM ||
+	    gpu_event_is_xid(event, XID_MMU_FAULT))
 		diagnose_page_fault(finding);
 }
 

@@ -138,7 +138,8 @@ static bool parse_record(struct kernel_log *log)
 		return false;
 	message[strcspn(message, "\n")] = '\0';
 	unescape_hex(++message);
-	log->line = (struct log_line){message, true, {.time_ns = monotonic_of(log, microseconds * 1000)}};
+	log->line = (struct log_line){message, true,
+				      .place = {.time_ns = monotonic_of(log, microseconds * 1000)}};
 	return true;
 }
 

@@ -6,10 +6,14 @@
 
 #define GPU_PAGE_SHIFT 12
 
-/* VM_L2_PROTECTION_FAULT_STATUS, from gfx9 on. An entry that is not valid sets the other three too. */
-#define STATUS_NOT_VALID 0x10
-#define STATUS_NOT_ALLOWED 0xe0
-#define STATUS_WRITE 0x40000
+/* The permissions that failed. An entry that is not valid fails the others too. */
+#define NOT_VALID 0x1
+#define NOT_ALLOWED 0xe
+
+/* Where VM_L2_PROTECTION_FAULT_STATUS has its fields: from gfx9 on, and where it has grown to 64 bits. */
+static const struct status_layout {
+	unsigned permissions, write, vmid;
+} narrow = {4, 18, 20}, wide = {5, 20, 22};
 
 /* "NAME pid 12 thread NAME pid 13". Either name may be empty, or hold spaces. */
 static bool parse_process(const char *text, struct gpu_event *part)
@@ -36,13 +40,66 @@ static bool parse_process(const char *text, struct gpu_event *part)
 	return name;
 }
 
-static void set_status(struct gpu_event *part, uint64_t status, bool write)
+static void set_permissions(struct gpu_event *part, uint64_t failed)
 {
-	if (status & STATUS_NOT_VALID)
-		set_text(part->fault_type, "NOT_VALID");
-	else if (status & STATUS_NOT_ALLOWED)
-		set_text(part->fault_type, "NOT_ALLOWED");
+	if (failed & (NOT_VALID | NOT_ALLOWED))
+		set_text(part->fault_type, "%s", failed & NOT_VALID ? "NOT_VALID" : "NOT_ALLOWED");
+}
+
+static void set_access(struct gpu_event *part, bool write)
+{
 	set_text(part->access_type, "%s", write ? "WRITE" : "READ");
+}
+
+static void set_status(struct gpu_event *part, uint64_t status, const struct status_layout *layout)
+{
+	set_permissions(part, status >> layout->permissions);
+	set_access(part, status >> layout->write & 1);
+}
+
+/* A register called _LO32 can have either layout. The header's vmid shows which, and else the lines that
+ * decode it do. */
+void amdgpu_merge_access(struct gpu_event *event, const struct gpu_event *part)
+{
+	bool is_narrow = (part->amd_status >> narrow.vmid & 0xf) == event->amd_vmid,
+	     is_wide = (part->amd_status >> wide.vmid & 0xf) == event->amd_vmid;
+
+	event->amd_status = event->amd_status ?: part->amd_status;
+	if (part->amd_status && event->amd_vmid && is_narrow != is_wide)
+		set_status(event, part->amd_status, is_narrow ? &narrow : &wide);
+	/* A register that reads 0 is decoded all the same. */
+	if (part->is_fragment && !event->amd_status)
+		return;
+	if (part->fault_type[0])
+		set_text(event->fault_type, "%s", part->fault_type);
+	if (part->access_type[0])
+		set_text(event->access_type, "%s", part->access_type);
+}
+
+static enum gpu_part parse_status(const char *text, struct gpu_event *part)
+{
+	const char *digits = text_after(text, "VM_L2_PROTECTION_FAULT_STATUS");
+	bool is_half = scan_literal(&digits, "_LO32");
+	uint64_t number;
+
+	if (scan_literal(&digits, ":0x") && strspn(digits, HEX_DIGITS) == 8 && scan_hex(&digits, &number)) {
+		/* The register holds only the first fault of a burst, and reads 0 for the rest. */
+		if (is_half)
+			part->amd_status = number;
+		else if (number)
+			set_status(part, number, &narrow);
+		return is_half && number ? GPU_PART_MORE : GPU_PART_LAST;
+	}
+	part->is_fragment = true;
+	if (scan_literal(&text, "PERMISSION_FAULTS: 0x") && scan_hex(&text, &number)) {
+		set_permissions(part, number);
+		return GPU_PART_MORE;
+	}
+	if (scan_literal(&text, "RW: 0x") && scan_hex(&text, &number)) {
+		set_access(part, number);
+		return GPU_PART_LAST;
+	}
+	return GPU_PART_NONE;
 }
 
 /* Up to gfx8: "VM fault (0x14, vmid 8, pasid 32783) at page 5276672, write from 'TC6' ..." */
@@ -55,14 +112,14 @@ static enum gpu_part parse_old_fault(const char *text, struct gpu_event *part)
 	if (!part->has_address)
 		return GPU_PART_NONE;
 	part->address = page << GPU_PAGE_SHIFT;
-	set_status(part, 0, starts_with(cursor, "write"));
+	set_access(part, starts_with(cursor, "write"));
 	return GPU_PART_LAST;
 }
 
 enum gpu_part amdgpu_line_parse(const char *message, struct gpu_event *part)
 {
 	const char *text = message + strlen("amdgpu "), *digits;
-	uint64_t status;
+	uint64_t vmid;
 
 	part->source = GPU_AMD;
 	if (!scan_pci(&text, true, part->pci) || !scan_literal(&text, ":"))
@@ -73,6 +130,8 @@ enum gpu_part amdgpu_line_parse(const char *message, struct gpu_event *part)
 	if ((text[0] == '[' && strstr(text, "page fault (")) || starts_with(text, "GPU fault detected")) {
 		if (text[0] == '[')
 			copy_until(part->engine, sizeof(part->engine), text + 1, "]");
+		if (decimal_after(text, "vmid:", &vmid))
+			part->amd_vmid = vmid;
 		(void)parse_process(text, part);
 		return GPU_PART_FIRST;
 	}
@@ -81,16 +140,13 @@ enum gpu_part amdgpu_line_parse(const char *message, struct gpu_event *part)
 	if (starts_with(text, "in page starting at ") || starts_with(text, "at address ") ||
 	    starts_with(text, "at page 0x")) {
 		digits = text_after(text, "0x");
-		part->has_address =
-			digits && strspn(digits, HEX_DIGITS) == 16 && scan_hex(&digits, &part->address);
+
+		size_t width = digits ? strspn(digits, HEX_DIGITS) : 0;
+
+		/* One that is not padded may have been cut, unless the line goes on. */
+		part->has_address = width && (width == 16 || starts_with(digits + width, " from")) &&
+				    scan_hex(&digits, &part->address);
 		return GPU_PART_MORE;
 	}
-	digits = text_after(text, "VM_L2_PROTECTION_FAULT_STATUS:0x");
-	if (digits && strspn(digits, HEX_DIGITS) == 8 && scan_hex(&digits, &status)) {
-		/* The register holds only the first fault of a burst, and reads 0 for the rest. */
-		if (status)
-			set_status(part, status, status & STATUS_WRITE);
-		return GPU_PART_LAST;
-	}
-	return parse_process(text, part) ? GPU_PART_MORE : GPU_PART_NONE;
+	return parse_process(text, part) ? GPU_PART_MORE : parse_status(text, part);
 }

@@ -138,12 +138,17 @@ static bool parse_arm64(const char *text, struct crash_line *crash)
 	crash->has_address = field_after(text, ") at 0x", &crash->address);
 	text_clean(crash->trap, sizeof(crash->trap), name, end - name);
 
-	bool misaligned = strstr(crash->trap, "alignment");
+	bool bus_error = strstr(crash->trap, "alignment") || strstr(crash->trap, "external abort");
+	/* Newer kernels put the program's name before the thread's. */
+	const char *thread = text_after(crash->thread, ": ");
+
+	if (thread)
+		memmove(crash->thread, thread, strlen(thread) + 1);
 
 	crash->signal = decimal_after(text, "fault (", &signal) && signal && signal < NSIG ? (int)signal
-			: misaligned							   ? SIGBUS
+			: bus_error							   ? SIGBUS
 											   : SIGSEGV;
-	if (!misaligned && !strstr(crash->trap, " fault"))
+	if (!bus_error && !strstr(crash->trap, " fault"))
 		return false;
 	if (ends_with(crash->trap, "translation fault") || ends_with(crash->trap, "permission fault") ||
 	    ends_with(crash->trap, "access flag fault"))
@@ -188,21 +193,29 @@ const char *crash_line_second(const struct log_line *line)
 		       ?: end_of_record(first.at, next.at) ?: memrchr(first.at, ' ', length);
 }
 
-bool crash_line_parse(const struct log_line *line, struct crash_line *crash)
+bool crash_line_thread(const struct log_line *line, const char *end, struct crash_line *crash)
 {
-	struct log_marker marker = log_marker_of(line);
-	const char *text = marker.at, *digits = marker.at, *open;
+	const char *digits = end, *open;
 	uint64_t tid;
 
-	if (marker.subject != LOG_CRASH)
-		return false;
 	while (digits > line->message && isdigit((unsigned char)digits[-1]))
 		digits--;
 	open = digits - 1;
 	if (digits == line->message || *open != '[' || !scan_decimal(&digits, &tid) || tid > INT32_MAX)
 		return false;
-	*crash = (struct crash_line){.place = line->place, .tid = tid};
+	crash->tid = tid;
 	log_name_before(line, open, crash->thread);
+	return true;
+}
+
+bool crash_line_parse(const struct log_line *line, struct crash_line *crash)
+{
+	struct log_marker marker = log_marker_of(line);
+	const char *text = marker.at;
+
+	*crash = (struct crash_line){.place = line->place, .sources = CRASH_FAULT};
+	if (marker.subject != LOG_CRASH || !crash_line_thread(line, text, crash))
+		return false;
 	parse_module(text, crash);
 	if (scan_literal(&text, "]: segfault "))
 		return parse_segfault(text, crash);

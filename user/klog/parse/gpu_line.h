@@ -15,6 +15,10 @@ enum gpu_part {
 enum gpu_part nvidia_line_parse(const char *message, struct gpu_event *part);
 enum gpu_part nvswitch_line_parse(const char *message, struct gpu_event *part);
 enum gpu_part amdgpu_line_parse(const char *message, struct gpu_event *part);
+enum gpu_part intel_line_parse(const char *message, struct gpu_event *part);
+
+/* Gives an amdgpu fault what a later line says of its access. */
+void amdgpu_merge_access(struct gpu_event *event, const struct gpu_event *part);
 
 /* An Xid from the driver's own function, which knows no owner. */
 void xid_parse(const struct xid_event *xid, struct gpu_event *event);

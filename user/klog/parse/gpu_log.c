@@ -21,6 +21,7 @@ enum gpu_part gpu_line_parse(const struct log_line *line, struct gpu_event *part
 		marker.subject == LOG_NVIDIA	 ? nvidia_line_parse
 		: marker.subject == LOG_NVSWITCH ? nvswitch_line_parse
 		: marker.subject == LOG_AMDGPU	 ? amdgpu_line_parse
+		: marker.subject == LOG_INTEL	 ? intel_line_parse
 						 : NULL;
 
 	if (!parse)
@@ -94,7 +95,8 @@ static bool is_off_the_bus(const struct gpu_event *event)
 }
 
 /* UVM knows the process and not the card; the line that ends a start-up failure knows neither. */
-static bool has_same_subject(const struct gpu_event *open, const struct gpu_event *part)
+static bool has_same_subject(const struct gpu_log *log, const struct gpu_event *open,
+			     const struct gpu_event *part)
 {
 	if (open->source == GPU_UVM)
 		return (part->source == GPU_UVM ||
@@ -102,6 +104,8 @@ static bool has_same_subject(const struct gpu_event *open, const struct gpu_even
 		       (part->host_pid ? part->host_pid == open->host_pid : part->address == open->address);
 	if (part->source == GPU_OFF_THE_BUS && !part->pci[0])
 		return open->source == GPU_OFF_THE_BUS;
+	if (part->source == GPU_INTEL && open->source == GPU_INTEL)
+		return !open->pci[0] || strcmp(open->pci, log->latest_intel) == 0;
 	return part->source != GPU_UVM && strcmp(open->pci, part->pci) == 0;
 }
 
@@ -113,7 +117,9 @@ static bool continues(const struct gpu_report *report, enum gpu_part kind, const
 		return true;
 	if (is_off_the_bus(open) && is_off_the_bus(part))
 		return open->source != GPU_XID || part->source != GPU_XID;
-	if (kind == GPU_PART_FIRST || open->source != part->source || open->xid != part->xid)
+	/* One bad access faults on page after page, and only the end of its job names the program. */
+	if ((kind == GPU_PART_FIRST && part->source != GPU_INTEL) || open->source != part->source ||
+	    open->xid != part->xid)
 		return false;
 	/* Only the line that names the channel is sure of the pid, and it comes last. */
 	return part->names_channel || !open->host_pid || !part->host_pid || open->host_pid == part->host_pid;
@@ -130,8 +136,35 @@ static void take_owner(struct gpu_event *event, const struct gpu_event *part)
 	set_text(event->thread, "%s", part->thread);
 }
 
-static void merge(struct gpu_event *event, const struct gpu_event *part)
+static void merge_intel(struct gpu_report *report, const struct gpu_event *part)
 {
+	struct gpu_event *event = &report->event;
+
+	if (part->has_address && event->has_address) {
+		event->reports++;
+		return;
+	}
+	/* These would be of a later fault. */
+	if (event->reports > 1)
+		return;
+	if (!event->pci[0])
+		set_text(event->pci, "%s", part->pci);
+	if (!event->engine[0])
+		set_text(event->engine, "%s", part->engine);
+	if (!event->fault_type[0])
+		set_text(event->fault_type, "%s", part->fault_type);
+	if (!event->access_type[0])
+		set_text(event->access_type, "%s", part->access_type);
+	if (part->is_fragment)
+		add_text(event->raw, " %s", part->raw);
+	else if (part->has_address || !report->is_error)
+		set_text(event->raw, "%s", part->raw);
+}
+
+static void merge(struct gpu_report *report, const struct gpu_event *part)
+{
+	struct gpu_event *event = &report->event;
+
 	/* The Xid says more than whatever announced it. */
 	if (part->source == GPU_XID && event->source != GPU_XID) {
 		struct gpu_event earlier = *event;
@@ -143,13 +176,17 @@ static void merge(struct gpu_event *event, const struct gpu_event *part)
 	}
 	event->reports += part->source == GPU_XID;
 	take_owner(event, part);
+	if (part->source == GPU_INTEL) {
+		merge_intel(report, part);
+	} else if (part->source == GPU_AMD) {
+		amdgpu_merge_access(event, part);
+	} else if (!event->access_type[0]) {
+		set_text(event->fault_type, "%s", part->fault_type);
+		set_text(event->access_type, "%s", part->access_type);
+	}
 	if (!event->has_address) {
 		event->has_address = part->has_address;
 		event->address = part->address;
-	}
-	if (!event->access_type[0]) {
-		set_text(event->fault_type, "%s", part->fault_type);
-		set_text(event->access_type, "%s", part->access_type);
 	}
 	if (!event->detail[0])
 		set_text(event->detail, "%s", part->detail);
@@ -174,6 +211,8 @@ static struct gpu_report *open_report(struct gpu_log *log, const struct gpu_even
 /* amdgpu also names a process when a ring times out, and NVIDIA a card for many reasons. */
 static bool shows_error(enum gpu_part kind, const struct gpu_event *part)
 {
+	if (part->source == GPU_INTEL)
+		return kind == GPU_PART_FIRST;
 	if (part->source == GPU_AMD)
 		return kind == GPU_PART_FIRST || part->has_address;
 	return part->source != GPU_OFF_THE_BUS || kind == GPU_PART_LAST;
@@ -204,9 +243,11 @@ void gpu_log_add(struct gpu_log *log, enum gpu_part kind, const struct gpu_event
 		return;
 	}
 	gpu_log_settle(log, part->place.time_ns);
+	if (part->source == GPU_INTEL && part->pci[0])
+		set_text(log->latest_intel, "%s", part->pci);
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the second report for the first */
 	LL_FOREACH_SAFE(log->open, open, next) {
-		if (!has_same_subject(&open->event, part))
+		if (!has_same_subject(log, &open->event, part))
 			continue;
 		if (!report && continues(open, kind, part)) {
 			report = open;
@@ -218,11 +259,28 @@ void gpu_log_add(struct gpu_log *log, enum gpu_part kind, const struct gpu_event
 			take_owner(&open->event, part);
 		close_report(log, open);
 	}
+	/* The register's decoded lines, after its own line has said it all. */
+	if (!report && part->source == GPU_AMD && part->is_fragment)
+		return;
 	if (report)
-		merge(&report->event, part);
+		merge(report, part);
 	else
 		report = open_report(log, part);
 	report->latest_ns = part->place.time_ns;
 	report->is_error |= shows_error(kind, part);
 	finish_line(log, report, kind);
+}
+
+void gpu_log_read_field(struct gpu_log *log, const struct log_line *line)
+{
+	struct gpu_report *report;
+
+	LL_SEARCH_SCALAR(log->open, report, event.source, GPU_INTEL);
+	if (!report)
+		return;
+
+	struct gpu_event part = {.place = line->place, .reports = 1};
+
+	if (intel_line_parse(line->message, &part))
+		gpu_log_add(log, GPU_PART_MORE, &part);
 }

@@ -16,10 +16,14 @@ struct gpu_log {
 	uint64_t patience_ns; /* for the next line of an error */
 	struct gpu_cards cards;
 	struct gpu_report *open;
+	char latest_intel[PCI_SIZE]; /* the card that a record's later lines are of */
 };
 
 /* Any driver's line. */
 enum gpu_part gpu_line_parse(const struct log_line *line, struct gpu_event *part);
+
+/* Takes a line without a marker, if it is a field of the record that is open. */
+void gpu_log_read_field(struct gpu_log *log, const struct log_line *line);
 
 void gpu_log_add(struct gpu_log *log, enum gpu_part kind, const struct gpu_event *part);
 

@@ -7,6 +7,7 @@
 #define NAME_MAX_TEXT 60
 #define NAME_MAX_BYTES 15
 
+/* Of two that begin at one place, the first counts. */
 static const struct {
 	const char *text;
 	enum log_subject subject;
@@ -18,6 +19,21 @@ static const struct {
 	{"NVRM: fallen off", LOG_NVIDIA, false},
 	{"SXid (PCI:", LOG_NVSWITCH, false},
 	{"amdgpu 0", LOG_AMDGPU, false},
+	{"xe 000", LOG_INTEL, false},
+	{"i915 000", LOG_INTEL, false},
+	{"Faulted Address: 0x", LOG_INTEL, false},
+	{"Out of memory [NV_ERR_NO_MEMORY]", LOG_REFUSAL, false},
+	{"NV_ERR_NO_MEMORY", LOG_REFUSAL, false},
+	{"Cannot allocate sysmem through", LOG_REFUSAL, false},
+	{": page allocation failure", LOG_REFUSAL, true},
+	{": vmalloc error: size ", LOG_REFUSAL, true},
+	{": vmalloc size ", LOG_REFUSAL, true},
+	{"vmalloc: allocation failure", LOG_REFUSAL, true},
+	{"vmap allocation for size ", LOG_REFUSAL, false},
+	{"vmalloc_node_range for size ", LOG_REFUSAL, false},
+	{"__vm_enough_memory: pid: ", LOG_REFUSAL, false},
+	{"cgroup: fork rejected by pids ", LOG_REFUSAL, false},
+	{"): VmData ", LOG_REFUSAL, true},
 	{" invoked oom-killer", LOG_OOM, true},
 	{"oom-kill:", LOG_OOM, false},
 	{"Out of memory", LOG_OOM, false},
@@ -31,27 +47,79 @@ static const struct {
 	{"]: unhandled ", LOG_CRASH, true},
 	{"] general protection", LOG_CRASH, true},
 	{"] trap ", LOG_CRASH, true},
+	{"] vsyscall attempted with ", LOG_DEATH, true},
+	{"potentially unexpected fatal signal ", LOG_DEATH, true},
+	{"Memory failure: 0x", LOG_DEATH, false},
+	{"MCE 0x", LOG_DEATH, false},
+	{"MCE: Killing ", LOG_DEATH, false},
+	{": Sending SIGBUS to ", LOG_DEATH, false},
+	{"Memory error not recovered", LOG_DEATH, false},
+	{"Killed /", LOG_DAEMON, false},
+	{"Marked /", LOG_DAEMON, false},
+	{": systemd-oomd killed ", LOG_DAEMON, true},
+	{"mem avail: ", LOG_DAEMON, false},
+	{"sending SIGTERM to process ", LOG_DAEMON, false},
+	{"sending SIGKILL to process ", LOG_DAEMON, false},
+	{"Victim status (", LOG_DAEMON, false},
+	{"Victim information (", LOG_DAEMON, false},
 };
+_Static_assert(ARRAY_SIZE(markers) <= 64, "each has a bit");
 
+/* For each of a marker's first bytes: which markers have that byte there. */
+static uint64_t markers_with[3][UCHAR_MAX + 1];
+
+__attribute__((constructor)) static void index_markers(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(markers); i++)
+		for (size_t place = 0; place < ARRAY_SIZE(markers_with); place++)
+			markers_with[place][(unsigned char)markers[i].text[place]] |= 1ULL << i;
+}
+
+/* Only the first eight bytes of each are looked for quickly, so those should be rare in other lines. */
+/* clang-format off */
 const char *const log_keywords[] = {
-	"NVRM: Xid",	"NVRM: GPU",	      "NVRM: The",     "NVRM: fallen",	 "SXid (PCI",
-	"amdgpu 0",	"oom-kill",	      "Out of memory", "Memory cgroup ", "Killed pr",
-	"Task in /",	"Tasks in /",	      "memory: usage", "System OOM",	 "segfault ",
-	"]: unhandled", "general protection", " error:0",      " trap st",	 " trap se",
+	"NVRM: Xid", "NVRM: GPU", "NVRM: The", "NVRM: fallen", "SXid (PCI", "amdgpu 0", "xe 0000:", "i915 000", "Faulted Addr",
+	"oom-kill", "Out of memory", "Memory cgroup ", "Killed pr", "Task in /", "Tasks in /", "memory: usage", "System OOM",
+	"segfault ", "]: unhandled", "general protection", " error:0", " trap st", " trap se",
+	"vsyscall att", "ally unexpected", "hardware memory", "forcibly kill", "not recovered",
+	"NV_ERR_NO_M", "sysmem thr", "ure: order:", "ure. order:", "vmalloc ", "vmalloc:", "vmalloc_n", "vmap alloc",
+	"__vm_enough", "by pids con", "): VmData",
+	"emd-oomd", "Killed /", "Marked /", "earlyoom", "avail:  ", "SIGTERM to pr", "SIGKILL to pr",
+	" nohang[", " nohang:", "\"nohang\"", "nohang-d", "Victim st", "Victim inf",
 	NULL,
 };
+/* clang-format on */
 
 struct log_marker log_marker_first(const char *text)
 {
-	struct log_marker first = {0};
+	for (const unsigned char *at = (const unsigned char *)text; at[0] && at[1]; at++) {
+		for (uint64_t left = markers_with[0][at[0]] & markers_with[1][at[1]] & markers_with[2][at[2]];
+		     left; left &= left - 1) {
+			int i = __builtin_ctzll(left);
 
-	for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
-		const char *found = strstr(text, markers[i].text);
-
-		if (found && (!first.at || found < first.at))
-			first = (struct log_marker){markers[i].subject, markers[i].after_name, found};
+			if (starts_with((const char *)at, markers[i].text))
+				return (struct log_marker){markers[i].subject, markers[i].after_name,
+							   (const char *)at};
+		}
 	}
-	return first;
+	return (struct log_marker){0};
+}
+
+enum log_writer log_writer_named(const char *name, size_t length)
+{
+	static const struct {
+		const char *name;
+		enum log_writer writer;
+	} writers[] = {
+		{"systemd-oomd", WRITER_OOMD},	   {"systemd", WRITER_SYSTEMD},
+		{"earlyoom", WRITER_EARLYOOM},	   {"nohang", WRITER_NOHANG},
+		{"nohang-desktop", WRITER_NOHANG},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+		if (strlen(writers[i].name) == length && memcmp(name, writers[i].name, length) == 0)
+			return writers[i].writer;
+	return WRITER_UNSTATED;
 }
 
 /*
@@ -67,6 +135,10 @@ static bool leads_to_name(const char *start, const char *at)
 
 struct log_marker log_marker_of(const struct log_line *line)
 {
+	/* Whatever a daemon's line quotes, it is not the kernel's. */
+	if (line->writer)
+		return (struct log_marker){.subject = LOG_DAEMON, .at = line->message};
+
 	struct log_marker first = log_marker_first(line->message);
 
 	if (!first.at)
@@ -90,7 +162,7 @@ void log_name_before(const struct log_line *line, const char *end, char name[NAM
 {
 	const char *start = line->message;
 
-	(void)scan_literal(&start, "traps: ");
+	(void)(scan_literal(&start, "traps: ") || scan_literal(&start, "mmap: "));
 	/* After a prefix of unknown form, the name is what follows the last sign of one. */
 	if (!line->exact && end - start > NAME_MAX_BYTES && !memchr(start, '\\', end - start)) {
 		const char *after_space = end - NAME_MAX_BYTES;

@@ -15,13 +15,17 @@ enum log_subject {
 	LOG_NVIDIA,
 	LOG_NVSWITCH,
 	LOG_AMDGPU,
+	LOG_INTEL,
 	LOG_OOM,
-	LOG_CRASH,
+	LOG_CRASH, /* a fault or a trap */
+	LOG_DEATH, /* any other line of a crash */
+	LOG_REFUSAL,
+	LOG_DAEMON,
 };
 
 struct log_marker {
 	enum log_subject subject;
-	bool after_name; /* the line begins with a thread's name */
+	bool after_name; /* the line can begin with a thread's name */
 	const char *at;
 };
 
@@ -32,6 +36,9 @@ struct log_marker log_marker_first(const char *text);
 
 /* The name of the thread that the line begins with, which ends at `end`. */
 void log_name_before(const struct log_line *line, const char *end, char name[NAME_SIZE]);
+
+/* The program with this name or syslog tag, if its lines are read. */
+enum log_writer log_writer_named(const char *name, size_t length);
 
 /* Some of the text of every line that has a marker, for a quick search. Ends with NULL. */
 extern const char *const log_keywords[];

@@ -4,6 +4,7 @@
 
 #include "user/base/base.h"
 #include "user/base/scan.h"
+#include "user/klog/parse/log_marker.h"
 
 /* The only fields that are kept, which bounds the object. Of each list, the first that is there counts. */
 static const char *const message_keys[] = {"MESSAGE", "message", "note", "log", "msg", "line", NULL};
@@ -15,6 +16,9 @@ static const char *const unix_keys[] = {"_SOURCE_REALTIME_TIMESTAMP", "__REALTIM
 static const char *const uptime_keys[] = {"_SOURCE_MONOTONIC_TIMESTAMP", NULL};
 static const char *const transport_keys[] = {"_TRANSPORT", NULL};
 static const char *const facility_keys[] = {"SYSLOG_FACILITY", NULL};
+static const char *const tag_keys[] = {"SYSLOG_IDENTIFIER", "_COMM", NULL};
+static const char *const program_keys[] = {"_COMM", NULL};
+static const char *const pid_keys[] = {"_PID", "SYSLOG_PID", NULL};
 
 static json_object *field(json_object *object, const char *const *keys)
 {
@@ -48,6 +52,24 @@ static char *copy_message(json_object *object)
 	return text;
 }
 
+/* A tag is the writer's own choice, but the journal also knows its program. nohang's can be its interpreter.
+ */
+static void read_writer(json_object *object, struct prefixed_line *out)
+{
+	const char *tag = text_field(object, tag_keys), *program = text_field(object, program_keys) ?: tag,
+		   *pid = text_field(object, pid_keys);
+	uint64_t number;
+
+	if (!tag || strcmp(tag, "kernel") == 0)
+		return;
+	out->from_user = out->line.exact = true;
+	if (!log_writer_named(program, strlen(program)) && !starts_with(program, "python"))
+		return;
+	out->line.writer = log_writer_named(tag, strlen(tag));
+	if (scan_decimal(&pid, &number) && number <= INT32_MAX)
+		out->line.writer_pid = number;
+}
+
 static void read_context(json_object *object, struct prefixed_line *out)
 {
 	const char *transport = text_field(object, transport_keys),
@@ -61,6 +83,8 @@ static void read_context(json_object *object, struct prefixed_line *out)
 	out->line.exact = transport;
 	out->from_user =
 		transport && (strcmp(transport, "kernel") != 0 || (facility && strcmp(facility, "0") != 0));
+	if (out->from_user || !transport)
+		read_writer(object, out);
 	text_clean(out->line.place.host, HOST_SIZE, host ?: "", HOST_SIZE);
 	log_prefix_set_date(text_field(object, date_keys) ?: "", out);
 	if (scan_decimal(&unix_time, &microseconds) && microseconds < INT64_MAX / 1000)
@@ -83,9 +107,9 @@ static enum log_json_result finish(struct log_json *json, struct prefixed_line *
 
 static void keep_fields(struct log_json *json, json_object *object)
 {
-	static const char *const *const lists[] = {message_keys,     date_keys,	     unix_keys,
-						   uptime_keys,	     transport_keys, facility_keys,
-						   journal_host_keys};
+	static const char *const *const lists[] = {message_keys,      date_keys,      unix_keys,
+						   uptime_keys,	      transport_keys, facility_keys,
+						   journal_host_keys, tag_keys,	      pid_keys};
 
 	json->fields = json->fields ?: json_object_new_object();
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

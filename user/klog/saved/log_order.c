@@ -117,9 +117,17 @@ static void set_time(struct log_order *order, struct prefixed_line *line)
 static int direction_of_reports(const struct log_order *order)
 {
 	static const char *const ends[][2] = {
-		{" invoked oom-killer", "Killed process "}, {"oom-kill:", "Killed process "},
-		{"Kill process ", "Killed process "},	    {"page fault (", "in page starting at "},
-		{"GPU fault detected", "VM fault ("},	    {"NVRM: GPU at ", "NVRM: Xid "},
+		{" invoked oom-killer", "Killed process "},
+		{"oom-kill:", "Killed process "},
+		{"Kill process ", "Killed process "},
+		{"page fault (", "in page starting at "},
+		{"GPU fault detected", "VM fault ("},
+		{"NVRM: GPU at ", "NVRM: Xid "},
+		{"fatal signal ", " Comm: "},
+		{"allocation failure", " Comm: "},
+		{"]: unhandled ", " Comm: "},
+		{"low memory! at", " to process "},
+		{"Victim status", " to the victim"},
 	};
 
 	for (size_t kind = 0; kind < ARRAY_SIZE(ends); kind++) {

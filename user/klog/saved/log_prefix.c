@@ -34,7 +34,9 @@ struct splitter {
 	const char *at;
 	const char *limit;
 	struct prefixed_line *out;
+	struct log_marker marker;
 	bool has_kernel_tag;
+	bool has_program_tag;
 };
 
 static bool advance(struct splitter *split, const char *to, bool exact)
@@ -143,7 +145,8 @@ static bool take_bracket(struct splitter *split)
 		stamp.end = close;
 		set_clock(out, stamp);
 	} else if (scan_seconds(&inside, &uptime_ns)) {
-		if (inside != close && *inside != ' ')
+		/* Amlogic's kernels add the processor: "@1". */
+		if (inside != close && *inside != ' ' && *inside != '@')
 			return false;
 		out->uptime_ns = uptime_ns + 1;
 		if (!out->clock_ns)
@@ -197,6 +200,62 @@ static bool take_kernel_tag(struct splitter *split)
 	return false;
 }
 
+/* "earlyoom[1233]:", "earlyoom:" or RFC 5424's "earlyoom 1233 - -". Returns what follows it, or NULL. */
+static const char *scan_daemon_tag(const char *at, struct log_line *line)
+{
+	size_t length = strspn(at, HOST_LETTERS);
+	enum log_writer writer = log_writer_named(at, length);
+	uint64_t pid = 0;
+
+	at += length;
+	if (!writer)
+		return NULL;
+	if (scan_literal(&at, "[") ? !scan_decimal(&at, &pid) || !scan_literal(&at, "]:")
+	    : scan_literal(&at, " ")
+		    ? !(scan_decimal(&at, &pid) || scan_literal(&at, "-")) || !scan_literal(&at, " - -")
+		    : !scan_literal(&at, ":"))
+		return NULL;
+	line->writer = writer;
+	line->writer_pid = pid <= INT32_MAX ? pid : 0;
+	return at;
+}
+
+/* A daemon's tag, with or without the host and a level. In the kernel's lines it would be a thread's name. */
+static bool take_daemon_tag(struct splitter *split)
+{
+	const char *at = split->at, *host = NULL, *end;
+	int most_words = split->has_kernel_tag ? 1 : split->out->has_prefix ? 3 : 2;
+
+	if (split->has_program_tag || (split->marker.after_name && split->marker.subject != LOG_DAEMON))
+		return false;
+	for (int words = 0; words < most_words && at < split->limit; words++) {
+		if ((end = scan_daemon_tag(at, &split->out->line))) {
+			if (host)
+				set_host(split->out, host);
+			split->limit = end;
+			return advance(split, end, true);
+		}
+
+		bool level = is_level(at);
+
+		host = level ? host : at;
+		at += strspn(at, level ? HOST_LETTERS "<>" : HOST_LETTERS);
+		if (*at != ' ' && *at != '\t')
+			return false;
+		scan_spaces(&at);
+	}
+	return false;
+}
+
+void log_prefix_take_daemon(struct prefixed_line *out)
+{
+	const char *text = out->line.message;
+	struct splitter split = {text, text + 1, out, log_marker_first(text), .has_kernel_tag = true};
+
+	if (take_daemon_tag(&split))
+		out->line.message = split.at;
+}
+
 /* "host [  12.345678] " after a clock, as from netconsole. */
 static bool take_untagged_host(struct splitter *split)
 {
@@ -240,7 +299,7 @@ static bool take_program_tag(struct splitter *split)
 	if (end == tag || end[-1] != ':' || starts_with(tag, "traps:") ||
 	    starts_with(tag, "nvidia-nvswitch") || !advance(split, end, true))
 		return false;
-	split->out->from_user = split->has_kernel_tag = true;
+	split->out->from_user = split->has_kernel_tag = split->has_program_tag = true;
 	return true;
 }
 
@@ -295,8 +354,9 @@ static bool take_origin(struct splitter *split)
 			     *name == '/' || starts_with(name, "./");
 
 	if (colon[1] == ' ' && name + strspn(name, DIGITS) != colon && !surely_a_file) {
-		if (!has_stamp &&
-		    (rest != split->limit || starts_with(name, "traps") || starts_with(name, "nvidia-")))
+		if (!has_stamp && (rest != split->limit || starts_with(rest, "potentially ") ||
+				   starts_with(rest, "vmalloc: ") || starts_with(name, "traps") ||
+				   starts_with(name, "nvidia-")))
 			return false;
 		set_host(split->out, name);
 	} else if (has_stamp || (like_a_file && !starts_with(name, "kworker/")) || rest == split->limit) {
@@ -378,13 +438,17 @@ void log_prefix_split(const char *text, struct prefixed_line *out)
 	struct splitter split = {.at = skip_quoting(text), .out = out};
 
 	*out = (struct prefixed_line){0};
-	split.limit = log_marker_first(split.at).at ?: split.at + strnlen(split.at, LONGEST_PREFIX);
+	split.marker = log_marker_first(split.at);
+	split.limit = split.marker.at ?: split.at + strnlen(split.at, LONGEST_PREFIX);
 	while (split.at < split.limit &&
 	       (take_priority(&split) || take_facility(&split) || take_bracket(&split) ||
-		take_unix_time(&split) || take_kernel_tag(&split) || take_repeats(&split) ||
-		take_untagged_host(&split) || take_program_tag(&split) || take_origin(&split) ||
-		take_context_origin(&split) || take_date(&split)))
+		take_unix_time(&split) || take_kernel_tag(&split) || take_daemon_tag(&split) ||
+		take_repeats(&split) || take_untagged_host(&split) || take_program_tag(&split) ||
+		take_origin(&split) || take_context_origin(&split) || take_date(&split)))
 		continue;
 	find_node(&split);
 	out->line.message = split.at;
+	/* A record of /dev/kmsg ends the prefix, and a daemon can write there. */
+	if (out->escaped)
+		log_prefix_take_daemon(out);
 }

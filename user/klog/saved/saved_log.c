@@ -17,6 +17,7 @@
 #define LINES_AT_START 2000
 #define LINES_IN_REPORT 500
 #define LINES_AFTER_FIELD 50
+#define LINES_IN_DUMP 40
 
 #define LONG_LINES_TOLD 3
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -65,6 +66,9 @@ static void follow_reports(struct saved_log *log, const char *message, enum log_
 	} else if (subject == LOG_OOM || (!subject && oom_log_is_detail(message))) {
 		log->open_reports += !!strstr(message, " invoked oom-killer");
 		look_further(log, LINES_IN_REPORT);
+	} else if (subject == LOG_INTEL || subject == LOG_DEATH || subject == LOG_REFUSAL ||
+		   subject == LOG_DAEMON || (subject == LOG_CRASH && strstr(message, "]: unhandled "))) {
+		look_further(log, LINES_IN_DUMP);
 	} else if (subject == LOG_CRASH && awaits_module(message)) {
 		look_further(log, 1);
 	}
@@ -113,6 +117,10 @@ static void inherit_prefix(struct prefixed_line *line, const struct prefixed_lin
 	line->line.message = own.line.message;
 	line->line.exact = own.line.exact || (from->line.exact && !own.has_prefix);
 	line->from_user = own.from_user;
+	if (own.line.writer || own.from_user) {
+		line->line.writer = own.line.writer;
+		line->line.writer_pid = own.line.writer_pid;
+	}
 	line->uptime_ns = own.uptime_ns ?: from->uptime_ns;
 	if (own.line.place.host[0])
 		set_text(line->line.place.host, "%s", own.line.place.host);
@@ -133,7 +141,7 @@ static void hand_on_waiting(struct saved_log *log)
 		text[strlen(text) - 1] = '\0';
 	unescape_html(text);
 	line.line.message = text;
-	for (const char *second; !line.from_user && (second = crash_line_second(&line.line));) {
+	for (const char *second; !is_left_out(&line) && (second = crash_line_second(&line.line));) {
 		char first_letter = *second;
 
 		text[second - text] = '\0';
@@ -142,7 +150,7 @@ static void hand_on_waiting(struct saved_log *log)
 		log_prefix_split(second, &line);
 		inherit_prefix(&line, &log->waiting);
 	}
-	if (!line.from_user)
+	if (!is_left_out(&line))
 		log_order_add(&log->order, &line);
 }
 
@@ -163,6 +171,16 @@ static bool crash_lacks_its_end(const char *crash)
 	if (!code)
 		return !starts_with(crash, "]: unhandled");
 	return !code[0] || (code[0] == ' ' && code[1] >= '1' && code[1] < '4' && !code[2]);
+}
+
+static bool kill_lacks_its_end(const char *kill)
+{
+	if (starts_with(kill, "sending "))
+		return !strstr(kill, " MiB");
+	if (starts_with(kill, ": systemd-oomd"))
+		return !strstr(kill, "process(es)");
+	return is_like(kill, "Killed /*", "Marked /*") &&
+	       !is_like(kill, "*reclaim activity*", "*more than *%*");
 }
 
 static bool lacks_its_end(const char *text, struct log_marker marker)
@@ -206,6 +224,10 @@ static const char *wrap_seam(const char *text, bool has_prefix, const char *next
 		set_text(seam, "%s %.60s", text + subtract_capped(strlen(text), 60), next);
 		return log_marker_first(seam).at ? " " : NULL;
 	}
+	if (marker.subject == LOG_DAEMON)
+		return kill_lacks_its_end(marker.at) ? " " : NULL;
+	if (marker.subject == LOG_INTEL)
+		return NULL;
 	if (marker.subject == LOG_OOM && !strstr(text, "Kill") && !strstr(text, "ut of memory:"))
 		return NULL;
 	if (marker.subject == LOG_CRASH && ends_inside_module(marker.at))
@@ -253,7 +275,7 @@ static void on_message(struct saved_log *log, struct prefixed_line *line)
 	    !line->line.place.host[0] && !(line->uptime_ns && log->waiting.uptime_ns))
 		inherit_prefix(line, &log->waiting);
 	hand_on_waiting(log);
-	if (line->from_user) {
+	if (is_left_out(line)) {
 		log->quoted_events += !!marker.at;
 		return;
 	}
@@ -267,8 +289,10 @@ static void on_message(struct saved_log *log, struct prefixed_line *line)
 	 */
 	if (line->escaped)
 		unescape_hex(log->waiting_text);
-	if (!marker.at)
+	if (!marker.at || marker.subject == LOG_INTEL)
 		replace_all(log->waiting_text, "#012", '\n');
+	if (marker.subject == LOG_INTEL)
+		replace_all(log->waiting_text, "#011", '\t');
 }
 
 /* A field holds one record of the kernel's, or else lines as some other tool printed them. */
@@ -277,6 +301,8 @@ static void on_field(struct saved_log *log, const struct prefixed_line *field)
 	struct prefixed_line line = *field;
 
 	if (field->line.exact) {
+		if (!field->from_user)
+			log_prefix_take_daemon(&line);
 		on_message(log, &line);
 		return;
 	}

@@ -1,4 +1,4 @@
-/* One message of the kernel log, read live or from a saved file. */
+/* One message of the kernel's or of an OOM daemon's, read live or from a saved file. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,9 +22,20 @@ struct log_place {
 	bool order_unknown; /* nothing shows whether the log is oldest or newest first */
 };
 
+/* The programs whose own lines are read. */
+enum log_writer {
+	WRITER_UNSTATED, /* the kernel, unless the line has the form of a daemon's */
+	WRITER_OOMD,
+	WRITER_SYSTEMD,
+	WRITER_EARLYOOM,
+	WRITER_NOHANG,
+};
+
 struct log_line {
 	const char *message; /* untrusted */
 	bool exact; /* it begins where the kernel's text does, with no prefix of unknown form before it */
+	enum log_writer writer;
+	uint32_t writer_pid; /* 0 if unknown */
 	struct log_place place;
 };
 

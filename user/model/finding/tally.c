@@ -6,6 +6,8 @@ uint64_t tally_add(struct log_tally *tally, const struct finding *finding)
 	struct tally_row *row;
 
 	set_text(key.name, "%s", finding->process.comm[0] ? finding->process.comm : finding->process.thread);
+	if (!key.name[0])
+		set_text(key.name, "%s", finding->workload.unit);
 	set_text(key.host, "%s", finding->place.host);
 	if (finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR) {
 		key.xid = finding->gpu.event.xid;

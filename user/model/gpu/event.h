@@ -22,12 +22,17 @@
 #define SXID_SLOWDOWN_END 10005
 #define SXID_THERMAL_SHUTDOWN 10006
 
+/* The `detail` of an Intel fault that is not a bad address of the program's. */
+#define INTEL_GLOBAL_TABLE "GGTT"
+#define INTEL_NO_MEMORY "ENOMEM"
+
 enum gpu_source {
 	GPU_XID,
 	GPU_SXID, /* an NVSwitch's */
 	GPU_OFF_THE_BUS, /* said without an Xid */
 	GPU_UVM, /* a page fault that NVIDIA's UVM could not service */
 	GPU_AMD,
+	GPU_INTEL,
 };
 
 /* What an NVSwitch's or an NVLink's line calls the error. */
@@ -67,6 +72,8 @@ struct gpu_event {
 	enum gpu_grade grade;
 	unsigned previous_xid;
 	enum uvm_reason uvm_reason;
+	uint32_t amd_vmid; /* of the header */
+	uint32_t amd_status; /* a register whose layout is not known from its own line */
 	uint64_t address;
 	char engine[24];
 	char fault_type[48];
@@ -87,6 +94,11 @@ struct gpu_call {
 static inline bool gpu_event_has_number(const struct gpu_event *event)
 {
 	return event->source == GPU_XID || event->source == GPU_SXID;
+}
+
+static inline bool gpu_event_is_nvidias(const struct gpu_event *event)
+{
+	return event->source != GPU_AMD && event->source != GPU_INTEL;
 }
 
 static inline bool gpu_event_is_xid(const struct gpu_event *event, unsigned xid)

@@ -83,7 +83,7 @@ static void describe_overcommit(const struct finding *finding, struct words *wor
 				 "together; with vm.overcommit_memory=2, whatever passes the commit limit. "
 				 "Some programs probe with a huge request, and go on. ");
 	set_text(words->advice,
-		 "If the program failed, have it ask for less, or add swap, or set vm.overcommit_memory=1.");
+		 "Have the program ask for less, or add swap, or set vm.overcommit_memory=1.");
 }
 
 static void describe_data_limit(const struct finding *finding, struct words *words)

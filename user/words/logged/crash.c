@@ -1,29 +1,11 @@
-/* Words for a crash that is known from its line alone, and the command that would catch the rest of any
- * finding. */
-#include "user/words/parts.h"
-
+/* Words for a crash that is known from its lines alone. */
 #include <signal.h>
 
-#include "user/base/scan.h"
+#include "user/words/logged/command.h"
+#include "user/words/parts.h"
 
-#define SHELL_SAFE DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-+./:@"
-
-#define VSYSCALL_PAGE 0xffffffffff600000
 #define PAGE_FAULT_KEY 0x20
 #define PAGE_FAULT_SHADOW_STACK 0x40
-
-/* A name is the traced program's choice, and the reader may paste the command into a root shell. */
-static void add_shell_word(char *out, size_t size, const char *word)
-{
-	if (word[0] && word[0] != '-' && !word[strspn(word, SHELL_SAFE)]) {
-		text_append(out, size, "%s", word);
-		return;
-	}
-	text_append(out, size, "'");
-	for (; *word; word++)
-		text_append(out, size, *word == '\'' ? "'\\''" : "%c", *word);
-	text_append(out, size, "'");
-}
 
 static void describe_error_code(const struct crash_evidence *crash, struct words *words)
 {
@@ -57,6 +39,10 @@ static void describe_trap(const char *trap, struct words *words)
 		 "Atomic operations and device memory need an aligned address. "},
 		{"SP/PC alignment exception", "a misaligned stack pointer or jump",
 		 "A return address, a function pointer or the stack pointer was probably overwritten. "},
+		{"synchronous tag check fault", "an access with the wrong memory tag",
+		 "Memory tagging caught a use after free, or an overrun. "},
+		{"synchronous external abort", "an access that the hardware turned down",
+		 "That is usually a device's memory that did not answer, and sometimes failed RAM. "},
 		{"divide error", "an integer division by zero, or one that overflowed",
 		 "This is no memory problem. "},
 	};
@@ -71,6 +57,11 @@ static void describe_trap(const char *trap, struct words *words)
 	add_text(words->summary, "the trap \"%s\"", trap);
 }
 
+static bool follows_refusal(const struct finding *finding)
+{
+	return finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED;
+}
+
 static void describe_page_fault(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
@@ -78,8 +69,9 @@ static void describe_page_fault(const struct finding *finding, struct words *wor
 
 	if (finding->cause == CAUSE_NULL_POINTER) {
 		add_text(words->summary, "a %s through a null pointer", noun);
-		add_text(words->reading,
-			 "The log cannot say whether that is a plain bug or an allocation that failed. ");
+		if (!follows_refusal(finding))
+			add_text(words->reading, "The log cannot say whether that is a plain bug or an "
+						 "allocation that failed. ");
 	} else if (finding->cause == CAUSE_MAP_FAILED_USED) {
 		add_text(words->summary, "it used MAP_FAILED (-1) as an address");
 		add_text(words->reading, "An mmap probably failed, and its result was not checked. ");
@@ -97,10 +89,6 @@ static void describe_page_fault(const struct finding *finding, struct words *wor
 		add_text(words->reading,
 			 "The address was mapped, but its page could not be had: as past the end "
 			 "of a file, or on a full tmpfs or disk. ");
-	} else if ((crash->address & ~(PAGE_BYTES - 1)) == VSYSCALL_PAGE) {
-		add_text(words->summary, "a call into the vsyscall page, which this kernel does not offer");
-		add_text(words->reading, "glibc before 2.14 uses it, as in CentOS 6 images; vsyscall=emulate "
-					 "brings it back. ");
 	} else if (finding->cause == CAUSE_WILD_POINTER) {
 		add_text(words->summary, "a %s through a wild pointer", noun);
 	} else {
@@ -141,66 +129,73 @@ static void advise_on_place(const struct finding *finding, struct words *words)
 	}
 }
 
+/* kernel.print-fatal-signals logs every signal that dumps core, whoever sent it. */
+static void describe_signal(const struct finding *finding, struct words *words)
+{
+	int signal = finding->crash.signal;
+
+	if (signal == SIGABRT) {
+		add_text(words->summary, "it aborted");
+		if (!follows_refusal(finding))
+			add_text(words->reading,
+				 "A program aborts after a failed check or allocation, or on finding its "
+				 "heap corrupt. It usually says which on its stderr. ");
+		return;
+	}
+	add_text(words->summary, "%s, for a reason that the log does not give", signal_name(signal).text);
+	if (signal == SIGSEGV || signal == SIGBUS)
+		add_text(words->reading, "The line has no address. A handler may have raised the signal "
+					 "again after a bad access, or another process may have sent it. ");
+	else if (signal != SIGILL && signal != SIGTRAP)
+		add_text(words->reading, "This signal is no sign of a memory problem. ");
+}
+
+static void describe_bad_memory(const struct finding *finding, struct words *words)
+{
+	uint64_t page = finding->crash.logged.bad_page;
+
+	set_text(words->summary, "%sgot %s from a hardware memory error: the RAM failed, not the program",
+		 names_nobody(finding) ? "A process " : "", signal_name(finding->crash.signal).text);
+	set_text(words->reading, "The hardware could not correct an error in a page of its memory");
+	if (page)
+		add_text(words->reading, " (physical page number %s)", ADDRESS(page));
+	add_text(words->reading, ". A test that injects errors leaves the same lines. ");
+	set_text(
+		words->advice,
+		"Find the memory module with ras-mc-ctl --errors or in the BMC's log, and have it replaced.");
+}
+
+static void describe_vsyscall(struct words *words)
+{
+	add_text(words->summary, "a call into the vsyscall page, which this kernel does not offer");
+	add_text(words->reading, "Programs with glibc 2.13 or older make that call, as in CentOS 6 and "
+				 "Debian 7 images. This is no lack of memory. ");
+	set_text(words->advice, "Use a newer image or rebuild the program, or boot with vsyscall=emulate.");
+}
+
 void describe_logged_crash(struct finding *finding, struct words *words)
 {
-	set_text(words->summary, "crashed: ");
+	set_text(words->summary, "%scrashed: ", names_nobody(finding) ? "A process " : "");
+	if (finding->cause == CAUSE_HARDWARE_ERROR) {
+		describe_bad_memory(finding, words);
+		return;
+	}
+	if (finding->cause == CAUSE_VSYSCALL) {
+		describe_vsyscall(words);
+		return;
+	}
 	describe_error_code(&finding->crash, words);
-	if (finding->crash.logged.trap[0])
+	if (finding->crash.logged.signal_only)
+		describe_signal(finding, words);
+	else if (finding->crash.logged.trap[0])
 		describe_trap(finding->crash.logged.trap, words);
 	else
 		describe_page_fault(finding, words);
 	advise_on_place(finding, words);
-	if (finding->caused_by)
+	if (follows_refusal(finding)) {
+		add_text(words->summary, ", just after it was refused memory");
+		set_text(words->advice, "%s", finding->caused_by->words.plain_advice);
+	} else if (finding->caused_by) {
 		describe_gpu_behind_death(finding, words);
-}
-
-/* A container's or a session's cgroup has another name each time, so the command names what outlives it. */
-static void add_cgroup_target(const char *cgroup, struct words *words)
-{
-	struct workload workload = workload_of(cgroup);
-
-	if (workload.container_id[0] || workload.pod_uid[0] || ends_with(cgroup, ".scope") ||
-	    strlen(cgroup) > 200 || strstr(cgroup, "job")) {
-		add_text(words->command, "--all");
-	} else {
-		add_text(words->command, "--cgroup ");
-		add_shell_word(words->command, sizeof(words->command), cgroup);
 	}
-}
-
-/* Returns what it would show. */
-static const char *choose_command(struct finding *finding, struct words *words)
-{
-	const char *module =
-		finding->kind == KIND_CRASH && finding->stack ? finding->stack->names->module : NULL;
-
-	set_text(words->command, "sudo memtrace ");
-	if (finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR) {
-		/* A line has only a thread's name, and ranges must be seen from the program's start. */
-		add_text(words->command, "--all");
-		return finding->kind == KIND_GPU_FAULT && finding->gpu.event.source != GPU_AMD
-			       ? "which allocation the address was in, and who freed it"
-			       : "which processes die of it";
-	}
-	if (module && !strstr(module, ".so") && module[0] != '[' && module[0] != '-' &&
-	    !strchr(module, ':') && strlen(module) < 60) {
-		add_text(words->command, "-- ");
-		add_shell_word(words->command, sizeof(words->command), module);
-		return "the call stack and what led there; add the program's path and arguments";
-	}
-	if (finding->kind == KIND_OOM_KILL && finding->oom.limit_cgroup[0])
-		add_cgroup_target(finding->oom.limit_cgroup, words);
-	else
-		add_text(words->command, "--all");
-	add_text(words->command, " --detail full");
-	return finding->kind == KIND_CRASH ? "the call stack, and what failed or was unmapped before"
-					   : "the code that touched the memory";
-}
-
-void describe_command(struct finding *finding, struct words *words)
-{
-	set_text(words->command_gain, "%s", choose_command(finding, words));
-	set_text(words->plain_advice, "%s", words->advice);
-	set_text(words->advice, "%.*s; to catch the rest next time, run `%s`.",
-		 (int)strlen(words->plain_advice) - 1, words->plain_advice, words->command);
 }
