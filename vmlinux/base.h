@@ -41,8 +41,11 @@ enum {
 #define ENOMEM 12
 #define EAGAIN 11
 #define EPERM 1
+#define EACCES 13
 #define EFAULT 14
 #define EINVAL 22
+#define ENOSPC 28
+#define ENOSYS 38
 #define MAX_ERRNO 4095
 
 #define PROT_WRITE 0x2
@@ -72,9 +75,18 @@ enum {
 
 #define RLIMIT_DATA 2
 #define RLIMIT_STACK 3
+#define RLIMIT_NPROC 6
 #define RLIMIT_MEMLOCK 8
 #define RLIMIT_AS 9
 #define CAP_IPC_LOCK 14
+#define CAP_SYS_ADMIN 21
+#define CAP_SYS_RESOURCE 24
+
+#define CLONE_VM 0x100
+#define CLONE_VFORK 0x4000
+#define SECCOMP_MODE_FILTER 2
+#define MMF_HAS_MDWE 28
+#define IPC_SHM_IDS 2
 
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
@@ -86,6 +98,11 @@ enum {
 
 #define S_IFMT 0170000
 #define S_IFCHR 0020000
+#define S_IFREG 0100000
+#define FMODE_READ 0x1
+#define FMODE_WRITE 0x2
+#define MNT_NOEXEC 0x4
+#define SB_I_NOEXEC 0x2
 
 #define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630

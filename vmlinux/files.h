@@ -3,6 +3,7 @@
 
 struct super_block {
 	__u32 s_dev;
+	unsigned long s_iflags;
 	unsigned long s_magic;
 	void *s_fs_info;
 };
@@ -28,6 +29,8 @@ struct dentry {
 
 struct vfsmount {
 	struct dentry *mnt_root;
+	struct super_block *mnt_sb;
+	int mnt_flags;
 };
 
 struct mount {
@@ -52,6 +55,7 @@ struct file_operations {
 
 struct file {
 	const struct file_operations *f_op;
+	unsigned int f_mode;
 	void *private_data;
 	struct path f_path;
 	struct inode *f_inode;

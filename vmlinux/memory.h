@@ -88,6 +88,17 @@ struct mm_struct {
 	unsigned long start_stack;
 	struct percpu_counter rss_stat[4];
 	mm_context_t context;
+	struct file *exe_file;
+};
+
+struct mm_struct___word {
+	unsigned long flags;
+};
+
+struct mm_struct___bitmap {
+	struct {
+		unsigned long __mm_flags[1];
+	} flags;
 };
 
 struct mm_struct___rbtree {
@@ -116,11 +127,16 @@ struct idr {
 };
 
 struct ipc_ids {
+	int in_use;
 	struct idr ipcs_idr;
 };
 
 struct ipc_namespace {
 	struct ipc_ids ids[3];
+	unsigned long shm_ctlmax;
+	unsigned long shm_ctlall;
+	unsigned long shm_tot;
+	int shm_ctlmni;
 };
 
 struct kern_ipc_perm {
@@ -150,6 +166,7 @@ struct css_set {
 
 enum cgroup_subsys_id {
 	memory_cgrp_id = 4,
+	pids_cgrp_id,
 };
 
 struct page_counter {

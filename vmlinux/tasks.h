@@ -6,6 +6,9 @@ struct ns_common {
 };
 
 struct pid_namespace {
+	unsigned int pid_allocated;
+	int pid_max;
+	struct pid_namespace *parent;
 	struct ns_common ns;
 };
 
@@ -21,6 +24,29 @@ struct pid {
 
 struct user_namespace {
 	int level;
+	struct ucounts *ucounts;
+	long ucount_max[1];
+	long rlimit_max[1];
+};
+
+struct ucounts {
+	struct user_namespace *ns;
+	atomic_long_t ucount[1];
+	atomic_long_t rlimit[1];
+};
+
+enum ucount_type {
+	UCOUNT_RLIMIT_NPROC,
+};
+
+struct user_struct {
+	atomic_t processes;
+};
+
+struct pids_cgroup {
+	struct cgroup_subsys_state css;
+	atomic_long_t counter;
+	atomic_long_t limit;
 };
 
 typedef struct {
@@ -28,7 +54,10 @@ typedef struct {
 } kuid_t;
 
 struct cred {
+	kuid_t uid;
 	kuid_t fsuid;
+	struct user_struct *user;
+	struct ucounts *ucounts;
 	struct user_namespace *user_ns;
 };
 
@@ -48,6 +77,7 @@ struct mnt_namespace {
 struct nsproxy {
 	struct mnt_namespace *mnt_ns;
 	struct ipc_namespace *ipc_ns;
+	struct pid_namespace *pid_ns_for_children;
 };
 
 struct rlimit {
@@ -63,6 +93,18 @@ struct signal_struct {
 	unsigned long maj_flt;
 	unsigned long maxrss;
 	struct rlimit rlim[16];
+};
+
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
+struct sigpending {
+	sigset_t signal;
+};
+
+struct seccomp {
+	int mode;
 };
 
 struct task_struct {
@@ -86,6 +128,8 @@ struct task_struct {
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
+	struct sigpending pending;
+	struct seccomp seccomp;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct css_set *cgroups;

@@ -8,9 +8,12 @@
 
 #define SYSCALL_LIMIT 464
 
-/* In the tables of calls, beside those that concern memory. */
-#define WRITE_CALL CALL_COUNT
-#define WRITEV_CALL (CALL_COUNT + 1)
+/* In the tables of calls, beside those of `enum call`. There CALL_FORK stands for clone. */
+#define FORK_CALL CALL_NAME_COUNT
+#define VFORK_CALL (CALL_NAME_COUNT + 1)
+#define CLONE3_CALL (CALL_NAME_COUNT + 2)
+#define WRITE_CALL (CALL_NAME_COUNT + 3)
+#define WRITEV_CALL (CALL_NAME_COUNT + 4)
 
 #define STANDARD_OUTPUT 1
 #define STANDARD_ERROR 2

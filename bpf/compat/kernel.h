@@ -138,3 +138,75 @@ static __always_inline __u64 module_name_start(struct module *module)
 		return 0;
 	return read_word(field_address(module, struct module, name));
 }
+
+static __always_inline bool has_pids_cgroups(void)
+{
+	return bpf_core_enum_value_exists(enum cgroup_subsys_id, pids_cgrp_id);
+}
+
+static __always_inline struct cgroup_subsys_state *pids_css(struct task_struct *task)
+{
+	if (!has_pids_cgroups())
+		return NULL;
+	return (void *)read_word(field_address(BPF_CORE_READ(task, cgroups), struct css_set, subsys) +
+				 8 * bpf_core_enum_value(enum cgroup_subsys_id, pids_cgrp_id));
+}
+
+/* RLIMIT_NPROC is counted for each user namespace since 5.14, and in arrays of its own since 6.0. */
+static __always_inline bool counts_tasks_by_namespace(void)
+{
+	return bpf_core_field_exists(((struct cred *)0)->ucounts);
+}
+
+static __always_inline __u64 tasks_counted(struct ucounts *counts, __u64 index)
+{
+	return read_word(8 * index + (bpf_core_field_exists(counts->rlimit)
+					      ? field_address(counts, struct ucounts, rlimit)
+					      : field_address(counts, struct ucounts, ucount)));
+}
+
+static __always_inline __u64 tasks_allowed(struct user_namespace *space, __u64 index)
+{
+	return read_word(8 * index + (bpf_core_field_exists(space->rlimit_max)
+					      ? field_address(space, struct user_namespace, rlimit_max)
+					      : field_address(space, struct user_namespace, ucount_max)));
+}
+
+/* For those two. Call it outside any loop, or the compiler moves the look-up ahead of its guard. */
+static __always_inline __u64 index_of_task_count(void)
+{
+	if (bpf_core_enum_value_exists(enum ucount_type, UCOUNT_RLIMIT_NPROC))
+		return bpf_core_enum_value(enum ucount_type, UCOUNT_RLIMIT_NPROC);
+	return 0;
+}
+
+/* The flag came in 6.3, on a bit that was unused. The word became a bitmap in 6.18. */
+static __always_inline bool denies_write_execute(struct mm_struct *mm)
+{
+	__u64 flags = bpf_core_field_exists(((struct mm_struct___bitmap *)0)->flags)
+			      ? field_address(mm, struct mm_struct___bitmap, flags)
+			      : field_address(mm, struct mm_struct___word, flags);
+
+	return read_word(flags) >> MMF_HAS_MDWE & 1;
+}
+
+/* Without CONFIG_SECCOMP the type is empty. */
+static __always_inline bool has_seccomp_filter(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->seccomp.mode) &&
+	       BPF_CORE_READ(task, seccomp.mode) == SECCOMP_MODE_FILTER;
+}
+
+/* For the running thread itself, as are those that the kernel forces on it. */
+static __always_inline bool signal_is_pending(int number)
+{
+	struct task_struct *task = current_task();
+
+	return BPF_CORE_READ(task, pending.signal.sig[0]) >> (number - 1) & 1;
+}
+
+static __always_inline struct ipc_ids *segments_of(struct ipc_namespace *space)
+{
+	return (void *)(field_address(space, struct ipc_namespace, ids) +
+			IPC_SHM_IDS * (__u64)bpf_core_type_size(struct ipc_ids));
+}

@@ -14,6 +14,7 @@
 #define IA32_IPC 117
 #define IPC_SHMAT 21
 #define IPC_SHMDT 22
+#define IPC_SHMGET 23
 
 #define IOCTL 16
 #define IA32_IOCTL 54
@@ -23,23 +24,63 @@
 
 /* Tables, not switches: they are consulted after every system call on the machine. */
 static const __u8 native_calls[SYSCALL_LIMIT] = {
-	[1] = WRITE_CALL,      [9] = CALL_MMAP,		[10] = CALL_MPROTECT,
-	[11] = CALL_MUNMAP,    [12] = CALL_BRK,		[20] = WRITEV_CALL,
-	[25] = CALL_MREMAP,    [28] = CALL_MADVISE,	[30] = CALL_SHMAT,
-	[67] = CALL_SHMDT,     [149] = CALL_MLOCK,	[150] = CALL_MUNLOCK,
-	[151] = CALL_MLOCKALL, [152] = CALL_MUNLOCKALL, [216] = CALL_REMAP_FILE_PAGES,
-	[237] = CALL_MBIND,    [325] = CALL_MLOCK,	[329] = CALL_MPROTECT,
+	[1] = WRITE_CALL,
+	[9] = CALL_MMAP,
+	[10] = CALL_MPROTECT,
+	[11] = CALL_MUNMAP,
+	[12] = CALL_BRK,
+	[20] = WRITEV_CALL,
+	[25] = CALL_MREMAP,
+	[28] = CALL_MADVISE,
+	[29] = CALL_SHMGET,
+	[30] = CALL_SHMAT,
+	[56] = CALL_FORK,
+	[57] = FORK_CALL,
+	[58] = VFORK_CALL,
+	[59] = CALL_EXECVE,
+	[67] = CALL_SHMDT,
+	[149] = CALL_MLOCK,
+	[150] = CALL_MUNLOCK,
+	[151] = CALL_MLOCKALL,
+	[152] = CALL_MUNLOCKALL,
+	[216] = CALL_REMAP_FILE_PAGES,
+	[237] = CALL_MBIND,
+	[322] = CALL_EXECVE,
+	[325] = CALL_MLOCK,
+	[329] = CALL_MPROTECT,
+	[435] = CLONE3_CALL,
 	[462] = CALL_MSEAL,
 };
 
 static const __u8 compat_calls[SYSCALL_LIMIT] = {
-	[4] = WRITE_CALL,      [45] = CALL_BRK,		[IA32_OLD_MMAP] = CALL_MMAP,
-	[91] = CALL_MUNMAP,    [IA32_IPC] = CALL_SHMAT, [125] = CALL_MPROTECT,
-	[146] = WRITEV_CALL,   [150] = CALL_MLOCK,	[151] = CALL_MUNLOCK,
-	[152] = CALL_MLOCKALL, [153] = CALL_MUNLOCKALL, [163] = CALL_MREMAP,
-	[192] = CALL_MMAP,     [219] = CALL_MADVISE,	[257] = CALL_REMAP_FILE_PAGES,
-	[274] = CALL_MBIND,    [376] = CALL_MLOCK,	[380] = CALL_MPROTECT,
-	[397] = CALL_SHMAT,    [398] = CALL_SHMDT,	[462] = CALL_MSEAL,
+	[2] = FORK_CALL,
+	[4] = WRITE_CALL,
+	[11] = CALL_EXECVE,
+	[45] = CALL_BRK,
+	[IA32_OLD_MMAP] = CALL_MMAP,
+	[91] = CALL_MUNMAP,
+	[IA32_IPC] = CALL_SHMAT,
+	[120] = CALL_FORK,
+	[125] = CALL_MPROTECT,
+	[146] = WRITEV_CALL,
+	[150] = CALL_MLOCK,
+	[151] = CALL_MUNLOCK,
+	[152] = CALL_MLOCKALL,
+	[153] = CALL_MUNLOCKALL,
+	[163] = CALL_MREMAP,
+	[190] = VFORK_CALL,
+	[192] = CALL_MMAP,
+	[219] = CALL_MADVISE,
+	[257] = CALL_REMAP_FILE_PAGES,
+	[274] = CALL_MBIND,
+	[358] = CALL_EXECVE,
+	[376] = CALL_MLOCK,
+	[380] = CALL_MPROTECT,
+	[395] = CALL_SHMGET,
+	[397] = CALL_SHMAT,
+	[398] = CALL_SHMDT,
+	[435] = CLONE3_CALL,
+	[462] = CALL_MSEAL,
 };
 
 /* Not the code segment: 64-bit code can make a 32-bit call with int 0x80. */
@@ -153,6 +194,12 @@ static __always_inline enum call read_arguments(struct pt_regs *regs, __u32 numb
 	if (number != IA32_IPC)
 		return call;
 
+	/* ipc(call, key, size, flags) */
+	if ((__u16)words[0] == IPC_SHMGET) {
+		for (int i = 0; i < 3; i++)
+			args[i] = words[i + 1];
+		return CALL_SHMGET;
+	}
 	/* ipc(call, id, flags, where to put the address, address) */
 	if ((__u16)words[0] == IPC_SHMDT) {
 		args[0] = words[4];

@@ -147,6 +147,13 @@ __noinline int survey_next(__u64 mm)
 		survey->read_only += end - start;
 	if (!(flags & (VM_WRITE | VM_SHARED | VM_ACCOUNT | VM_NORESERVE | VM_HUGETLB)))
 		survey->uncommitted += end - start;
+	if ((flags & (VM_ACCOUNT | VM_DONTCOPY)) == VM_ACCOUNT) {
+		survey->promised += end - start;
+		if (end - start > survey->largest_promise)
+			survey->largest_promise = end - start;
+	}
+	survey->some_have |= flags;
+	survey->some_lack |= ~flags;
 	thread->survey_cursor = end;
 	survey->complete = end == survey->high;
 	return !survey->complete;

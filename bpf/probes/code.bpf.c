@@ -12,39 +12,6 @@
 char compat_vdso[WIRE_VDSO_SIZE];
 __u32 compat_vdso_size;
 
-static __always_inline void read_visible_path(struct path *file, struct wire_path *out)
-{
-	struct task_struct *task = current_task();
-	struct dentry *root = BPF_CORE_READ(task, fs, root.dentry);
-	struct mount *root_mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
-	struct dentry *dentry = BPF_CORE_READ(file, dentry);
-	struct mount *mount = mount_of(BPF_CORE_READ(file, mnt));
-
-	path_begin(out);
-	for (int step = 0; step < PATH_STEPS; step++) {
-		if (dentry == root && mount == root_mount)
-			break;
-		if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-			struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
-
-			if (parent == mount)
-				break;
-			dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-			mount = parent;
-			continue;
-		}
-		if (!path_append(out, BPF_CORE_READ(dentry, d_name.name)) || step == PATH_STEPS - 1)
-			return;
-
-		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
-
-		if (parent == dentry) /* a memfd, for one, hangs from nothing */
-			break;
-		dentry = parent;
-	}
-	out->complete = true;
-}
-
 static __always_inline void read_device_path(struct dentry *dentry, struct wire_path *out)
 {
 	path_begin(out);

@@ -3,16 +3,15 @@
 
 #include "bpf/lib/usage.h"
 
-/* In pages or mappings, so that even an unlimited limit leaves room to multiply. `task` 0 is the running one.
- */
+/* In pages or mappings. `task` 0 is the running one. */
 static __always_inline void check_limit(struct process *process, __u64 task, __u64 regs, enum own_limit limit,
 					__u64 used, __u64 allowed)
 {
 	/* Far from a limit, which is nearly always, this is all that a call costs. */
-	if (used * 400 < allowed * config.warn_percent && !process->watches[limit].level)
+	if (is_far_from_limit(used, allowed) && !process->watches[limit].level)
 		return;
 	watch_limit(task ?: (__u64)current_task(), regs, limit,
-		    used * 400 < allowed * config.warn_percent ? 0 : level_from(used, allowed), allowed);
+		    is_far_from_limit(used, allowed) ? 0 : level_from(used, allowed), allowed);
 }
 
 static __always_inline __u64 without_trial(const struct process *process, __u64 pages)
@@ -34,12 +33,12 @@ static __always_inline void check_own_limits(struct process *process, __u64 regs
 		process->totals.peak_mappings = mappings;
 	pages = without_trial(process, pages);
 	check_limit(process, 0, regs, LIMIT_ADDRESS_SPACE, pages,
-		    usable_addresses(TYPED(mm, task_size)) / PAGE_BYTES);
+		    usable_addresses(0, TYPED(mm, task_size), pages) / PAGE_BYTES);
 	check_limit(process, 0, regs, LIMIT_MAP_COUNT, mappings, max_map_count);
 	check_limit(process, 0, regs, LIMIT_RLIMIT_AS, pages,
 		    TYPED(signal, rlim[RLIMIT_AS].rlim_cur) / PAGE_BYTES);
 	check_limit(process, 0, regs, LIMIT_RLIMIT_DATA, TYPED(mm, data_vm),
-		    TYPED(signal, rlim[RLIMIT_DATA].rlim_cur) / PAGE_BYTES);
+		    data_limit(TYPED(signal, rlim[RLIMIT_DATA].rlim_cur), TYPED(signal, rlim[RLIMIT_DATA].rlim_max)) / PAGE_BYTES);
 }
 
 /* For a process that may make no further call, or whose limit another has lowered. */

@@ -1,15 +1,17 @@
 /*
- * Every call that maps, unmaps, splits, grows or locks memory, seen as it returns.
+ * Every call that maps, unmaps, splits, grows or locks memory, seen as it returns. So are fork, execve and
+ * shmget, for their failures.
  *
  * There are two ways in. Where the kernel allows, the loader puts a stub on each call's wrapper, which
  * jumps here and costs other calls nothing. Otherwise the raw sys_exit tracepoint is used: the classic
  * ones miss 32-bit callers and need tracefs. It runs after every system call on the machine, so other
  * calls are ruled out first, by number. Either way the arguments are still in the saved registers.
  */
-#include "bpf/probes/failures.h"
+#include "bpf/lib/paths.h"
+#include "bpf/lib/ring.h"
 #include "bpf/probes/limits.h"
+#include "bpf/probes/refusals/failures.h"
 
-#define IPC_SHM_IDS 2
 #define IPC_INDEX_MASK 0x7fff
 #define XARRAY_MAX_DEPTH 4
 
@@ -17,9 +19,7 @@
 __noinline __u64 segment_size(__u32 id)
 {
 	struct task_struct *task = current_task();
-	struct ipc_ids *ids =
-		(void *)(field_address(BPF_CORE_READ(task, nsproxy, ipc_ns), struct ipc_namespace, ids) +
-			 IPC_SHM_IDS * (__u64)bpf_core_type_size(struct ipc_ids));
+	struct ipc_ids *ids = segments_of(BPF_CORE_READ(task, nsproxy, ipc_ns));
 	__u64 entry = (__u64)BPF_CORE_READ(ids, ipcs_idr.idr_rt.xa_head);
 
 	for (int depth = 0; depth < XARRAY_MAX_DEPTH && (entry & 3) == 2; depth++) {
@@ -43,6 +43,34 @@ static __always_inline void decode_brk(struct process *process, struct call_requ
 	request->length = wanted > request->address ? wanted - request->address : 0;
 	request->error = wanted > request->result ? ENOMEM : 0;
 	process->brk = request->result;
+}
+
+/* The calls that are no mapping calls. */
+static __always_inline void decode_other(struct call_request *request, const __u64 args[5])
+{
+	switch (request->call) {
+	case CALL_SHMGET:
+		request->fd = args[0];
+		request->length = args[1];
+		request->flags = args[2];
+		return;
+	case CALL_EXECVE:
+		request->flags = request->error && signal_is_pending(SIGSEGV) ? EXEC_PAST_RETURN : 0;
+		return;
+	case CALL_FORK:
+		request->flags = args[0];
+		break;
+	case VFORK_CALL:
+		request->flags = CLONE_VM | CLONE_VFORK;
+		break;
+	case CLONE3_CALL:
+		if (request->error)
+			bpf_probe_read_user(&request->flags, sizeof(request->flags), (void *)args[0]);
+		break;
+	default:
+		break;
+	}
+	request->call = CALL_FORK;
 }
 
 static __always_inline void decode(struct process *process, struct call_request *request, const __u64 args[5])
@@ -107,7 +135,10 @@ static __noinline struct process *read_request(struct pt_regs *regs, __u32 numbe
 		request->error = -returned;
 	else
 		request->result = read_result(regs, number, request->compat, returned);
-	decode(process, request, args);
+	if (request->call < CALL_COUNT)
+		decode(process, request, args);
+	else
+		decode_other(request, args);
 	return process;
 }
 
@@ -183,13 +214,6 @@ static __always_inline void on_success(struct process *process, const struct cal
 	} else if (process->trial_pages && process->trial_tid == (__u32)bpf_get_current_pid_tgid()) {
 		process->trial_pages = 0;
 	}
-	if (process->trouble.failed_ns) {
-		struct thread *thread = find_thread();
-
-		note_success(&process->trouble, request);
-		if (thread)
-			note_success(&thread->trouble, request);
-	}
 	follow_managed_memory(process, request, regs);
 }
 
@@ -214,11 +238,8 @@ static __noinline void on_call(struct process *process, const struct call_reques
 		on_success(process, request, regs);
 	else if (config.failed_calls)
 		send_call(process, request, regs);
-	if (request->error && !is_notable_failure(request))
-		return;
-	check_own_limits(process, regs);
-	if (request->error)
-		on_failure(process, request, (void *)regs);
+	if (!request->error || is_notable_failure(request))
+		check_own_limits(process, regs);
 }
 
 static __noinline int after_write(void *ctx, struct pt_regs *regs, __u32 number, __u32 call, bool compat)
@@ -235,7 +256,7 @@ static __noinline int after_write(void *ctx, struct pt_regs *regs, __u32 number,
 }
 
 /* `ctx` begins with `regs`, and reading that from memory makes it a plain number for the verifier. */
-static __always_inline int on_return(void *ctx, struct pt_regs *regs, long returned)
+static __always_inline int on_return(void *ctx, struct pt_regs *regs, long returned, enum filtering filtering)
 {
 	__u64 number = call_number(regs);
 
@@ -267,15 +288,21 @@ static __always_inline int on_return(void *ctx, struct pt_regs *regs, long retur
 
 	struct process *process = read_request(regs, number, returned, &request);
 
-	if (process)
+	if (!process)
+		return 0;
+	if (request.call < CALL_COUNT)
 		on_call(process, &request, read_word((__u64)ctx));
+	if (!request.error && process->trouble.failed_ns)
+		note_success(process, &request);
+	else if (request.error && is_notable_failure(&request))
+		record_failure(address_of(&request), read_word((__u64)ctx), filtering);
 	return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
 {
-	return on_return(ctx, regs, returned);
+	return on_return(ctx, regs, returned, FILTER_POSSIBLE);
 }
 
 struct {
@@ -299,7 +326,7 @@ SEC("fexit")
 int BPF_PROG(on_wrapper_exit, struct pt_regs *regs, long returned)
 {
 	STAY_ON_THE_TASKS_STACK(ctx, &nowhere);
-	(void)on_return(ctx, regs, returned);
+	(void)on_return(ctx, regs, returned, FILTER_NOT_INVOLVED);
 	return 0;
 }
 
@@ -308,6 +335,43 @@ SEC("fexit")
 int BPF_PROG(on_other_wrapper_exit, struct pt_regs *regs, long returned)
 {
 	STAY_ON_THE_TASKS_STACK(ctx, &other_nowhere);
-	(void)on_return(ctx, regs, returned);
+	(void)on_return(ctx, regs, returned, FILTER_NOT_INVOLVED);
 	return 0;
 }
+
+#ifdef __TARGET_ARCH_x86
+/* The arguments are read by plain loads, which this hook is given no typed registers for. */
+DEFINE_MAP(refused_registers, PERCPU_ARRAY, __u32, struct user_pt_regs, 1);
+
+/* A call that a seccomp filter refuses never reaches its wrapper. Any other still has no result by now. */
+SEC("fexit")
+int on_filtered(void *ctx)
+{
+	__u64 regs = (__u64)CURRENT_OWN(stack) + user_regs_offset;
+	long returned = read_word(field_address(regs, struct pt_regs, ax));
+
+	if (returned == -ENOSYS || returned >= 0 || !user_regs_offset)
+		return 0;
+
+	__u32 zero = 0;
+	struct pt_regs *copy = bpf_map_lookup_elem(&refused_registers, &zero);
+
+	if (!copy || bpf_probe_read_kernel(copy, sizeof(struct user_pt_regs), (void *)regs))
+		return 0;
+
+	__u64 number = without_abi_bit(call_number(copy));
+
+	barrier_var(number);
+	if (number >= SYSCALL_LIMIT)
+		return 0;
+
+	struct call_request request = {.compat = in_compat_call()};
+
+	request.call = request.compat ? compat_calls[number] : native_calls[number];
+	/* brk's handling expects a break, and no error. */
+	if (request.call < WRITE_CALL && request.call != CALL_BRK && read_request(copy, number, returned, &request) &&
+	    is_notable_failure(&request))
+		record_filtered(address_of(&request), regs);
+	return 0;
+}
+#endif

@@ -4,7 +4,14 @@
 #include "bpf/wire/header.h"
 
 WIRE_RECORD_WITH_ORIGIN(call);
-WIRE_RECORD_WITH_ORIGIN(failure);
+
+struct wire_failure {
+	struct wire_header header;
+	struct wire_origin origin;
+	struct failure_figures;
+	struct wire_path path; /* of the file or the cgroup among its obstacles */
+};
+
 WIRE_RECORD_WITH_ORIGIN(touch);
 
 /* Its surroundings follow. */

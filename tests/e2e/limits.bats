@@ -9,7 +9,7 @@ setup_file() {
 	fi
 	for name in jemalloc_fixed jemalloc_munmap madvise_splits dotnet mremap_count node go mprotect_data brk_data \
 		mremap_as shmat_as safetensors map_32bit oversize heap_blocked dynamorio mlock_limit mlock_forbidden \
-		mlockall_limit map_locked hugetlb hole asserts; do
+		mlockall_limit mlock_inaccessible soft_data_zero high_addresses map_locked hugetlb hole asserts; do
 		lines+=("$name \$W/limits $name")
 	done
 	for name in proton bbolt shmat_as brk_data oversize hole; do lines+=("${name}32 \$W/limits32 $name"); done
@@ -249,4 +249,21 @@ at_map_count() {
 
 @test "nothing was lost in all of these" {
 	expect 'last | .type == "end" and .lost == 0 and .events > 10000' "$BATS_FILE_TMPDIR/all.json"
+}
+
+@test "an mlock of pages that cannot be read is not put down to the limit" {
+	recorded mlock_inaccessible 0
+	expect 'findings | one | .cause == "unknown" and (.summary | contains("PROT_NONE")) and (.advice | contains("MLOCK_ONFAULT"))'
+}
+
+@test "a soft data limit of 0 stops brk alone" {
+	recorded soft_data_zero 0
+	expect 'alarms == [] and (failure("rlimit_data") | .evidence.call == "brk" and (.summary | contains("but not mmap")))'
+	expect 'failure("rlimit_as") | .evidence.call == "mmap" and .confidence == "certain"'
+}
+
+@test "with five-level paging, high addresses count against all that there are" {
+	[ "$(cat "$BATS_FILE_TMPDIR/high_addresses.status")" -ne 77 ] || skip "this machine has four levels"
+	recorded high_addresses 0
+	expect 'findings | one | .cause == "rlimit_data" and .confidence == "certain"'
 }

@@ -22,6 +22,7 @@
 #include "user/host/disk.h"
 #include "user/host/nvidia_driver.h"
 #include "user/host/proc.h"
+#include "user/host/program_size.h"
 #include "user/klog/live/kernel_log.h"
 #include "user/probes/decode.h"
 #include "user/symbols/elf/native.h"

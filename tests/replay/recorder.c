@@ -327,6 +327,14 @@ WRAP(enum disk_room, disk_room_of, const char *path, const struct process *proce
 	return room;
 }
 
+WRAP(struct program_size, program_size_of, const char *path, const struct file_identity *file, const struct process *process)
+{
+	struct program_size size = REAL(program_size_of)(path, file, process);
+
+	note_answer(LIST(number(size.bytes), number(size.writable)), "program %s", path);
+	return size;
+}
+
 WRAP(uint64_t, module_instance, const char *name)
 {
 	uint64_t instance = REAL(module_instance)(name);

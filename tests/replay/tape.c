@@ -423,6 +423,13 @@ WRAP(enum disk_room, disk_room_of, const char *path, const struct process *proce
 	return json_object_get_uint64(ask("room %s", path));
 }
 
+WRAP(struct program_size, program_size_of, const char *path, const struct file_identity *file, const struct process *process)
+{
+	json_object *size = ask("program %s", path);
+
+	return size ? (struct program_size){number(size, 0), number(size, 1)} : (struct program_size){0};
+}
+
 WRAP(uint64_t, module_instance, const char *name)
 {
 	return json_object_get_uint64(ask("module %s", name));

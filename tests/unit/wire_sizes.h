@@ -15,7 +15,7 @@ HAS_SIZE(exit, 208);
 HAS_SIZE(mapping, 2168);
 HAS_SIZE(stack, 48 + 8 * REGISTER_COUNT);
 HAS_SIZE(call, 152);
-HAS_SIZE(failure, 440);
+HAS_SIZE(failure, 1680);
 HAS_SIZE(touch, 112);
 HAS_SIZE(write, 80);
 HAS_SIZE(thread, 24);

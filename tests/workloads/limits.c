@@ -278,6 +278,32 @@ static int mlockall_limit(void)
 	return mlockall(MCL_CURRENT) ? 0 : BROKEN;
 }
 
+static int mlock_inaccessible(void)
+{
+	limit_locking(16 * PAGE);
+	return mlock(must_map(16 * PAGE, PROT_NONE, ANON), 16 * PAGE) && errno == ENOMEM ? 0 : BROKEN;
+}
+
+/* As under Valgrind: only brk is held to the soft limit. */
+static int soft_data_zero(void)
+{
+	REQUIRE(setrlimit(RLIMIT_DATA, &(struct rlimit){0, 512 * MIB}) == 0);
+	set_limit(RLIMIT_AS, 256 * MIB);
+	REQUIRE(sbrk(PAGE) == (void *)-1 && must_map(64 * MIB, RW, ANON));
+	return mmap(NULL, 300 * MIB, RW, ANON, -1, 0) == MAP_FAILED ? 0 : BROKEN;
+}
+
+/* With five-level paging, a high hint opens far more than the usual 128 TiB. */
+static int high_addresses(void)
+{
+	size_t usual = (size_t)(128ULL << 40);
+
+	if (mmap((void *)(2 * usual), 2 * usual, PROT_NONE, ANON | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+		return 77;
+	set_limit(RLIMIT_DATA, 64 * MIB);
+	return mmap((void *)(8 * usual), GIB, RW, ANON | MAP_FIXED, -1, 0) == MAP_FAILED ? 0 : BROKEN;
+}
+
 static int map_locked(void)
 {
 	limit_locking(16 * PAGE);
@@ -326,7 +352,7 @@ int main(int argc, char **argv)
 		SCENARIO(mlock_limit),
 		SCENARIO(mlock_forbidden),
 		SCENARIO(mlockall_limit),
-		SCENARIO(map_locked),
+		SCENARIO(mlock_inaccessible), SCENARIO(soft_data_zero), SCENARIO(high_addresses), SCENARIO(map_locked),
 		SCENARIO(hugetlb),
 		SCENARIO(hole),
 		SCENARIO(asserts),

@@ -3,12 +3,15 @@
 #include "scenario.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <linux/filter.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 
 /* Newer than the headers. */
 #define SET_MDWE 65
@@ -401,6 +404,55 @@ static int exec_of_user(void)
 	return give_up("/bin/true");
 }
 
+/* Runs a copy of this program whose static arrays are larger by that much. */
+static int run_enlarged(size_t size, off_t cut_at)
+{
+	int self = open("/proc/self/exe", O_RDONLY);
+	char name[32];
+	struct stat status;
+
+	(void)snprintf(name, sizeof(name), "./solver-%d", getpid());
+
+	int copy = open(name, O_RDWR | O_CREAT | O_TRUNC, 0755);
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment = {0};
+
+	REQUIRE(fstat(self, &status) == 0 && sendfile(copy, self, NULL, cut_at ?: status.st_size) > 0);
+	REQUIRE(pread(copy, &header, sizeof(header), 0) > 0);
+
+	off_t at = (off_t)(header.e_phoff - sizeof(segment));
+
+	while (segment.p_type != PT_LOAD || !(segment.p_flags & PF_W))
+		REQUIRE(pread(copy, &segment, sizeof(segment), at += sizeof(segment)) > 0);
+	segment.p_memsz += size;
+	REQUIRE(pwrite(copy, &segment, sizeof(segment), at) > 0 && close(copy) == 0);
+	execl(name, name, NULL);
+	return BROKEN;
+}
+
+static int exec_overcommit(void)
+{
+	return run_enlarged(2 * ram_and_swap(), 0);
+}
+
+static int exec_as(void)
+{
+	set_limit(RLIMIT_AS, 256 * MIB);
+	return run_enlarged(300 * MIB, 0);
+}
+
+static int exec_data(void)
+{
+	set_limit(RLIMIT_AS, 2 * GIB);
+	set_limit(RLIMIT_DATA, 256 * MIB);
+	return run_enlarged(300 * MIB, 0);
+}
+
+static int exec_truncated(void)
+{
+	return run_enlarged(0, PAGE);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -427,7 +479,7 @@ int main(int argc, char **argv)
 		SCENARIO(file_made_code),
 		SCENARIO(sealed_write),
 		SCENARIO(sealed_calls),
-		SCENARIO(exec_of_user),
+		SCENARIO(exec_of_user), SCENARIO(exec_overcommit), SCENARIO(exec_as), SCENARIO(exec_data), SCENARIO(exec_truncated),
 		{0},
 	};
 

@@ -174,6 +174,7 @@ static void add_gpu_call(struct decoder *decoder, const struct wire_gpu_call *re
 static void add_rest(struct decoder *decoder, const void *record, union whole_event *event, char *paths[2])
 {
 	const struct wire_mapping *mapping = record;
+	const struct wire_failure *failure = record;
 	const struct wire_xid *xid = record;
 
 	switch (event->header.kind) {
@@ -186,6 +187,10 @@ static void add_rest(struct decoder *decoder, const void *record, union whole_ev
 			paths[0] && mapping->device_path.complete ? join_path(&mapping->device_path) : NULL;
 		event->mapping.path = paths[0];
 		event->mapping.device_path = paths[1];
+		break;
+	case EVENT_FAILURE:
+		event->failure.path = *paths = failure->path.length || failure->path.complete ? join_path(&failure->path) : NULL;
+		event->failure.program = (struct program_size){0};
 		break;
 	case EVENT_CGROUP:
 		event->cgroup.path = *paths = join_path(&((const struct wire_cgroup *)record)->path);

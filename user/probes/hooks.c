@@ -13,6 +13,7 @@ enum need {
 	WITH_FEXIT,
 	WITHOUT_FEXIT,
 	IF_POSSIBLE,
+	BESIDE_FEXIT, /* sys_exit would see it anyway */
 	FOR_FULL_DETAIL,
 	FOR_BREAKPOINTS, /* which are set later, process by process */
 	WITH_NVIDIA,
@@ -58,6 +59,9 @@ static const struct hook {
 #endif
 	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
 	 "huge pages are unattributed"},
+#if !ON_ARM64
+	{"on_filtered", "seccomp", BESIDE_FEXIT, "calls that a seccomp filter refuses", "they are not seen"},
+#endif
 	{"on_reclaim", "memcg_reclaim", IF_POSSIBLE, "thrashing at a cgroup's limit",
 	 "thrashing in a cgroup is not seen"},
 	{"on_reclaim", "direct_reclaim", IF_POSSIBLE, "thrashing at the machine's limit",
@@ -123,6 +127,8 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 		set_text(state.problem, "the module %s is not loaded", module_of(hook));
 	else if (!wanted && hook->need == WITHOUT_FEXIT)
 		set_text(state.problem, "fexit does its work");
+	else if (!wanted && hook->need == BESIDE_FEXIT && !hooks->wrappers.open)
+		set_text(state.problem, "sys_exit does its work");
 	else if (!wanted)
 		set_text(state.problem, "not used at --detail light");
 	else if (is_impossible(hooks, program_of(hook, object)))
@@ -133,6 +139,7 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
 {
 	return hook->need == FOR_FULL_DETAIL || hook->need == FOR_BREAKPOINTS ? may_use_full
+	       : hook->need == BESIDE_FEXIT ? has_fexit && may_use_full
 	       : hook->need == WITH_FEXIT				      ? has_fexit
 	       : hook->need == WITHOUT_FEXIT				      ? !has_fexit
 									      : true;
@@ -151,6 +158,8 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct b
 		/* A module's hooks are loaded now, in case it comes later. */
 		*state = state_before_attaching(hooks, hook, object, needed && !module_of(hook));
 		(void)bpf_program__set_autoload(program, needed && !is_impossible(hooks, program));
+		if (hook->need == BESIDE_FEXIT && needed && !wrappers_select_filter(program, kernel))
+			set_problem(state, hook, "this kernel does not have it");
 		if (hook->need == WITH_FEXIT && !needed)
 			set_text(state->problem, "%s, so sys_exit does its work", against_fexit);
 	}

@@ -6,7 +6,7 @@
 #include "user/probes/breakpoints.h"
 #include "user/probes/wrappers.h"
 
-#define HOOK_COUNT (ON_ARM64 ? 25 : 27)
+#define HOOK_COUNT (ON_ARM64 ? 25 : 28)
 
 struct hooks {
 	struct hook_state state[HOOK_COUNT];

@@ -1,5 +1,5 @@
 /*
- * An fexit program is verified for one function, and the handler is far too large to verify forty times.
+ * An fexit program is verified for one function, and the handler is far too large to verify sixty times.
  * So each wrapper gets a stub of a few instructions, which jumps to the handler.
  */
 #include "user/probes/wrappers.h"
@@ -53,6 +53,11 @@ static const struct wrapper {
 	BOTH("munlock"),
 	BOTH("mlockall"),
 	BOTH("remap_file_pages"),
+	BOTH("shmget"),
+	BOTH("clone3"),
+	{{"__x64_sys_clone"}, .presence = ALWAYS},
+	{{"__x64_sys_execve"}, .presence = ALWAYS},
+	{{"__x64_sys_execveat"}, .presence = ALWAYS},
 	{{"__x64_sys_mmap"}, .presence = ALWAYS},
 	{{"__x64_sys_shmat"}, .presence = ALWAYS},
 	{{"__x64_sys_mbind"}, .presence = ALWAYS},
@@ -68,9 +73,14 @@ static const struct wrapper {
 	{{"__ia32_compat_sys_ipc"}, .presence = WITH_IA32},
 	{{"__ia32_compat_sys_mbind", "__ia32_sys_mbind"}, .presence = WITH_IA32},
 	{{"__ia32_compat_sys_ioctl"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_ia32_clone"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_execve"}, .presence = WITH_IA32},
+	{{"__ia32_compat_sys_execveat"}, .presence = WITH_IA32},
 	{{"__ia32_sys_mseal"}, .presence = IF_THERE},
 	/* These are one function under several names, of which BTF keeps any. */
 	{{"__do_sys_munlockall", "__x64_sys_munlockall"}, .presence = ALWAYS},
+	{{"__do_sys_fork", "__x64_sys_fork"}, .presence = ALWAYS},
+	{{"__do_sys_vfork", "__x64_sys_vfork"}, .presence = ALWAYS},
 	{{"__do_sys_rt_sigreturn", "__x64_sys_rt_sigreturn"}, .presence = ALWAYS},
 	{{"__do_compat_sys_sigreturn", "__ia32_compat_sys_sigreturn"}, .presence = WITH_IA32},
 	{{"__do_compat_sys_rt_sigreturn", "__ia32_compat_sys_rt_sigreturn"}, .presence = WITH_IA32},
@@ -101,6 +111,13 @@ static void find_functions(const struct btf *kernel, struct functions *found)
 	}
 }
 
+static int load_fexit(uint32_t function, const struct bpf_insn *code, size_t count)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT, .attach_btf_id = function);
+
+	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", code, count, &options);
+}
+
 static int load_stub(int handler_array, uint32_t function, short descriptor_at)
 {
 	struct bpf_insn stub[] = {
@@ -128,12 +145,9 @@ static int load_stub(int handler_array, uint32_t function, short descriptor_at)
 		{.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0},
 		{.code = BPF_JMP | BPF_EXIT},
 	};
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
-		    .attach_btf_id = function);
 	size_t skipped = descriptor_at ? 0 : FILTER_INSTRUCTIONS;
 
-	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", stub + skipped,
-			     ARRAY_SIZE(stub) - skipped, &options);
+	return load_fexit(function, stub + skipped, ARRAY_SIZE(stub) - skipped);
 }
 
 static bool add_stub(struct wrappers *wrappers, const char *name, uint32_t function, short descriptor_at)
@@ -220,6 +234,23 @@ void wrappers_select(const struct wrappers *wrappers, struct bpf_object *object)
 		if (wrapper)
 			(void)bpf_program__set_attach_target(handler(object, i), 0, wrapper);
 	}
+}
+
+bool wrappers_select_filter(struct bpf_program *program, const struct btf *kernel)
+{
+	static const char *const names[] = {"__secure_computing", "__seccomp_permit_syscall"};
+	static const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		int id = btf__find_by_name_kind(kernel, names[i], BTF_KIND_FUNC);
+		/* One program that the kernel turns down would keep all the others from loading. */
+		auto_close int trial = id > 0 ? load_fexit(id, nothing, ARRAY_SIZE(nothing)) : -1;
+
+		if (trial >= 0)
+			return bpf_program__set_attach_target(program, 0, names[i]) == 0;
+	}
+	(void)bpf_program__set_autoload(program, false);
+	return false;
 }
 
 bool wrappers_connect(struct wrappers *wrappers, struct bpf_object *object)

@@ -4,7 +4,7 @@
 #include <bpf/libbpf.h>
 #include <stdint.h>
 
-#define MAX_WRAPPERS 48
+#define MAX_WRAPPERS 60
 
 /* The wrappers' prototypes differ in a parameter's name, and newer kernels want a handler for each. */
 #define WRAPPER_HANDLERS 2
@@ -28,6 +28,9 @@ const char *wrappers_open(struct wrappers *wrappers, const struct btf *kernel);
 
 /* Before loading, whether or not it is open: says which handlers are needed, and for what. */
 void wrappers_select(const struct wrappers *wrappers, struct bpf_object *object);
+
+/* Before loading: aims that program at the end of seccomp's filtering, or else leaves it out. */
+bool wrappers_select_filter(struct bpf_program *program, const struct btf *kernel);
 
 /* Has the stubs jump to the handlers. Sets errno if not. */
 bool wrappers_connect(struct wrappers *wrappers, struct bpf_object *object);

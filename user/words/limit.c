@@ -4,8 +4,7 @@
 #include <sys/mman.h>
 
 #include "user/model/space/calls.h"
-
-#define OVERCOMMIT_STRICT 2
+#include "user/words/refusal/refusal.h"
 
 /* From this share of what is mapped, doing without the arenas would help. */
 #define NOTABLE_ARENAS_PERCENT 20
@@ -27,8 +26,18 @@ static bool cannot_grow_in_place(const struct call_request *request)
 	return request->call == CALL_MREMAP && request->error == ENOMEM && !(request->flags & MREMAP_MAYMOVE);
 }
 
-static const char *mistake(const struct call_request *request)
+static bool forbids_only_brk(const struct finding *limit)
 {
+	return limit->cause == CAUSE_RLIMIT_DATA && limit->limit.obstacles.forbids_brk && !limit->limit.has_amounts;
+}
+
+static const char *mistake(const struct limit_evidence *evidence)
+{
+	const struct call_request *request = &evidence->request;
+
+	if (evidence->cannot_populate)
+		return request->error == ENOMEM ? "part of the range is PROT_NONE or past the end of its file; no memory ran out"
+			: "there was not enough RAM to read the range in";
 	if (cannot_grow_in_place(request))
 		return "no room to grow in place, and MREMAP_MAYMOVE was not given";
 	if (request->error == EINVAL && !request->length && request->call == CALL_MMAP)
@@ -76,6 +85,10 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 			 BYTES(evidence->requested));
 		return;
 	}
+	if (refusal_words_of(limit)) {
+		refusal_words_of(limit)->name_cause(limit, words);
+		return;
+	}
 	switch (limit->cause) {
 	case CAUSE_ADDRESS_SPACE:
 		add_text(words->summary, "out of %s, not out of RAM", window_name(evidence));
@@ -102,7 +115,10 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 			 BYTES(evidence->limit));
 		break;
 	case CAUSE_RLIMIT_DATA:
-		add_text(words->summary, "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
+		if (forbids_only_brk(limit))
+			add_text(words->summary, "its soft data limit is 0 (RLIMIT_DATA, ulimit -Sd), which forbids brk but not mmap");
+		else
+			add_text(words->summary, "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
 			 BYTES(evidence->limit));
 		break;
 	case CAUSE_RLIMIT_MEMLOCK:
@@ -129,7 +145,7 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 		add_text(words->summary, "the GPU driver is out of memory");
 		break;
 	default:
-		add_text(words->summary, "%s", mistake(&evidence->request));
+		add_text(words->summary, "%s", mistake(evidence));
 	}
 }
 
@@ -157,6 +173,8 @@ static void read_limit(const struct finding *limit, const struct site *holder, s
 		add_text(words->reading,
 			 "The call only reserved addresses (PROT_NONE) and needed no RAM, but this "
 			 "limit counts reservations too. ");
+	if (limit->cause == CAUSE_RLIMIT_MEMLOCK && request->call == CALL_MLOCKALL)
+		add_text(words->reading, "mlockall counts all that is mapped, touched or not. ");
 	if (limit->cause == CAUSE_RLIMIT_DATA && request->call != CALL_NONE &&
 	    evidence->used > evidence->limit)
 		add_text(words->reading,
@@ -172,7 +190,8 @@ static void read_limit(const struct finding *limit, const struct site *holder, s
 			 "have freed. ");
 	if (limit->cause == CAUSE_OVERCOMMIT)
 		read_overcommit(evidence, words);
-	if (limit->cause == CAUSE_UNKNOWN && request->error == ENOMEM && !cannot_grow_in_place(request))
+	if (limit->cause == CAUSE_UNKNOWN && request->error == ENOMEM && !cannot_grow_in_place(request) &&
+ !evidence->cannot_populate && request->call < CALL_COUNT)
 		add_text(words->reading,
 			 "Ruled out: address space, vm.max_map_count, resource limits and overcommit. ");
 	if (holder && holder->grew_heap && limit->cause != CAUSE_MAP_COUNT &&
@@ -205,7 +224,7 @@ static const char *fixed_advice(const struct finding *limit)
 		[CAUSE_OVERSIZE] = "Unless the program is probing, check how it computes this size: a "
 				   "negative or overflowed number is the usual reason.",
 		[CAUSE_RLIMIT_MEMLOCK] = "Raise ulimit -l (LimitMEMLOCK= in systemd, --ulimit memlock in "
-					 "Docker), or grant CAP_IPC_LOCK.",
+					 "Docker), or grant CAP_IPC_LOCK, which has no effect in a user namespace.",
 		[CAUSE_OVERCOMMIT] = "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
 				     "vm.overcommit_memory=1.",
 		[CAUSE_GPU_MEMORY] = "See with nvidia-smi who else holds memory on that GPU, and use smaller "
@@ -224,8 +243,16 @@ static const char *fixed_advice(const struct finding *limit)
 	    !(request->flags & MAP_ANONYMOUS))
 		return "Map the file read-only, with MAP_SHARED or with MAP_NORESERVE, or set "
 		       "vm.overcommit_memory=1.";
+	if (limit->cause == CAUSE_OVERCOMMIT && request->call == CALL_SHMGET)
+		return "Ask for less, or if most of it stays untouched use SHM_NORESERVE or vm.overcommit_memory=1.";
 	if (by_cause[limit->cause])
 		return by_cause[limit->cause];
+	if (limit->limit.cannot_populate)
+		return request->error == ENOMEM ? "Lock only the pages that can be read, or use mlock2 with MLOCK_ONFAULT; a higher ulimit -l will not help."
+			: "Lock less, or give it more RAM; a higher ulimit -l will not help.";
+	if (request->call >= CALL_COUNT)
+		return request->error == ENOMEM ? "Compare Committed_AS with CommitLimit in /proc/meminfo, and look in dmesg for a page allocation failure."
+			: "Correct the call, and check its result.";
 	if (cannot_grow_in_place(request))
 		return "Pass MREMAP_MAYMOVE, unless the program has a fallback.";
 	if (request->error == ENOMEM)
@@ -282,6 +309,14 @@ void describe_limit_advice(const struct finding *limit, struct finding *told)
 
 	if (has_corrupt_size(limit)) {
 		describe_corrupt_size(limit, words);
+		return;
+	}
+	if (refusal_words_of(limit)) {
+		refusal_words_of(limit)->advise(limit, told);
+		return;
+	}
+	if (forbids_only_brk(limit)) {
+		set_text(words->advice, "Fall back to mmap when brk fails, as glibc's malloc does, or raise ulimit -Sd.");
 		return;
 	}
 	if (otherwise && advise_on_arenas(limit, told, otherwise))
@@ -364,8 +399,8 @@ static void add_usage(struct sheet *sheet, const struct finding *finding, const 
 
 	if (!limit->has_amounts || finding->cause == CAUSE_OVERSIZE || has_corrupt_size(finding))
 		return;
-	if (finding->cause == CAUSE_OVERCOMMIT && !limit->used) {
-		sheet_row(sheet, "Limit", "%s of RAM and swap", BYTES(limit->limit));
+	if (finding->cause == CAUSE_OVERCOMMIT) {
+		add_commit_row(sheet, finding);
 		return;
 	}
 	if (finding->cause == CAUSE_MAP_COUNT)
@@ -375,7 +410,7 @@ static void add_usage(struct sheet *sheet, const struct finding *finding, const 
 			 BYTES(limit->limit), BYTES(limit->used));
 	else
 		set_text(row, "%s of %s", BYTES(limit->used), BYTES(limit->limit));
-	if (finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB)
+	if (finding->cause == CAUSE_HUGETLB)
 		add_text(row, " on the whole machine");
 	else
 		add_text(row, ", %s resident", BYTES(limit->usage.resident));
@@ -393,7 +428,7 @@ static void add_failure(struct sheet *sheet, const struct finding *failure, cons
 	char row[256];
 
 	set_text(row, "%s", call_name(limit->request.call));
-	if (limit->requested || failure->cause != CAUSE_GPU_MEMORY)
+	if (limit->requested || limit->request.call < CALL_COUNT)
 		add_text(row, " %s", BYTES(limit->requested));
 	add_text(row, ", %s",
 		 limit->gpu_status		   ? limit->gpu_status
@@ -429,13 +464,24 @@ static void add_holder_rows(struct sheet *sheet, const struct finding *told)
 		sheet_site(sheet, holders_label(&told->sites), &told->sites, notable_arenas(&told->sites));
 }
 
+/* When one request dwarfs what is held, they are beside the point. */
+static bool holders_matter(const struct finding *limit)
+{
+	if (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY || limit->limit.request.call == CALL_FORK)
+		return true;
+	return !forbids_only_brk(limit) && limit->limit.requested / 4 <= limit->limit.used;
+}
+
 void add_limit_rows(struct sheet *sheet, const struct finding *limit, const struct finding *death,
 		    bool foretold)
 {
-	add_usage(sheet, limit, death);
-	/* When one request dwarfs what is held, the holders are beside the point. */
-	if (!foretold && (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY ||
-			  limit->limit.requested / 4 <= limit->limit.used))
+	const struct refusal_words *refusal = refusal_words_of(limit);
+
+	if (!refusal)
+		add_usage(sheet, limit, death);
+	else if (refusal->add_rows)
+		refusal->add_rows(sheet, limit);
+	if (!foretold && holders_matter(limit))
 		add_holder_rows(sheet, death ?: limit);
 	if (limit->kind == KIND_MAP_FAILED)
 		add_failure(sheet, limit, death);

@@ -5,6 +5,7 @@
 #include "user/diagnose/crash/crash.h"
 #include "user/engine/complete.h"
 #include "user/engine/watchers/watchers.h"
+#include "user/host/obstacles.h"
 #include "user/host/proc.h"
 #include "user/model/space/calls.h"
 
@@ -66,7 +67,8 @@ static struct fold *find_fold(const struct process *process, const struct findin
 		if (first->kind == finding->kind && first->cause == finding->cause &&
 		    first->severity >= finding->severity &&
 		    first->limit.request.call == finding->limit.request.call &&
-		    first->limit.request.error == finding->limit.request.error)
+		    first->limit.request.error == finding->limit.request.error && first->limit.policy == finding->limit.policy &&
+ strcmp(first->limit.setting.name, finding->limit.setting.name) == 0)
 			return fold;
 	}
 	return NULL;
@@ -123,6 +125,7 @@ static struct finding diagnose(const struct watch *watch, struct process *proces
 	failure.usage.max_mappings = proc_max_map_count();
 	probes_set_max_map_count(watch->probes, failure.usage.max_mappings);
 	proc_read_machine(&machine);
+	obstacles_complete(&failure, process);
 	diagnose_map_failed(&failure, &machine, &finding);
 	identity_set_thread(&finding.process, &event->header);
 	finding.stack = some_stack(process, &event->header);

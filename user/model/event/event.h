@@ -69,6 +69,12 @@ struct event {
 	char thread[COMM_SIZE]; /* untrusted bytes, like every name and path below */
 };
 
+/* What a program's segments take once they are loaded. All zero if that is unknown. */
+struct program_size {
+	uint64_t bytes;
+	uint64_t writable;
+};
+
 /* `event` points to the struct of its kind. */
 typedef void event_handler(const struct event *event, void *context);
 
@@ -80,7 +86,8 @@ EVENT_STRUCT(arrival, const char *cgroup;);
 /* Its paths are from the process's root, and from that of its filesystem. Either can be NULL. */
 EVENT_STRUCT(mapping, const char *path; const char *device_path;);
 EVENT_STRUCT(call);
-EVENT_STRUCT(failure);
+/* Its path is of the file or the cgroup among its obstacles, or NULL. The watcher adds the size of a program. */
+EVENT_STRUCT(failure, const char *path; struct program_size program;);
 EVENT_STRUCT(touch);
 EVENT_STRUCT(write, const uint64_t *surroundings;);
 EVENT_STRUCT(near_limit);

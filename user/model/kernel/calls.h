@@ -55,8 +55,8 @@ struct call_request {
 	__u64 old_length; /* mremap */
 	__u64 result; /* brk: the new break */
 	__u32 prot;
-	__u32 flags; /* madvise: the advice */
-	__s32 fd; /* shmat: the segment */
+	__u32 flags; /* madvise: the advice; fork: those of clone */
+	__s32 fd; /* shmat: the segment; shmget: the key */
 	__u16 error; /* a refused brk has none, and is given ENOMEM */
 	__u8 call;
 	__u8 compat; /* made through the 32-bit ABI */
@@ -78,6 +78,10 @@ struct survey {
 	__u64 locked;
 	__u64 read_only; /* private, not writable */
 	__u64 uncommitted; /* of that, what would be committed once writable */
+	__u64 promised; /* committed, and copied by a fork */
+	__u64 largest_promise; /* the most of that in one mapping */
+	__u64 some_have; /* vm_flags */
+	__u64 some_lack;
 	__u64 largest_gap;
 	__u64 first_hole; /* `high` when there is none */
 	__u32 cuts; /* how many of the two ends fall inside a mapping */
@@ -94,7 +98,8 @@ struct trouble {
 	__u64 recovered_ns;
 	__u64 bytes;
 	__u64 granted; /* what calls have been given since */
-	__u32 call;
+	__u16 call;
+	__u16 forbade_code; /* it asked for PROT_EXEC, and was not allowed */
 	__u32 host_tid;
 };
 
@@ -125,6 +130,7 @@ struct failure_figures {
 	struct usage usage;
 	struct survey range; /* the addresses that the call named */
 	struct survey window; /* where the kernel looked for room */
+	struct obstacles obstacles;
 	struct area area; /* brk: the next mapping; otherwise the one at the address */
 	__u64 signature;
 	__u64 ordinal; /* among the failures with this signature */

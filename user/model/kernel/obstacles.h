@@ -35,16 +35,24 @@ enum filtering {
 /* Of the file that was to be mapped or run. */
 #define FILE_REGULAR 0x1
 #define FILE_READABLE 0x2
-#define FILE_ON_NOEXEC 0x4
+#define FILE_WRITABLE 0x4
+#define FILE_ON_NOEXEC 0x8
+
+struct file_identity {
+	__u64 device;
+	__u64 inode;
+	__u64 size;
+};
 
 struct obstacles {
 	struct task_quotas tasks;
 	struct segment_quotas segments;
-	struct quota full_cgroup; /* fork and execve: a memory cgroup at its limit, in bytes */
-	__u64 inode; /* execve: of the program */
+	struct file_identity file;
+	__u64 cgroup_memory_limit; /* fork and execve: the tightest; 0 for none */
 	__u8 file_traits; /* FILE_* */
 	__u8 filtering;
 	__u8 denies_write_execute; /* after prctl(PR_SET_MDWE) */
 	__u8 forbids_brk; /* its soft RLIMIT_DATA is 0 */
-	__u8 reserved[4];
+	__u8 selinux_enforces; /* which the probe does not know */
+	__u8 reserved[3];
 };

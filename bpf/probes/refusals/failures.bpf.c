@@ -1,16 +1,14 @@
 /*
- * What happens when a mapping call fails: copy all that the kernel's checks looked at, so that the
- * loader can repeat them even after the process has gone. Part of mappings.bpf.c.
+ * What happens when a call fails: copy all that the kernel's checks looked at, so that the
+ * loader can repeat them even after the process has gone.
  *
  * Failures with one signature (call, error, rough size and place) are counted in `storms`. Only
  * the first few, and then a few a second, are sent. A process that fails in very many places or
  * threads goes on with signatures that leave the place out, so that no count is evicted.
  */
-#pragma once
-
-#include "bpf/lib/paths.h"
+#include "bpf/probes/refusals/failures.h"
 #include "bpf/lib/ring.h"
-#include "bpf/lib/usage.h"
+#include "bpf/probes/refusals/obstacles.h"
 
 #define STORM_BURST 2
 #define STORM_INTERVAL (200 * MS)
@@ -27,32 +25,6 @@
 
 DEFINE_MAP(storms, LRU_HASH, __u64, struct storm_tally, 8192);
 
-static __always_inline bool returns_address(__u32 call)
-{
-	return call == CALL_MMAP || call == CALL_MREMAP || call == CALL_SHMAT;
-}
-
-static __always_inline bool allocates(__u32 call)
-{
-	return returns_address(call) || call == CALL_BRK;
-}
-
-/* Any error from a call that returns an address matters, since MAP_FAILED may be used as one. */
-static __always_inline bool is_notable_failure(const struct call_request *request)
-{
-	return request->error == ENOMEM || request->error == EAGAIN || returns_address(request->call) ||
-	       (request->error == EPERM && (request->call == CALL_MLOCK || request->call == CALL_MLOCKALL));
-}
-
-/* glibc reserves an arena for each thread where it can, and does without where it cannot. */
-static __always_inline bool is_arena_reservation(const struct call_request *request)
-{
-	__u64 arena = request->compat ? 1 << 20 : 64 << 20;
-
-	return request->call == CALL_MMAP && !request->prot && request->flags & MAP_NORESERVE &&
-	       (request->length == arena || request->length == 2 * arena);
-}
-
 static __always_inline void note_failure(struct trouble *trouble, const struct call_request *request,
 					 __u64 signature, __u64 now)
 {
@@ -61,23 +33,16 @@ static __always_inline void note_failure(struct trouble *trouble, const struct c
 	/* malloc tries a new arena as its last resort: the failure before that one is what counts. */
 	if (has_fallback && trouble->bytes && !trouble->recovered_ns && now - trouble->failed_ns < 10 * MS)
 		return;
+	/* This only passes on what a refused shmget returned. */
+	if (request->call == CALL_SHMAT && request->fd < 0 && trouble->call == CALL_SHMGET)
+		return;
 	trouble->signature = signature;
 	trouble->failed_ns = now;
 	trouble->recovered_ns = trouble->granted = 0;
 	trouble->bytes = has_fallback ? 0 : request->length;
 	trouble->call = request->call;
+	trouble->forbade_code = is_forbidden(request) && request->prot & PROT_EXEC;
 	trouble->host_tid = bpf_get_current_pid_tgid();
-}
-
-static __always_inline void note_success(struct trouble *trouble, const struct call_request *request)
-{
-	bool alike = request->call == trouble->call || (allocates(request->call) && allocates(trouble->call));
-
-	if (trouble->failed_ns && !trouble->recovered_ns && alike && request->length >= trouble->bytes / 2)
-		trouble->recovered_ns = bpf_ktime_get_ns();
-	/* Only until it is settled: a store would take the line from the caches of other threads. */
-	if (!trouble->recovered_ns && allocates(request->call) && request->length > request->old_length)
-		trouble->granted += request->length - request->old_length;
 }
 
 __noinline __u64 size_class(__u64 bytes)
@@ -101,8 +66,11 @@ static __always_inline void survey_window(struct wire_failure *record, struct th
 {
 	const struct call_request *request = &record->request;
 	const struct usage *usage = &record->usage;
-	__u64 low = LOWEST_ADDRESS, high = usage->address_space;
+	__u64 low = LOWEST_ADDRESS, high = BPF_CORE_READ((struct mm_struct *)mm, task_size);
+	__u64 named = request->address + (kernel_chose_the_place(request) ? 0 : request->length);
 
+	if (high > DEFAULT_ADDRESS_SPACE && named <= DEFAULT_ADDRESS_SPACE)
+		high = DEFAULT_ADDRESS_SPACE;
 	if (request->compat && high > COMPAT_ADDRESS_SPACE) {
 		high = COMPAT_ADDRESS_SPACE;
 	} else if (!request->compat && request->call == CALL_MMAP && request->flags & MAP_32BIT) {
@@ -132,7 +100,9 @@ static __always_inline void survey_range(struct wire_failure *record, struct thr
 		low = page_up(request->address);
 	else if (request->call == CALL_MREMAP)
 		high = page_up(request->address + request->old_length);
-	else if (kernel_chose_the_place(request))
+	else if (request->call == CALL_FORK)
+		high = request->error == ENOMEM && !(request->flags & CLONE_VM) ? ~0ULL : low;
+	else if (request->call == CALL_SHMGET || kernel_chose_the_place(request))
 		high = low;
 	survey_areas(mm, low, high);
 	record->range = thread->survey;
@@ -162,39 +132,22 @@ static __always_inline void read_circumstances(struct wire_failure *record, stru
 	}
 }
 
-static __always_inline void send_failure(struct process *process, const struct call_request *request,
-					 __u64 regs, __u64 signature, struct storm_tally *storm)
+static __noinline void fill_failure(struct wire_failure *record, __u64 request, __u64 regs, __u64 signature, __u64 ticket)
 {
-	struct task_struct *task = current_task();
-	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
-	struct thread *thread = find_thread();
+	struct storm_tally *storm = bpf_map_lookup_elem(&storms, &signature);
 
-	if (!thread)
-		return;
-	announce((__u64)task, ARRIVAL_UPDATE);
-
-	__u64 ticket = spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 2000) ? send_stack(regs) : 0;
-	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_FAILURE);
-
-	if (!record) {
-		count_loss(process);
-		return;
-	}
-	fill_header(&record->header, WIRE_FAILURE, process);
+	fill_header(&record->header, WIRE_FAILURE, find_process(current_host_pid()));
 	fill_origin(&record->origin, (void *)regs, 0, ticket);
-	record->request = *request;
+	bpf_probe_read_kernel(&record->request, sizeof(record->request), (void *)request);
 	record->signature = signature;
-	record->ordinal = storm->count;
-	storm->was_sent = true;
-	read_circumstances(record, task);
-	survey_range(record, thread, mm);
-	survey_window(record, thread, mm);
-	ring_send_now(record);
+	record->ordinal = storm ? storm->count : 1;
+	if (storm)
+		storm->was_sent = true;
+	read_circumstances(record, current_task());
 }
 
-/* Not inlined, to spare the stack that on_call() needs. */
-static __noinline __u64 need_storm(struct process *process, const struct call_request *request,
-				   struct pt_regs *regs)
+static __always_inline __u64 need_storm(struct process *process, const struct call_request *request,
+					struct pt_regs *regs)
 {
 	static const struct storm_tally fresh;
 	struct task_struct *task = current_task();
@@ -217,26 +170,89 @@ static __noinline __u64 need_storm(struct process *process, const struct call_re
 	return signature;
 }
 
-static __always_inline void on_failure(struct process *process, const struct call_request *request,
-				       struct pt_regs *regs)
+/* Returns its signature if it is to be sent, and otherwise 0. */
+__noinline __u64 count_failure(__u64 request_address, __u64 regs)
 {
+	struct process *process = find_process(current_host_pid());
+	struct call_request request;
+
+	if (!process)
+		return 0;
+	bpf_probe_read_kernel(&request, sizeof(request), (void *)request_address);
+	/* A fork or an exec that a kill cuts short fails with ENOMEM, which nobody is left to see. */
+	if (request.call >= CALL_COUNT && signal_is_pending(SIGKILL))
+		return 0;
+
 	struct thread *thread = need_thread();
 	__u64 now = bpf_ktime_get_ns();
-	__u64 signature = need_storm(process, request, regs);
+	__u64 signature = need_storm(process, &request, (void *)regs);
 
-	note_failure(&process->trouble, request, signature, now);
+	note_failure(&process->trouble, &request, signature, now);
 	if (thread)
-		note_failure(&thread->trouble, request, signature, now);
+		note_failure(&thread->trouble, &request, signature, now);
 
 	struct storm_tally *storm = bpf_map_lookup_elem(&storms, &signature);
 
 	if (!storm)
-		return;
+		return 0;
 	__sync_fetch_and_add(&storm->count, 1);
 	storm->last_ns = now;
 	/* A repeat is counted anyway, and must not take the room of another's first failure. */
 	if (storm->was_sent && !ring_has_room(URGENCY_RARE))
-		return;
-	if (spend(&storm->budget, now, STORM_INTERVAL, STORM_BURST))
-		send_failure(process, request, (__u64)regs, signature, storm);
+		return 0;
+	return spend(&storm->budget, now, STORM_INTERVAL, STORM_BURST) ? signature : 0;
+}
+
+static __noinline bool may_send_stack(void)
+{
+	struct process *process = find_process(current_host_pid());
+	struct task_struct *task = current_task();
+
+	/* An exec that is cut short leaves the old program's registers, and memory that has no code yet. */
+	return process && BPF_CORE_READ(task, mm, end_code) &&
+	       spend(&process->stack_budget, bpf_ktime_get_ns(), MS, 2000);
+}
+
+/* A survey takes all the nested calls that are left, and the copy of a stack most of BPF's own. */
+__noinline int record_failure(__u64 request, __u64 regs, __u32 filtering)
+{
+	__u64 signature = count_failure(request, regs);
+
+	if (!signature)
+		return 0;
+	announce((__u64)current_task(), ARRIVAL_UPDATE);
+
+	__u64 ticket = may_send_stack() ? send_stack(regs) : 0;
+	struct thread *thread = find_thread();
+	struct wire_failure *record = thread ? ring_reserve(sizeof(*record), URGENCY_FAILURE) : NULL;
+
+	if (!record)
+		return count_loss(find_process(current_host_pid()));
+	fill_failure(record, request, regs, signature, ticket);
+	survey_range(record, thread, current_mm());
+	survey_window(record, thread, current_mm());
+	read_obstacles(record, filtering);
+	ring_send_now(record);
+	return 0;
+}
+
+/* Its hook is a program of its own, and the walkers of languages' frames would take long to verify again. */
+__noinline int record_filtered(__u64 request, __u64 regs)
+{
+	__u64 signature = count_failure(request, regs);
+
+	if (!signature)
+		return 0;
+	announce((__u64)current_task(), ARRIVAL_UPDATE);
+
+	__u64 ticket = may_send_stack() ? copy_needed_stack(regs) : 0;
+	struct wire_failure *record = ring_reserve(sizeof(*record), URGENCY_FAILURE);
+
+	if (!record)
+		return count_loss(find_process(current_host_pid()));
+	__builtin_memset(record, 0, __builtin_offsetof(struct wire_failure, path.names));
+	fill_failure(record, request, regs, signature, ticket);
+	record->obstacles.filtering = FILTER_REFUSED;
+	ring_send_now(record);
+	return 0;
 }
