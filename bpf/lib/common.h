@@ -11,6 +11,7 @@
 
 #define MS 1000000ULL
 #define MAX_CGROUP_DEPTH 32
+#define MAX_ANCESTORS 64
 
 struct limit_watch {
 	__u64 allowed;
@@ -33,6 +34,7 @@ struct process {
 	__u64 known_cgroup; /* what the loader was last told */
 	__u64 known_name;
 	__u64 cgroup_budget;
+	__u64 sigterm_budget;
 	__u32 cgroup_level; /* its own share of its tightest cgroup */
 	__u32 cgroup_step;
 	__u32 trial_pages; /* an arena that glibc has reserved, and may give straight back */
@@ -49,6 +51,7 @@ struct process {
 	__u32 signatures; /* of failures, since its exec */
 	__u32 signalled_by_other; /* a bit for each signal */
 	__u32 has_spoken; /* on its standard error */
+	__u32 faulted_tid; /* the latest thread to handle a fault, until it exits */
 };
 
 /* A write barrier's fault, kept back until it turns out to be more than that. */

@@ -7,6 +7,7 @@
 #include "bpf/probes/runtimes/uses.h"
 
 #define MOST_VECTORS 6
+#define MOST_PID_DIGITS 7
 #define KEPT_OF_TAIL 768
 #define END_OF_LONG_WRITE 254
 
@@ -48,7 +49,20 @@ __noinline __u64 opening_of(__u64 start, __u64 size)
 	       start == LETTERS("\nException") || start == LETTERS("java.lang") ||
 	       start == LETTERS("Caused by") || start == LETTERS("FATAL ERROR") ||
 	       start == LETTERS("\n\n#\n# Fatal") || start == LETTERS("terminate") ||
-	       start == LETTERS("memory allocation");
+	       start == LETTERS("memory allocation") || start == LETTERS("FATAL: MemorySanitizer");
+}
+
+/* AddressSanitizer puts "==PID==" before it, and the whole memory map after it. */
+__noinline int opens_shadow_report(__u64 address)
+{
+	for (int digits = 1; digits <= MOST_PID_DIGITS; digits++) {
+		__u64 word;
+
+		bpf_probe_read_user(&word, sizeof(word), (void *)(address + 2 + digits));
+		if (word == LETTERS("==Shadow"))
+			return true;
+	}
+	return false;
 }
 
 static __always_inline struct speech *find_speech(void)
@@ -128,7 +142,9 @@ __noinline int keep_output(__u64 address, __u64 size, __u32 fd)
 	if (!find_speech())
 		bpf_map_update_elem(&speeches, &host_pid, &silent, BPF_NOEXIST);
 
-	__u64 opening = opening_of(start, size), now = bpf_ktime_get_ns();
+	__u64 opening =
+		(__u16)start == ('=' << 8 | '=') ? opens_shadow_report(address) : opening_of(start, size);
+	__u64 now = bpf_ktime_get_ns();
 	__u64 first = size < OUTPUT_PIECE ? size : OUTPUT_PIECE, rest = size - first;
 	struct speech *speech = find_speech();
 

@@ -8,8 +8,6 @@
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
 
-#define MAX_ANCESTORS 64
-
 /* The pids given to -p, in memtrace's namespace. Emptied after the census, as pids are reused. */
 DEFINE_MAP(targets, HASH, __u32, __u32, MAX_TARGETS);
 
@@ -201,7 +199,7 @@ int BPF_PROG(on_exec, struct task_struct *task, __u32 old_host_tid)
 	process->full_detail = config.detail == DETAIL_FULL;
 	leave_full_detail(current_host_pid());
 	process->managed_start = process->managed_end = 0;
-	process->totals.ignored_hints = process->runs_go = 0;
+	process->totals.ignored_hints = process->runs_go = process->faulted_tid = 0;
 	reset_for_image(process, mm);
 	keep_compat_vdso((__u64)mm);
 	announce((__u64)task, ARRIVAL_EXEC);
@@ -268,9 +266,12 @@ int BPF_PROG(on_exit, struct task_struct *task)
 		bpf_map_delete_elem(&threads, &host_tid);
 	if (!process)
 		return 0;
+	if (process->faulted_tid == host_tid)
+		process->faulted_tid = 0;
 	__sync_fetch_and_add(&process->totals.minor_faults, BPF_CORE_READ(task, min_flt));
 	__sync_fetch_and_add(&process->totals.major_faults, BPF_CORE_READ(task, maj_flt));
-	return BPF_CORE_READ(signal, live.counter) ? 0 : end_process(process);
+	/* A thread that has faulted must get here before the end is told, or its quit would come too late. */
+	return BPF_CORE_READ(signal, live.counter) || process->faulted_tid ? 0 : end_process(process);
 }
 
 /* Adds the processes in scope, and lists every traced one. */

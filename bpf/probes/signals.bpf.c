@@ -11,6 +11,10 @@
 
 #define CRASH_SIGNALS (1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV)
 
+/* A process can handle any number of them. */
+#define SIGTERM_INTERVAL (100 * MS)
+#define SIGTERM_BURST 8
+
 static __always_inline bool is_crash_signal(int number)
 {
 	return (__u32)number < 32 && CRASH_SIGNALS >> number & 1;
@@ -25,23 +29,62 @@ static __always_inline const struct trouble *telling_trouble(struct process *pro
 	return !own->failed_ns || (stale && !process->trouble.recovered_ns) ? &process->trouble : own;
 }
 
-static __always_inline void send_kill(struct task_struct *target, int number)
+__noinline int is_under_current(__u64 task_address)
+{
+	struct task_struct *task = (void *)task_address;
+	__u32 host_pid = current_host_pid();
+
+	/* While a task is traced, that is its tracer. */
+	if ((__u32)BPF_CORE_READ(task, parent, tgid) == host_pid)
+		return true;
+	for (int i = 0; i < MAX_ANCESTORS && BPF_CORE_READ(task, tgid) > 1; i++) {
+		task = BPF_CORE_READ(task, real_parent);
+		if ((__u32)BPF_CORE_READ(task, tgid) == host_pid)
+			return true;
+	}
+	return false;
+}
+
+/* Not inlined, to spare the stack that on_quit() needs. */
+static __noinline int send_kill(struct task_struct *target, int number)
 {
 	announce((__u64)target, ARRIVAL_UPDATE);
 
-	struct wire_kill *record = ring_reserve(sizeof(*record), URGENCY_DEATH);
+	struct wire_kill *record =
+		ring_reserve(sizeof(*record), number == SIGTERM ? URGENCY_ARRIVAL : URGENCY_DEATH);
 
-	if (!record) {
-		count_loss(NULL);
-		return;
-	}
+	if (!record)
+		return count_loss(NULL);
+
+	struct task_struct *sender = current_task();
+	struct cgroup *cgroup = BPF_CORE_READ(sender, cgroups, dfl_cgrp);
+
 	fill_header(&record->header, WIRE_KILL, NULL);
 	record->header.host_pid = BPF_CORE_READ(target, tgid);
-	read_task(current_task(), &record->sender);
+	read_task(sender, &record->sender);
+	record->senders_parent_host_pid = BPF_CORE_READ(sender, real_parent, tgid);
+	record->senders_cgroup[0] = '\0';
+	if (cgroup != BPF_CORE_READ(target, cgroups, dfl_cgrp))
+		bpf_probe_read_kernel_str(record->senders_cgroup, sizeof(record->senders_cgroup),
+					  BPF_CORE_READ(cgroup, kn, name));
+	record->from_above = is_under_current((__u64)target);
 	record->resident = total_resident_bytes(BPF_CORE_READ(target, mm));
+	record->own = own_bytes(BPF_CORE_READ(target, mm));
 	record->cgroup_limit = tightest_cgroup_limit((__u64)target);
 	record->number = number;
 	ring_send_batched(record, sizeof(*record));
+	return 0;
+}
+
+/* For a timer, a queue or I/O, the running task is whichever one happened to be there. */
+static __always_inline bool is_sent_by_current(struct kernel_siginfo *info)
+{
+	if ((__u64)info == SEND_SIG_NOINFO || (__u64)info == SEND_SIG_PRIV)
+		return (__u64)info == SEND_SIG_NOINFO;
+
+	int code = BPF_CORE_READ(info, si_code);
+
+	return code <= 0 && (code > SI_TIMER || code < SI_SIGIO);
 }
 
 /* Runs in the sender. si_pid would not do: it can be forged, and is 0 across pid namespaces. */
@@ -51,8 +94,7 @@ int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct
 {
 	if ((!is_crash_signal(number) && number != SIGKILL && number != SIGTERM) || dropped)
 		return 0;
-	if ((__u64)info == SEND_SIG_PRIV ||
-	    ((__u64)info != SEND_SIG_NOINFO && BPF_CORE_READ(info, si_code) > 0))
+	if (!is_sent_by_current(info))
 		return 0;
 
 	__u32 host_pid = BPF_CORE_READ(target, tgid);
@@ -60,11 +102,11 @@ int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct
 
 	if (process && host_pid == current_host_pid())
 		return is_crash_signal(number) ? 0 : on_quit();
-	if (!process || number == SIGTERM)
+	if (!process || (number == SIGTERM && !spend(&process->sigterm_budget, bpf_ktime_get_ns(),
+						     SIGTERM_INTERVAL, SIGTERM_BURST)))
 		return 0;
 	process->signalled_by_other |= 1 << number;
-	send_kill(target, number);
-	return 0;
+	return send_kill(target, number);
 }
 
 static __always_inline void fill_signal(struct wire_signal *record, struct process *process,
@@ -76,6 +118,7 @@ static __always_inline void fill_signal(struct wire_signal *record, struct proce
 	record->on_alternate_stack = record->sp - CURRENT_OWN(sas_ss_sp) < CURRENT_OWN(sas_ss_size);
 	record->around.known = false;
 	record->holds_map_failed = record->sent_by_other = record->handler_switches_stack = false;
+	record->in_call = record->in_exec = false;
 }
 
 /* Its handler has not simply returned to try again, so the loader must hear of it after all. */
@@ -138,6 +181,8 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	if (handler) {
 		thread->handlers_running++;
 		thread->has_faulted = true;
+		if (!barrier || !process->faulted_tid)
+			process->faulted_tid = bpf_get_current_pid_tgid();
 		site = barrier ? mix(current_host_pid(), place.ip) : call_site((__u64)regs);
 		ticket = barrier ? sample_rare_stack((__u64)regs, site) : sample_stack((__u64)regs, site);
 	} else {
@@ -173,6 +218,9 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 	record->holds_map_failed = !barrier && any_register_is_map_failed(regs);
 	record->sent_by_other = code <= 0 && process->signalled_by_other >> number & 1;
 	process->signalled_by_other &= ~(1 << number);
+	record->in_call = read_place(regs).in_call;
+	/* Noting where the code lies is among the last things that exec does. */
+	record->in_exec = record->in_call && code == SI_KERNEL && !BPF_CORE_READ(task, mm, start_code);
 	if (has_address)
 		read_surroundings(&record->around, address, record->sp);
 	if (code == SI_KERNEL)

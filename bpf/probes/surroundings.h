@@ -10,6 +10,9 @@
 /* A stack has at most a few guard mappings below it. */
 #define GUARD_MAPPINGS 4
 
+/* The usual stack_guard_gap. */
+#define STACK_GAP (256 * PAGE_BYTES)
+
 __noinline int send_faulted_file(__u64 address)
 {
 	struct vm_area_struct *vma = (void *)find_area(current_mm(), address);
@@ -56,6 +59,7 @@ static __always_inline void read_backing(struct surroundings *around, struct vm_
 	around->file_offset = BPF_CORE_READ(vma, vm_pgoff) * PAGE_BYTES + address - around->at.start;
 	around->file_size = BPF_CORE_READ(inode, i_size);
 	around->tmpfs_size = around->tmpfs_used = 0;
+	around->tmpfs_lag = (__u64)config.cpus * config.counter_batch * PAGE_BYTES;
 	around->backing = !inode		     ? BACKING_NONE
 			  : magic == HUGETLBFS_MAGIC ? BACKING_HUGE_PAGES
 						     : BACKING_DISK;
@@ -68,7 +72,30 @@ static __always_inline void read_backing(struct surroundings *around, struct vm_
 	}
 }
 
-static __always_inline void read_surroundings(struct surroundings *around, __u64 address, __u64 sp)
+/* The checks of expand_downwards() and acct_stack_growth(), but for overcommit. */
+static __always_inline void read_stack_limits(struct surroundings *around, __u64 address)
+{
+	struct task_struct *task = current_task();
+	struct signal_struct *signal = BPF_CORE_READ(task, signal);
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	struct vm_area_struct *nearest = (void *)find_area((__u64)mm, address - STACK_GAP);
+
+	around->in_stack_gap = BPF_CORE_READ(nearest, vm_start) < around->stack.start;
+
+	__u64 growth = page_up(around->stack.start - address) / PAGE_BYTES;
+
+	around->rlimit_stack = BPF_CORE_READ(signal, rlim[RLIMIT_STACK].rlim_cur);
+	around->rlimit_memlock = BPF_CORE_READ(signal, rlim[RLIMIT_MEMLOCK].rlim_cur);
+	around->at_rlimit_as = BPF_CORE_READ(mm, total_vm) + growth >
+			       BPF_CORE_READ(signal, rlim[RLIMIT_AS].rlim_cur) / PAGE_BYTES;
+	around->at_rlimit_memlock =
+		around->stack.vm_flags & VM_LOCKED &&
+		BPF_CORE_READ(mm, locked_vm) + growth > around->rlimit_memlock / PAGE_BYTES &&
+		!has_capability(task, CAP_IPC_LOCK);
+}
+
+/* Not inlined, to spare the stack that a signal's frames need. */
+static __noinline void read_surroundings(struct surroundings *around, __u64 address, __u64 sp)
 {
 	__u64 mm = current_mm();
 	struct vm_area_struct *at = (void *)find_area(mm, address);
@@ -77,14 +104,16 @@ static __always_inline void read_surroundings(struct surroundings *around, __u64
 	read_area((void *)area_just_below(mm, address), &around->below);
 	read_area((void *)writable_area_from(mm, sp), &around->stack);
 	read_backing(around, at, address);
+	read_stack_limits(around, address);
 
 	struct task_struct *task = current_task();
 
-	around->rlimit_stack = BPF_CORE_READ(task, signal, rlim[RLIMIT_STACK].rlim_cur);
 	around->heap_start = BPF_CORE_READ(task, mm, start_brk);
-	around->at_rlimit_as =
-		BPF_CORE_READ(task, mm, total_vm) + page_up(around->stack.start - address) / PAGE_BYTES >
-		BPF_CORE_READ(task, signal, rlim[RLIMIT_AS].rlim_cur) / PAGE_BYTES;
+	around->program_start = BPF_CORE_READ(task, mm, start_code);
+	around->thread_pointer = thread_pointer();
+	around->signal_stack = BPF_CORE_READ(task, sas_ss_size) ? BPF_CORE_READ(task, sas_ss_sp) : 0;
+	around->only_thread = BPF_CORE_READ(task, mm, mm_users.counter) == 1;
+	around->only_forked = !!(BPF_CORE_READ(task, flags) & PF_FORKNOEXEC);
 
 	__u64 last_word;
 

@@ -6,12 +6,21 @@ setup_file() {
 	local name lines=()
 	for name in null plain_abort tcmalloc empty_file map_failed_field coped_then_exit coped_then_null handler_aborts \
 		handler_reraises recovered_then_abort thread_crashes threads_exit_cleanly segv_from_child hostile_name \
-		mistake_then_null other_thread_failed later_handler_aborts; do
+		mistake_then_null other_thread_failed later_handler_aborts slow_exit probed_then_worked probed_then_waited \
+		probed_then_missed exhausted_then_missed complained_then_waited kills_its_own segv_from_timer \
+		handler_exits_among_threads; do
 		lines+=("$name \$W/endings $name")
 	done
 	for name in null plain_abort handler_aborts; do lines+=("${name}32 \$W/endings32 $name"); done
 	record <<-EOF
 		$(printf '%s\n' "${lines[@]}")
+		by_daemon \$W/endings terminated earlyoom plain
+		by_pidfd \$W/endings terminated nohang pidfd
+		by_group \$W/endings terminated earlyoom group
+		by_operator \$W/endings terminated operator plain
+		shuts_down \$W/endings shuts_down earlyoom
+		stopped \$W/endings shuts_down operator
+		lingers \$W/endings lingers earlyoom
 	EOF
 }
 
@@ -52,6 +61,63 @@ setup_file() {
 		recorded $name 139
 		expect 'death | .cause == "null_pointer" and .caused_by == null'
 	done
+}
+
+@test "a refusal that was coped with is not blamed for an exit, by what the program did or said since" {
+	for name in probed_then_worked probed_then_waited probed_then_missed exhausted_then_missed; do
+		recorded $name 1
+		expect 'no_death and failure("rlimit_as") != null'
+	done
+}
+
+@test "a slow shutdown does not hide an exhaustion, or a refusal that was the program's last word" {
+	recorded slow_exit 1
+	expect 'behind_death.cause == "rlimit_as" and (death | .cause == "gave_up" and held_by("add_segment"))'
+	recorded complained_then_waited 1
+	expect 'behind_death.cause == "rlimit_as" and death.cause == "gave_up"'
+}
+
+@test "a kill by a parent, a former ancestor, a tracer or a parent's kill command is only a notice" {
+	recorded kills_its_own 0
+	expect 'findings | map(select(.process.comm | startswith("own_")))
+		| (map(.process.comm) | sort) == ["own_by_command", "own_child", "own_orphan", "own_tracee"]
+		and all(.[]; .kind == "killed" and .severity == "notice" and .evidence.by_parent)' "$BATS_FILE_TMPDIR/all.json"
+}
+
+@test "an OOM daemon's SIGTERM is a memory death, however it is sent" {
+	for run in "by_daemon earlyoom" "by_pidfd nohang" "by_group earlyoom"; do
+		recorded "${run% *}" 143
+		expect "death | .kind == \"killed\" and .evidence.signal == \"SIGTERM\" and .confidence == \"certain\"
+			and .evidence.sender.comm == \"${run#* }\" and held_by(\"load_dataset\")"
+	done
+}
+
+@test "an OOM daemon's victim is reported with its holders, though it frees them and exits with 0" {
+	recorded shuts_down 0
+	expect 'death | .kind == "killed" and .evidence.signal == "SIGTERM" and .evidence.exit_code == 0
+		and held_by("load_dataset") and .sites[0].bytes > 16e6'
+}
+
+@test "an OOM daemon's SIGTERM and then its SIGKILL are one death" {
+	recorded lingers 137
+	expect 'death | .evidence.signal == "SIGKILL" and .evidence.after_sigterm and held_by("load_dataset")'
+}
+
+@test "an ordinary SIGTERM is no finding" {
+	for run in "by_operator 143" "stopped 0"; do
+		recorded "${run% *}" "${run#* }"
+		expect 'findings | length == 0'
+	done
+}
+
+@test "a SIGSEGV from a timer has no sender" {
+	recorded segv_from_timer 139
+	expect 'death | .kind == "crash" and (.summary | contains("timer"))'
+}
+
+@test "a handler that exits does not hide the fault, whichever thread ends last" {
+	recorded handler_exits_among_threads 1
+	expect 'death | .cause == "null_pointer" and through("write_through_null")'
 }
 
 @test "a failure on another thread is a likely cause" {

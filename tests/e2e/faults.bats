@@ -7,7 +7,9 @@ setup_file() {
 	for name in after_munmap after_free after_move after_shrink after_brk after_shmdt main_overflow musl_overflow \
 		overflow_with_handler numpy frozen literal jump_into_data null_call overrun overrun_into_guard wild \
 		non_canonical misaligned truncated handler_exits handler_panics handler_kills deep_handler overrun_into_file \
-		freed_stack beyond_barrier; do
+		freed_stack beyond_barrier split_then_unmapped split_then_overrun guarded_overflow overrun_into_marked_guard \
+		into_marked_guard coroutine_overflow threads_coroutine_overflow handler_overflow locked_overflow execute_only \
+		vsyscall vsyscall_read; do
 		lines+=("$name \$W/faults $name")
 	done
 	for name in after_munmap musl_overflow null_call handler_exits; do lines+=("${name}32 \$W/faults32 $name"); done
@@ -18,9 +20,15 @@ setup_file() {
 		threads \$W/use_after_unmap
 		reuse \$W/use_after_unmap reuse
 		tmpfs unshare -m sh -c 'mount -t tmpfs -o size=1m shm /mnt; exec \$W/faults fill_file /mnt/batch'
+		shadow_stack \$W/faults forged 11 10
 		mirrored timeout 100 \$W/faults wild
 		killed sh -c 'sh -c "kill -9 \$\$; exit"; sleep 9'
 	EOF
+}
+
+# needs NAME REASON: for a workload that could not set its scene.
+needs() {
+	[ "$(cat "$BATS_FILE_TMPDIR/$1.status")" -ne 99 ] || skip "$2"
 }
 
 released_by() {
@@ -96,6 +104,71 @@ released_by() {
 	done
 }
 
+@test "a stack overflow into a guard that madvise made has that one stack's size, at any detail" {
+	needs guarded_overflow "MADV_GUARD_INSTALL came in Linux 6.13"
+	local check='death | .cause == "stack_overflow" and .confidence == "certain"
+		and (.evidence | .guard and .stack_kind == "thread" and .stack_bytes == 262144)'
+	recorded guarded_overflow 139
+	expect "$check"
+	there <<<'ends_with 139 "$M" --detail light --json -o out.json -- "$W/faults" guarded_overflow'
+	expect "$check"
+}
+
+@test "any other access to such a guard is an overrun or a protection fault, and no wild pointer" {
+	needs into_marked_guard "MADV_GUARD_INSTALL came in Linux 6.13"
+	recorded overrun_into_marked_guard 139
+	expect 'death | .cause == "out_of_bounds" and .evidence.mapping.bytes == 16384 and .evidence.guard'
+	recorded into_marked_guard 139
+	expect 'death | .cause == "protection" and (.evidence.protected | through("install_guard"))'
+}
+
+@test "the stack of a coroutine or of a signal handler gets no advice for threads" {
+	for name in coroutine_overflow threads_coroutine_overflow; do
+		recorded $name 139
+		expect 'death | .cause == "stack_overflow" and (.evidence | .stack_kind == "coroutine" and .stack_bytes == 262144)
+			and (.evidence.mapped | through("create_stack")) and (.advice | test("pthread|ulimit") | not)'
+	done
+	recorded handler_overflow 139
+	expect 'death | .evidence.stack_kind == "signal" and (.advice | contains("sigaltstack"))'
+}
+
+@test "a locked stack that could not grow is put down to RLIMIT_MEMLOCK" {
+	recorded locked_overflow 139
+	expect 'death | .cause == "stack_overflow" and .evidence.stack_limit == "rlimit_memlock" and (.advice | contains("ulimit -l"))'
+}
+
+@test "a buffer that madvise has split is still one buffer" {
+	recorded split_then_unmapped 139
+	released_by munmap release_buffer
+	expect 'death.evidence.mapping.bytes == 80 * 1048576'
+	recorded split_then_overrun 139
+	expect 'death | .cause == "out_of_bounds" and .evidence.mapping.bytes == 80 * 1048576'
+}
+
+@test "a read of execute-only memory is called a read" {
+	needs execute_only "this processor has no protection keys"
+	recorded execute_only 139
+	expect 'death | .cause == "protection" and .evidence.access == "read" and (.summary | contains("read of execute-only"))'
+}
+
+@test "a call into the vsyscall page" {
+	needs vsyscall "this kernel emulates such calls"
+	recorded vsyscall 139
+	expect 'death | .cause == "vsyscall" and .confidence == "certain" and functions[1] == "vsyscall"
+		and (.advice | contains("vsyscall=xonly"))'
+}
+
+@test "a read of the vsyscall page" {
+	needs vsyscall_read "this kernel lets it be read"
+	recorded vsyscall_read 139
+	expect 'death | .cause == "vsyscall" and (.advice | contains("vsyscall=emulate"))'
+}
+
+@test "a shadow-stack trap, as forged by the process itself, is no null pointer" {
+	recorded shadow_stack 139
+	expect 'death | .cause == "protection" and .evidence.address == null and (.summary | contains("shadow stack"))'
+}
+
 @test "NumPy: a write to a read-only file names the file, though a buffer was there before" {
 	recorded numpy 139
 	expect 'death | .cause == "protection" and (.evidence.file | endswith("weights.npy"))
@@ -151,7 +224,7 @@ released_by() {
 }
 
 @test "a misaligned vector is not taken for a wild pointer" {
-	[ "$(cat "$BATS_FILE_TMPDIR/misaligned.status")" -ne 99 ] || skip "this emulator does not check alignment"
+	needs misaligned "this emulator does not check alignment"
 	recorded misaligned 139
 	expect 'death | .cause == "unknown" and (.summary | contains("aligned"))'
 }

@@ -6,7 +6,7 @@
 
 #define HAS_SIZE(name, bytes) _Static_assert(sizeof(struct wire_##name) == (bytes), "the size of wire_" #name)
 
-HAS_SIZE(config, 48);
+HAS_SIZE(config, 64);
 HAS_SIZE(header, 24);
 HAS_SIZE(origin, 40);
 HAS_SIZE(path, 1024);
@@ -19,9 +19,9 @@ HAS_SIZE(failure, 1680);
 HAS_SIZE(touch, 112);
 HAS_SIZE(write, 80);
 HAS_SIZE(thread, 24);
-HAS_SIZE(signal, 416);
+HAS_SIZE(signal, 464);
 HAS_SIZE(resume, 40);
-HAS_SIZE(kill, 88);
+HAS_SIZE(kill, 136);
 HAS_SIZE(near_limit, 152);
 HAS_SIZE(detail, 32);
 HAS_SIZE(levels, 144);

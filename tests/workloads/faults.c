@@ -1,12 +1,20 @@
 /* Bad accesses, where the place of the crash says little about its cause. */
 #include <dlfcn.h>
 #include <emmintrin.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include "scenario.h"
 
 /* Far from everything else, so that no neighbour or earlier mapping confuses the scene. */
 #define LONELY ((char *)(sizeof(long) == 8 ? 0x200000000000 : 0x30000000))
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
+#define SMALL_STACK (256 * (size_t)1024)
+#define NOBODY 65534
 
 NAMED char *create_buffer(size_t size)
 {
@@ -433,6 +441,187 @@ static int run_file(void)
 	return ((int (*)(void))code)();
 }
 
+NAMED int peek(const volatile char *address)
+{
+	return *address + BROKEN;
+}
+
+static char *create_split_buffer(size_t size)
+{
+	char *buffer = mmap(LONELY, size, RW, ANON, -1, 0);
+
+	REQUIRE(buffer == LONELY && madvise(buffer + size / 2, MIB, MADV_DONTDUMP) == 0);
+	return buffer;
+}
+
+static int split_then_unmapped(void)
+{
+	release_buffer(create_split_buffer(80 * MIB), 80 * MIB);
+	return touch(LONELY + 40 * MIB + 8);
+}
+
+static int split_then_overrun(void)
+{
+	return touch(create_split_buffer(80 * MIB) + 80 * MIB);
+}
+
+NAMED void install_guard(char *page)
+{
+	REQUIRE(madvise(page, PAGE, MADV_GUARD_INSTALL) == 0);
+}
+
+/* Two such stacks are one mapping to the kernel. */
+static int guarded_overflow(void)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	install_guard(create_buffer(PAGE + SMALL_STACK));
+
+	char *guard = create_buffer(PAGE + SMALL_STACK);
+
+	install_guard(guard);
+	REQUIRE(pthread_attr_init(&attributes) == 0 &&
+		pthread_attr_setstack(&attributes, guard + PAGE, SMALL_STACK) == 0);
+	REQUIRE(pthread_create(&thread, &attributes, recurse_in_thread, NULL) == 0);
+	return pthread_join(thread, NULL);
+}
+
+static int overrun_into_marked_guard(void)
+{
+	char *buffer = create_buffer(5 * PAGE);
+
+	install_guard(buffer + 4 * PAGE);
+	return touch(buffer + 4 * PAGE);
+}
+
+static int into_marked_guard(void)
+{
+	char *buffer = create_buffer(5 * PAGE);
+
+	install_guard(buffer + 2 * PAGE);
+	return peek(buffer + 2 * PAGE + 2000);
+}
+
+NAMED stack_t create_stack(void)
+{
+	char *guard = must_map(PAGE + SMALL_STACK, RW, ANON);
+
+	REQUIRE(mprotect(guard, PAGE, PROT_NONE) == 0);
+	return (stack_t){.ss_sp = guard + PAGE, .ss_size = SMALL_STACK};
+}
+
+static void recurse_for_ever(void)
+{
+	_exit(recurse(0));
+}
+
+static int coroutine_overflow(void)
+{
+	static ucontext_t coroutine;
+
+	REQUIRE(getcontext(&coroutine) == 0);
+	coroutine.uc_stack = create_stack();
+	makecontext(&coroutine, recurse_for_ever, 0);
+	return setcontext(&coroutine);
+}
+
+static void *run_coroutine(void *unused)
+{
+	return coroutine_overflow() ? unused : NULL;
+}
+
+static int threads_coroutine_overflow(void)
+{
+	pthread_t thread;
+
+	REQUIRE(pthread_create(&thread, NULL, run_coroutine, NULL) == 0);
+	return pthread_join(thread, NULL);
+}
+
+static void recurse_on_signal(int number)
+{
+	recurse_for_ever();
+}
+
+static int handler_overflow(void)
+{
+	stack_t stack = create_stack();
+
+	REQUIRE(sigaltstack(&stack, NULL) == 0 &&
+		sigaction(SIGUSR1,
+			  &(struct sigaction){.sa_handler = recurse_on_signal, .sa_flags = SA_ONSTACK},
+			  NULL) == 0);
+	return raise(SIGUSR1);
+}
+
+static int locked_overflow(void)
+{
+	set_limit(RLIMIT_STACK, 8 * MIB);
+	REQUIRE(mlockall(MCL_CURRENT) == 0);
+	set_limit(RLIMIT_MEMLOCK, 4 * MIB);
+	REQUIRE(getuid() || setuid(NOBODY) == 0);
+	return recurse(0);
+}
+
+/* Under strict overcommit. */
+static int uncommitted_overflow(void)
+{
+	for (size_t size = GIB; size >= MIB; size /= 2)
+		while (mmap(NULL, size, RW, ANON, -1, 0) != MAP_FAILED)
+			;
+	return recurse(0);
+}
+
+/* Only a processor with protection keys refuses it. */
+static int execute_only(void)
+{
+	char *code = create_buffer(PAGE);
+
+	poke(code);
+	REQUIRE(mprotect(code, PAGE, PROT_EXEC) == 0);
+	return peek(code) - 1;
+}
+
+/* For a guest only: the kernel never uses the page again. */
+static int poisoned(void)
+{
+	char *buffer = create_buffer(PAGE);
+
+	poke(buffer);
+	REQUIRE(getenv("MEMTRACE_GUEST"));
+	REQUIRE(!scenario_arguments[0] || prctl(PR_MCE_KILL, PR_MCE_KILL_SET, PR_MCE_KILL_EARLY, 0, 0) == 0);
+	REQUIRE(madvise(buffer, PAGE, MADV_HWPOISON) == 0);
+	return peek(buffer);
+}
+
+/* forged SIGNAL CODE: what no machine here can be made to send. */
+static int forged(void)
+{
+	siginfo_t info = {.si_signo = (int)number_argument(0), .si_code = (int)number_argument(1)};
+
+	info.si_addr = info.si_signo == SIGBUS ? create_buffer(PAGE) : NULL;
+	return (int)syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), info.si_signo, &info) + BROKEN;
+}
+
+#ifdef __x86_64__
+#define VSYSCALL_TIME 0xffffffffff600400
+
+static int vsyscall(void)
+{
+	long (*volatile legacy_time)(long *) = (long (*)(long *))VSYSCALL_TIME;
+
+	(void)legacy_time(NULL);
+	return BROKEN;
+}
+
+static int vsyscall_read(void)
+{
+	(void)peek((char *)VSYSCALL_TIME);
+	return BROKEN;
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
@@ -467,9 +656,24 @@ int main(int argc, char **argv)
 		SCENARIO(overrun_into_file),
 		SCENARIO(freed_stack),
 		SCENARIO(beyond_barrier),
+		SCENARIO(split_then_unmapped),
+		SCENARIO(split_then_overrun),
+		SCENARIO(guarded_overflow),
+		SCENARIO(overrun_into_marked_guard),
+		SCENARIO(into_marked_guard),
+		SCENARIO(coroutine_overflow),
+		SCENARIO(threads_coroutine_overflow),
+		SCENARIO(handler_overflow),
+		SCENARIO(locked_overflow),
+		SCENARIO(uncommitted_overflow),
+		SCENARIO(execute_only),
+		SCENARIO(poisoned),
+		SCENARIO(forged),
 #ifdef __x86_64__
 		SCENARIO(handler_panics),
 		SCENARIO(jit),
+		SCENARIO(vsyscall),
+		SCENARIO(vsyscall_read),
 #endif
 		{0},
 	};

@@ -91,6 +91,7 @@ static void inherit(struct tracker *tracker, struct process *child, const struct
 					 ? space_ref(parent->space)
 					 : space_fork(parent->space, is_at_full_detail(tracker)));
 	process_set_exe(child, parent->exe);
+	process_inherit_ancestry(child, parent);
 }
 
 static void start_from_present(struct tracker *tracker, struct process *process,

@@ -79,7 +79,7 @@ void process_set_space(struct process *process, struct space *space)
 	process->faulted_file = NULL;
 	free(process->faults);
 	free(process->storms);
-	process->gpu.shortage = NULL;
+	process->gpu.shortage = process->doom = NULL;
 	process->warned_ns = 0;
 	process->faults = NULL;
 	process->storms = NULL;
@@ -122,9 +122,26 @@ void process_reread_fault(struct process *process, const struct fault *misread)
 	process->faults[process->fault_count - 1].resumed_ip = misread->resumed_ip;
 }
 
+void process_inherit_ancestry(struct process *child, const struct process *parent)
+{
+	child->forebears[0] = parent->parent_host_pid;
+	memcpy(child->forebears + 1, parent->forebears, sizeof(child->forebears) - sizeof(*child->forebears));
+}
+
+bool process_descends_from(const struct process *process, uint32_t host_pid)
+{
+	for (size_t i = 0; host_pid && i < KNOWN_ANCESTORS; i++)
+		if (process->forebears[i] == host_pid)
+			return true;
+	return host_pid && process->parent_host_pid == host_pid;
+}
+
 void process_note_kill(struct process *process, const struct kill_event *kill)
 {
-	if (process->kill.number != SIGKILL)
+	const struct kill_event *earlier = &process->kill;
+	bool may_be_crashing = earlier->number && earlier->number != SIGTERM;
+
+	if (earlier->number != SIGKILL && !(kill->number == SIGTERM && may_be_crashing))
 		process->kill = *kill;
 }
 

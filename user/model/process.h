@@ -11,6 +11,7 @@
 
 #define FAULTS_CAP 16
 #define STORMS_CAP 256
+#define KNOWN_ANCESTORS 6
 
 /* Failures that the probe counts under one signature. */
 struct storm {
@@ -37,6 +38,7 @@ struct gpu_use {
 struct process {
 	uint32_t host_pid;
 	uint32_t parent_host_pid; /* its first: a later one has only adopted it */
+	uint32_t forebears[KNOWN_ANCESTORS]; /* those above that parent, as they were at its fork */
 	int child_signal; /* what ended its latest child to die by one */
 	uint64_t child_death_ns;
 	uint32_t proc_id;
@@ -65,6 +67,7 @@ struct process {
 	size_t fault_count;
 	char *faulted_file; /* untrusted; waits for the signal that it belongs to */
 	struct kill_event kill; /* the signal from another process that is most likely to end it */
+	struct fold *doom; /* among its folds, once an OOM daemon has asked it to end */
 	struct storm *storms;
 	size_t storm_count;
 	struct fold *folds;
@@ -93,6 +96,9 @@ void process_set_space(struct process *process, struct space *space);
 void process_add_fault(struct process *process, const struct signal_event *signal, struct stack *stack);
 /* Adds a fault that was first read against another address space. Of its stack, one frame is left. */
 void process_reread_fault(struct process *process, const struct fault *misread);
+void process_inherit_ancestry(struct process *child, const struct process *parent);
+/* Even if those between them have gone. */
+bool process_descends_from(const struct process *process, uint32_t host_pid);
 void process_note_kill(struct process *process, const struct kill_event *kill);
 /* For the watcher of the runtimes' limits, which hears of the same event next. `message` is untrusted. */
 void process_note_throw(struct process *process, enum runtime_pool pool, const struct event *event,

@@ -54,55 +54,58 @@ static void describe_use_after_unmap(const struct finding *finding, struct words
 			 code ? "the library" : "this memory");
 }
 
-void describe_stack_overflow(const struct finding *finding, struct words *words)
+static void describe_shadow_stack(struct words *words)
 {
-	const struct crash_evidence *crash = &finding->crash;
-	bool main_stack = crash->around.stack.vm_flags & VM_GROWSDOWN;
-	bool at_own_limit =
-		crash->around.stack.end - crash->address + PAGE_BYTES > crash->around.rlimit_stack;
-	uint64_t size = main_stack && at_own_limit ? crash->around.rlimit_stack : crash->stack_bytes;
-
-	add_text(words->summary, "stack overflow: %s stack%s%s is used up",
-		 main_stack ? "the main thread's" : "this thread's", size ? " of " : "",
-		 size ? BYTES(size) : "");
-	if (!main_stack) {
-		add_text(words->reading, "A thread's stack has a fixed size, chosen when it is created; "
-					 "ulimit -s does not change one that the program chose. ");
-		set_text(words->advice,
-			 "Recurse less, or give the thread a larger stack (pthread_attr_setstacksize).");
-	} else if (at_own_limit) {
-		add_text(words->reading, "It needed at least %s, which is past RLIMIT_STACK. ",
-			 BYTES(crash->around.stack.end - crash->address));
-		set_text(words->advice,
-			 "Recurse less and keep large arrays off the stack, or raise ulimit -s.");
-	} else if (crash->around.at_rlimit_as) {
-		add_text(words->reading,
-			 "It is under its own limit, but could not grow: the process is at RLIMIT_AS. ");
-		set_text(words->advice, "Map less, or raise ulimit -v.");
-	} else {
-		add_text(words->reading,
-			 "It is under RLIMIT_STACK, but a guard or another mapping lies below it. ");
-		set_text(words->advice, "Recurse less, or raise the runtime's own stack size.");
-	}
+	add_text(words->summary, "a return address did not match its shadow stack");
+	add_text(words->reading,
+		 "The processor's control-flow protection stopped it. Either the stack was "
+		 "overwritten, or the program switches stacks without telling the processor. ");
+	set_text(words->advice,
+		 "Look for an overrun of a local array with AddressSanitizer; if it uses coroutines or "
+		 "patches return addresses, turn the shadow stack off for it.");
 }
 
-static void describe_protection(const struct finding *finding, struct words *words)
+static void describe_guard(const struct finding *finding, struct words *words)
+{
+	add_text(words->summary, "a %s of a guard page (MADV_GUARD_INSTALL)",
+		 access_noun(finding->crash.access));
+	add_text(words->reading, "Such a guard lies inside a mapping, and /proc/PID/maps does not show it. ");
+	set_text(words->advice, "Look for an overrun into, or a stale pointer to, what %s guards.",
+		 caller_of(finding->origins[DEED_PROTECTED], "the program").text);
+}
+
+static void describe_forbidden_access(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
 	const char *file = file_name(crash);
+	uint64_t allowed = crash->area.vm_flags & PROTECTION;
+	bool reads_code = crash->access == ACCESS_READ && allowed == VM_EXEC;
 
 	if (crash->access == ACCESS_EXECUTE)
 		add_text(words->summary, "a jump into data");
-	else if (crash->area.end && !(crash->area.vm_flags & PROTECTION))
+	else if (crash->area.end && !allowed)
 		add_text(words->summary, "a %s of inaccessible memory (PROT_NONE)",
 			 access_noun(crash->access));
-	else if (crash->area.vm_flags & VM_WRITE)
+	else if (allowed == VM_EXEC)
+		add_text(words->summary, "a %s execute-only memory", reads_code ? "read of" : "write to");
+	else if (crash->access == ACCESS_WRITE && !(allowed & VM_WRITE))
+		add_text(words->summary, "a write to read-only memory");
+	else if (crash->code == SEGV_PKUERR)
 		add_text(words->summary, "a %s that a protection key forbids", access_noun(crash->access));
 	else
-		add_text(words->summary, "a write to read-only memory");
+		add_text(words->summary, "a %s that the page's protection forbids",
+			 access_noun(crash->access));
 	if (file[0])
 		add_text(words->summary, ", in %s", file);
-	if (finding->origins[DEED_PROTECTED])
+	if (reads_code)
+		set_text(words->advice,
+			 "Have %s ask for PROT_READ as well as PROT_EXEC, or keep data out of the code.",
+			 caller_of(finding->origins[DEED_PROTECTED] ?: finding->origins[DEED_MAPPED],
+				   "the program")
+				 .text);
+	else if (crash->code == SEGV_PKUERR && allowed & (crash->access == ACCESS_WRITE ? VM_WRITE : VM_READ))
+		set_text(words->advice, "Allow the access for that key on this thread first (pkey_set).");
+	else if (finding->origins[DEED_PROTECTED])
 		set_text(words->advice, "Undo what %s protects before this %s, or do not make it.",
 			 caller_of(finding->origins[DEED_PROTECTED], "mprotect").text,
 			 access_noun(crash->access));
@@ -112,6 +115,16 @@ static void describe_protection(const struct finding *finding, struct words *wor
 		set_text(words->advice, "Copy the constant or string literal before changing it.");
 	else
 		set_text(words->advice, "Map it with the access that it needs, or work on a copy.");
+}
+
+static void describe_protection(const struct finding *finding, struct words *words)
+{
+	if (finding->crash.code == SEGV_SHADOW_STACK)
+		describe_shadow_stack(words);
+	else if (finding->crash.guard)
+		describe_guard(finding, words);
+	else
+		describe_forbidden_access(finding, words);
 }
 
 static void describe_out_of_bounds(const struct finding *finding, struct words *words)
@@ -207,15 +220,62 @@ static void describe_no_backing(const struct finding *finding, struct words *wor
 		 "A mapping gets its pages when they are first touched, so mmap itself succeeded. ");
 }
 
+static void describe_hardware_error(const struct finding *finding, struct words *words)
+{
+	add_text(words->summary, "a hardware memory error destroyed one of its pages");
+	add_text(words->reading,
+		 finding->crash.code == BUS_MCEERR_AO
+			 ? "It had asked to be told early, so the stack shows only where it happened to be. "
+			 : "The code that used the page is innocent. ");
+	add_text(words->reading, "The kernel has taken the page out of use. ");
+	set_text(words->advice, "Restart it, and find the failing RAM in the kernel log or with ras-mc-ctl "
+				"--errors; in a virtual machine, ask the host's owner.");
+}
+
+static void describe_vsyscall(const struct finding *finding, struct words *words)
+{
+	bool reads = finding->crash.access == ACCESS_READ;
+
+	add_text(words->summary, "it %s the legacy vsyscall page, which this kernel does not allow",
+		 reads ? "read" : "called");
+	add_text(words->reading,
+		 reads ? "Old tools that instrument binaries do that. "
+		       : "Programs with glibc 2.13 or older do that, as in CentOS 6 and Debian 7 images. ");
+	set_text(words->advice, "Use a newer build or base image, or boot the host with vsyscall=%s.",
+		 reads ? "emulate" : "xonly");
+}
+
+static void describe_failed_exec(const struct crash_evidence *crash, struct words *words)
+{
+	add_text(words->summary, "execve failed%s%s when the old program was gone already",
+		 crash->exec_error ? " with " : "", crash->exec_error ? errno_name(crash->exec_error) : "");
+	add_text(words->reading,
+		 "The kernel had nothing to return to, and sent SIGSEGV. Nothing faulted, and "
+		 "the new program never ran. ");
+	set_text(words->advice, "Check that the program and its loader are whole, and that they fit under "
+				"ulimit -v, ulimit -d and the commit limit.");
+}
+
 static void describe_unknown(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
 
 	set_text(words->advice, "Open a core dump in gdb, or %s.", USE_A_SANITIZER);
+	if (crash->in_exec) {
+		describe_failed_exec(crash, words);
+		return;
+	}
 	if (crash->misaligned) {
 		add_text(words->summary, "an instruction needed an aligned address, and %s is not",
 			 ADDRESS(crash->pointer));
 		set_text(words->advice, "Align the data, or use an unaligned load or store.");
+		return;
+	}
+	if (crash->code == SI_TIMER) {
+		add_text(words->summary, "one of its own timers sent it %s; nothing faulted",
+			 signal_name(crash->signal).text);
+		set_text(words->advice,
+			 "Find the timer_create call that asks for that signal; it may be a watchdog.");
 		return;
 	}
 	if (crash->raised) {
@@ -248,6 +308,8 @@ void describe_bad_access(struct finding *finding, struct words *words)
 		[CAUSE_WILD_POINTER] = describe_wild_pointer,
 		[CAUSE_FILE_TRUNCATED] = describe_truncation,
 		[CAUSE_NO_BACKING] = describe_no_backing,
+		[CAUSE_HARDWARE_ERROR] = describe_hardware_error,
+		[CAUSE_VSYSCALL] = describe_vsyscall,
 	};
 
 	(by_cause[finding->cause] ?: describe_unknown)(finding, words);

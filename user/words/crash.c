@@ -49,6 +49,13 @@ static void describe_reason(const struct finding *finding, struct words *words)
 					      "been impossible, or another limit was in the way. ",
 					      "Check how the size is computed, and the limits on threads and "
 					      "on any allocator of its own."},
+		[REASON_SHADOW_MEMORY] =
+			{"its sanitizer could not place its memory",
+			 "A sanitizer needs fixed ranges, and the kernel had put something there. The "
+			 "program has no part in it: the usual reason is vm.mmap_rnd_bits above 28, "
+			 "or else a very large ulimit -s. ",
+			 "Set vm.mmap_rnd_bits=28, run it under setarch -R, or build it with a newer "
+			 "compiler."},
 	};
 
 	add_text(words->summary, "%s", by_reason[finding->crash.reason].summary);
@@ -78,7 +85,10 @@ static void describe_unlinked(struct finding *finding, struct words *words)
 		describe_reason(finding, words);
 		break;
 	default:
-		describe_bad_access(finding, words);
+		if (crash->reason == REASON_SHADOW_MEMORY)
+			describe_reason(finding, words);
+		else
+			describe_bad_access(finding, words);
 	}
 	if (finding->cause == CAUSE_ABORT && !reason_is_corruption(crash->reason) &&
 	    crash->ignored_hints >= MANY_IGNORED_HINTS) {
@@ -115,21 +125,37 @@ static void read_bystander(const struct finding *finding, struct words *words)
 static void read_link(const struct finding *finding, struct words *words)
 {
 	const struct crash_evidence *crash = &finding->crash;
-	const char *call = call_name(finding->caused_by->limit.request.call);
+	enum call made = finding->caused_by->limit.request.call;
+	const char *call = call_name(made);
 	const char *where = crash->same_thread ? "this thread" : "another thread";
+	bool is_late = crash->since_failure_ns > FAILURE_TO_DEATH_NS && !crash->last_words[0];
+	bool allocates =
+		finding->caused_by->cause != CAUSE_POLICY && made != CALL_FORK && made != CALL_EXECVE;
 
+	if (crash->in_exec)
+		return;
 	if (finding->cause == CAUSE_NULL_POINTER)
-		add_text(words->reading, "%s is NULL%+lld just after a failed allocation on %s. ",
+		add_text(words->reading, "%s is NULL%+lld just after a failed %s on %s. ",
 			 ADDRESS(crash->address),
 			 finding->process.bits == 32 && crash->address > INT32_MAX
 				 ? (int32_t)crash->address
 				 : (long long)crash->address,
-			 where);
+			 allocates ? "allocation" : call, where);
+	else if (finding->cause == CAUSE_MAP_FAILED_USED && made == CALL_SHMGET)
+		add_text(words->reading,
+			 "It went on to shmat, and used the -1 that this returned as an address. ");
 	else if (finding->cause == CAUSE_MAP_FAILED_USED)
 		add_text(words->reading,
 			 "It used MAP_FAILED (-1), which the failed %s returned, as an address. ", call);
+	else if (finding->cause == CAUSE_PROTECTION && crash->access == ACCESS_EXECUTE)
+		add_text(words->reading, "It jumped into memory that the failed %s was to make executable. ",
+			 call);
 	else if (finding->cause == CAUSE_PROTECTION)
 		add_text(words->reading, "It used memory that the failed %s was to make accessible. ", call);
+	else if (is_late)
+		add_text(words->reading,
+			 "It took %s to end after the failed %s, and got next to no memory meanwhile. ",
+			 DURATION(crash->since_failure_ns), call);
 	else if (finding->cause == CAUSE_ABORT)
 		add_text(words->reading, "It aborted just after the failed %s on %s. ", call, where);
 	else if (crash->last_words[0])
@@ -166,6 +192,8 @@ static void describe_crash(struct finding *finding, struct words *words)
 			describe_unlinked(finding, words);
 		describe_gpu_behind_death(finding, words);
 	}
+	if (crash->reason == REASON_SHADOW_MEMORY)
+		return;
 	if (crash->through_handler && finding->cause == CAUSE_STACK_OVERFLOW &&
 	    !crash->handler_switches_stack && crash->ending.signal == SIGSEGV)
 		add_text(words->reading, "Its handler could not run, for want of an alternate stack. ");
@@ -198,7 +226,9 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 	const struct identity *process = &finding->process;
 	char row[768];
 
-	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
+	if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED && finding_is_from_log(finding))
+		sheet_row(sheet, "Failed", "%s", finding->caused_by->words.summary);
+	else if (finding->caused_by && finding->caused_by->kind == KIND_MAP_FAILED)
 		add_limit_rows(sheet, finding->caused_by, finding, false);
 	else if (finding->caused_by && finding->caused_by->kind == KIND_RUNTIME_LIMIT)
 		add_runtime_limit_rows(sheet, finding->caused_by, finding);
@@ -228,7 +258,7 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 		add_mapping(sheet, finding);
 	for (enum deed deed = 0; deed < DEEDS; deed++)
 		sheet_deed(sheet, deed_label(deed), &finding->deeds[deed]);
-	if (!is_told && (finding->stack || !finding_is_from_log(finding)))
+	if (!is_told && !crash->in_exec && (finding->stack || !finding_is_from_log(finding)))
 		add_text(row, "   %s",
 			 backtrace_line(finding->stack, SIZE_MAX, finding->cause != CAUSE_ABORT).text);
 	if (crash->logged.has_mapping_offset)

@@ -9,10 +9,6 @@
 #include "user/base/machine.h"
 #include "user/diagnose/crash/instruction.h"
 
-/* How far below the stack pointer a probe of the stack may reach. The JVM's goes 80 KiB. */
-#define STACK_PROBE (128 * KIB)
-#define LARGEST_FRAME (64 * MIB)
-
 /* A loop that runs off the end faults within its stride. */
 #define SMALL_STRIDE 256
 
@@ -22,8 +18,15 @@
 /* A released range would most likely lie this near to one that is left. */
 #define NEIGHBOURHOOD (64 * GIB)
 
-/* The tmpfs counter is per-CPU, and only its shared part is read. */
+/* A tmpfs with this little left is full, as others may have freed some since the fault. */
 #define TMPFS_SLACK (8 * MIB)
+
+#define VSYSCALL_PAGE 0xffffffffff600000
+#define VSYSCALL_SPACING 0x400
+#define VSYSCALLS 3
+
+/* AddressSanitizer's allocator reserves terabytes, of which it hands out parts of this size. */
+#define LEAST_SANITIZER_RANGE (16 * GIB)
 
 static void conclude(struct finding *finding, enum cause cause, bool certain, const struct area *area)
 {
@@ -31,33 +34,6 @@ static void conclude(struct finding *finding, enum cause cause, bool certain, co
 	finding->certain = certain;
 	if (area)
 		finding->crash.area = area_named(area);
-}
-
-/* Every program's loader maps and releases its cache, and no pointer into it survives. */
-static bool has_release(const struct fault *fault)
-{
-	return fault->released.end && strcmp(fault->released.made_by->name, "ld.so.cache") != 0;
-}
-
-static bool is_stack_overflow(const struct fault *fault, struct finding *finding)
-{
-	const struct signal_event *signal = &fault->signal;
-	const struct area *stack = &signal->around.stack;
-	bool main_stack = stack->vm_flags & VM_GROWSDOWN,
-	     near = stack->start - signal->address <= LARGEST_FRAME;
-
-	if (!stack->end || signal->address >= stack->start || signal->address + STACK_PROBE < signal->sp ||
-	    signal->address == signal->header.ip)
-		return false;
-	/* The stack itself was unmapped, and the mapping above it is no stack at all. */
-	if (!main_stack && near && signal->code == SEGV_MAPERR && has_release(fault) &&
-	    signal->sp >= fault->released.start && signal->sp < fault->released.end)
-		return false;
-	conclude(finding, CAUSE_STACK_OVERFLOW,
-		 signal->sp < stack->start + PAGE_BYTES && (near || main_stack), NULL);
-	/* A huge frame can take the stack pointer past other mappings. */
-	finding->crash.stack_bytes = main_stack ? stack->end - stack->start : near ? fault->stack_bytes : 0;
-	return true;
 }
 
 static bool allows(uint64_t flags, enum access access)
@@ -80,8 +56,8 @@ static void blame_overrun(const struct fault *fault, bool certain, struct findin
 {
 	struct area area = fault->signal.around.below;
 
-	/* The kernel may have merged it with its neighbours. */
-	area.start = larger(area.start, fault->below.start);
+	/* The kernel may have merged it with its neighbours, or split it. */
+	area.start = fault->below.end ? fault->below.start : area.start;
 	conclude(finding, CAUSE_OUT_OF_BOUNDS, certain, &area);
 	finding->origins[DEED_MAPPED] = origin_ref(fault->below.made_by);
 }
@@ -192,22 +168,81 @@ static void diagnose_forbidden(const struct fault *fault, const struct space *sp
 	}
 }
 
+/* Another thread can also have mapped the address between the fault and its signal. */
+static bool is_in_guard(const struct fault *fault, const struct space *space)
+{
+	return fault_may_be_in_guard(&fault->signal) &&
+	       (fault->guard.end || fault->signal.around.only_thread ||
+		(!history_gaps(space) && !has_release(fault)));
+}
+
+static void diagnose_guard(const struct fault *fault, const struct space *space, struct finding *finding)
+{
+	const struct region *below = &fault->below;
+	struct area area = fault->signal.around.at;
+
+	finding->crash.guard = true;
+	finding->origins[DEED_PROTECTED] = origin_ref(fault->guard.made_by);
+	if (below->start < below->end && allows(below->flags, finding->crash.access) &&
+	    fault->signal.address - below->end < SMALL_STRIDE && below->made_by == fault->live.made_by) {
+		area.start = below->start;
+		area.end = below->end;
+		conclude(finding, CAUSE_OUT_OF_BOUNDS, true, &area);
+	} else {
+		conclude(finding, CAUSE_PROTECTION, true, &area);
+		finding->gaps |= space->tracked ? 0 : history_gaps(space);
+	}
+	finding->origins[DEED_MAPPED] = origin_ref(fault->live.made_by);
+}
+
+bool is_under_sanitizers_range(const struct signal_event *signal)
+{
+	const struct area *at = &signal->around.at;
+
+	return fault_is_in_mapping(signal) && !(at->vm_flags & PROTECTION) && !(at->traits & AREA_FILE) &&
+	       at->end - at->start >= LEAST_SANITIZER_RANGE &&
+	       signal->around.program_start - at->start < at->end - at->start;
+}
+
+static void blame_sanitizer(const struct signal_event *signal, struct finding *finding)
+{
+	conclude(finding, CAUSE_PROTECTION, true, &signal->around.at);
+	finding->crash.reason = REASON_SHADOW_MEMORY;
+}
+
+/* With LASS the processor refuses the call before it looks for the page, and so gives no address. */
+static bool is_vsyscall(const struct signal_event *signal, const struct crash_evidence *crash)
+{
+	uint64_t entry = signal->header.ip - VSYSCALL_PAGE;
+
+	if (ON_ARM64 || signal->number != SIGSEGV)
+		return false;
+	if (entry < VSYSCALLS * VSYSCALL_SPACING && entry % VSYSCALL_SPACING == 0)
+		return crash->has_address ? crash->address == signal->header.ip
+					  : signal->trap == TRAP_GENERAL_PROTECTION;
+	return crash->access == ACCESS_READ && crash->address - VSYSCALL_PAGE < PAGE_BYTES;
+}
+
 static void diagnose_bus_error(const struct fault *fault, struct finding *finding)
 {
 	const struct surroundings *around = &fault->signal.around;
-	bool tmpfs_full = around->tmpfs_size &&
-			  around->tmpfs_used + TMPFS_SLACK + around->tmpfs_size / 100 >= around->tmpfs_size;
+	uint64_t tmpfs_used = around->tmpfs_used + TMPFS_SLACK + around->tmpfs_size / 100;
+	bool is_hardware = fault->signal.code == BUS_MCEERR_AR || fault->signal.code == BUS_MCEERR_AO;
 
-	if (fault->signal.code != BUS_ADRERR || !fault_is_in_mapping(&fault->signal))
+	if (is_hardware)
+		conclude(finding, CAUSE_HARDWARE_ERROR, true, NULL);
+	if ((fault->signal.code != BUS_ADRERR && !is_hardware) || !fault_is_in_mapping(&fault->signal))
 		return;
-	conclude(finding, CAUSE_UNKNOWN, false, &around->at);
+	finding->crash.area = area_named(&around->at);
 	finding->origins[DEED_MAPPED] = origin_ref(fault->live.made_by);
-	if (around->backing == BACKING_NONE)
+	if (is_hardware || around->backing == BACKING_NONE)
 		return;
 	if (around->file_offset >= around->file_size)
 		conclude(finding, CAUSE_FILE_TRUNCATED, true, NULL);
-	else if (around->backing == BACKING_HUGE_PAGES || (around->backing == BACKING_TMPFS && tmpfs_full))
+	else if (around->backing == BACKING_HUGE_PAGES)
 		conclude(finding, CAUSE_NO_BACKING, true, NULL);
+	else if (around->tmpfs_size && tmpfs_used + around->tmpfs_lag >= around->tmpfs_size)
+		conclude(finding, CAUSE_NO_BACKING, tmpfs_used >= around->tmpfs_size, NULL);
 	else if (around->backing == BACKING_DISK && finding->crash.access == ACCESS_WRITE &&
 		 fault->disk_room != DISK_HAS_ROOM)
 		conclude(finding, CAUSE_NO_BACKING, fault->disk_room == DISK_FULL, NULL);
@@ -217,7 +252,9 @@ static void diagnose_without_address(const struct fault *fault, struct finding *
 {
 	struct crash_evidence *crash = &finding->crash;
 
-	if (ON_ARM64 || finding->process.bits != 64 || !fault->has_registers)
+	/* The kernel has reasons of its own for such a signal, and then the instruction is innocent. */
+	if (ON_ARM64 || finding->process.bits != 64 || !fault->has_registers || fault->signal.in_call ||
+	    (fault->signal.trap != TRAP_GENERAL_PROTECTION && fault->signal.trap != TRAP_STACK_SEGMENT))
 		return;
 
 	enum instruction_use use =
@@ -236,15 +273,23 @@ void diagnose_bad_access(const struct fault *fault, const struct space *space, s
 {
 	const struct signal_event *signal = &fault->signal;
 
-	if (signal->code == SI_KERNEL)
+	if (is_vsyscall(signal, &finding->crash))
+		conclude(finding, CAUSE_VSYSCALL, finding->crash.has_address, NULL);
+	else if (signal->code == SI_KERNEL)
 		diagnose_without_address(fault, finding);
+	else if (signal->number == SIGSEGV && signal->code == SEGV_SHADOW_STACK)
+		conclude(finding, CAUSE_PROTECTION, true, NULL);
 	else if (signal->number == SIGBUS)
 		diagnose_bus_error(fault, finding);
 	else if (!signal->around.known)
 		conclude(finding, signal->code == SEGV_ACCERR ? CAUSE_PROTECTION : CAUSE_UNKNOWN, false,
 			 NULL);
-	else if (is_stack_overflow(fault, finding))
+	else if (is_under_sanitizers_range(signal))
+		blame_sanitizer(signal, finding);
+	else if (diagnose_stack_overflow(fault, finding))
 		return;
+	else if (is_in_guard(fault, space))
+		diagnose_guard(fault, space, finding);
 	else if (signal->code == SEGV_MAPERR)
 		diagnose_unmapped(fault, space, finding);
 	else if (fault_is_in_mapping(signal))

@@ -1,67 +1,14 @@
 #include "user/diagnose/crash/crash.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include "user/base/machine.h"
+#include "user/diagnose/crash/suspect.h"
 #include "user/diagnose/runtime/runtime.h"
 
 /* An exception passes through the program's cleanup before it is printed. */
 #define FAILURE_TO_MESSAGE (10 * SECOND)
-
-#define FIRST_SIGNAL_STATUS 128
-
-/* The failed call that a death may have followed from. */
-struct suspect {
-	struct finding *failure;
-	uint64_t age_ns;
-	bool same_thread;
-	bool recovered; /* a call of a like size has succeeded since */
-};
-
-/* Whether `earlier`, of the same attempt, says more than `later`. */
-static bool is_better_suspect(const struct storm *earlier, const struct storm *later)
-{
-	const struct finding *first = &earlier->fold->finding, *second = &later->fold->finding;
-
-	/* malloc's last try is often brk, which fails for a reason of its own. */
-	if (second->cause == CAUSE_HEAP_BLOCKED)
-		return cause_is_limit(first->cause) && first->cause != CAUSE_HEAP_BLOCKED;
-	/* The code that reports a failure needs memory too, and fails in its turn. */
-	return first->cause == second->cause && first->severity >= second->severity &&
-	       earlier->last_ns < later->last_ns;
-}
-
-static struct suspect find_suspect(const struct process *process, const struct trouble *trouble,
-				   const struct event *death)
-{
-	const struct storm *best = process_find_storm(process, trouble->signature);
-
-	if (!best)
-		return (struct suspect){0};
-	for (const struct storm *storm = process->storms; storm < process->storms + process->storm_count;
-	     storm++)
-		if (storm->host_tid == trouble->host_tid &&
-		    storm->last_ns + ONE_ATTEMPT >= trouble->failed_ns && is_better_suspect(storm, best))
-			best = storm;
-	return (struct suspect){
-		.failure = &best->fold->finding,
-		.age_ns = subtract_capped(death->time_ns, trouble->failed_ns),
-		.same_thread = trouble->host_tid == death->host_tid,
-		.recovered = trouble->recovered_ns,
-	};
-}
-
-static bool is_fresh(const struct suspect *suspect)
-{
-	return suspect->failure && !suspect->recovered && suspect->age_ns <= FAILURE_TO_DEATH_NS;
-}
-
-/* A notice is a failure that programs often cope with, in ways that make no mapping call. */
-static bool leaves_no_doubt(const struct suspect *suspect)
-{
-	return suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT &&
-	       suspect->failure->severity == SEVERITY_WARNING;
-}
 
 static void blame(struct finding *finding, const struct suspect *suspect)
 {
@@ -74,15 +21,8 @@ static bool returns_address(const struct finding *failure)
 {
 	enum call call = failure->limit.request.call;
 
-	return call == CALL_MMAP || call == CALL_MREMAP || call == CALL_SHMAT;
-}
-
-/* Whether its caller was left with NULL or MAP_FAILED in place of memory. */
-static bool withheld_memory(const struct suspect *suspect)
-{
-	return is_fresh(suspect) && cause_is_limit(suspect->failure->cause) &&
-	       suspect->failure->limit.request.call != CALL_MLOCK &&
-	       suspect->failure->limit.request.call != CALL_MLOCKALL;
+	/* What shmget returns goes to shmat. */
+	return call == CALL_MMAP || call == CALL_MREMAP || call == CALL_SHMAT || call == CALL_SHMGET;
 }
 
 static bool is_map_failed(const struct signal_event *signal, const struct crash_evidence *evidence,
@@ -133,17 +73,24 @@ static void diagnose_abort(const struct suspect *suspect, struct finding *findin
 {
 	finding->cause = CAUSE_ABORT;
 	finding->certain = true;
-	if (!is_fresh(suspect))
-		return;
-
-	/* A hole or an unexplained ENOMEM is everyday, unless the abort comes straight after. */
-	bool at_once = suspect->same_thread && suspect->age_ns <= ONE_ATTEMPT;
-
-	if (cause_is_limit(suspect->failure->cause) ||
-	    (at_once && suspect->failure->limit.request.error == ENOMEM)) {
+	if (led_to_abort(suspect)) {
 		blame(finding, suspect);
 		finding->certain = leaves_no_doubt(suspect);
 	}
+}
+
+/* Its registers are the old program's and its memory is the new one's, so neither says anything. */
+static void diagnose_failed_exec(const struct fault *fault, const struct suspect *suspect,
+				 struct finding *finding)
+{
+	finding->certain = finding->crash.in_exec = true;
+	finding->crash.has_ip = false;
+	finding_drop_stacks(finding);
+	if (suspect->failure && suspect->same_thread && suspect->failure->limit.request.call == CALL_EXECVE &&
+	    exec_was_fatal(&suspect->failure->limit.request))
+		blame(finding, suspect);
+	else if (fault->has_registers && (uint32_t)-fault->registers[0] <= EHWPOISON)
+		finding->crash.exec_error = (int)-fault->registers[0];
 }
 
 static void read_fault(const struct fault *fault, struct finding *finding)
@@ -151,6 +98,10 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	const struct signal_event *signal = &fault->signal;
 	struct crash_evidence *evidence = &finding->crash;
 	bool memory_fault = (signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0;
+	bool is_shadow_stack = signal->number == SIGSEGV && signal->code == SEGV_SHADOW_STACK;
+	/* The thread's last fault has nothing to do with a machine check. */
+	bool is_machine_check =
+		signal->number == SIGBUS && (signal->code == BUS_MCEERR_AO || signal->code == BUS_MCEERR_AR);
 
 	finding->time_ns = signal->header.time_ns;
 	finding->stack = stack_ref(fault->stack);
@@ -163,9 +114,10 @@ static void read_fault(const struct fault *fault, struct finding *finding)
 	evidence->through_handler = fault->state != FAULT_FATAL;
 	evidence->handler_switches_stack = signal->handler_switches_stack;
 	evidence->raised = signal->code <= 0;
-	evidence->has_address = memory_fault && signal->code != SI_KERNEL;
+	evidence->code = signal->code;
+	evidence->has_address = memory_fault && signal->code != SI_KERNEL && !is_shadow_stack;
 	evidence->address = evidence->has_address ? signal->address : 0;
-	if (evidence->has_address && signal->trap == TRAP_PAGE_FAULT) {
+	if (evidence->has_address && signal->trap == TRAP_PAGE_FAULT && !is_machine_check) {
 		evidence->has_error_code = !ON_ARM64;
 		evidence->error_code = signal->error_code;
 		evidence->access = access_of_error_code(signal->error_code);
@@ -178,14 +130,16 @@ static void diagnose_fault(const struct process *process, const struct fault *fa
 	struct suspect suspect = find_suspect(process, &signal->trouble, &signal->header);
 
 	read_fault(fault, finding);
-	if ((signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0) {
-		if (signal->number == SIGSEGV)
+	if (signal->in_exec) {
+		diagnose_failed_exec(fault, &suspect, finding);
+	} else if ((signal->number == SIGSEGV || signal->number == SIGBUS) && signal->code > 0) {
+		if (signal->number == SIGSEGV && signal->code != SEGV_SHADOW_STACK && !signal->in_call)
 			diagnose_segfault(signal, &suspect, finding);
 		if (finding->cause == CAUSE_UNKNOWN)
 			diagnose_bad_access(fault, process->space, finding);
-		/* A reservation whose commit was refused. */
-		if (finding->cause == CAUSE_PROTECTION && withheld_memory(&suspect) &&
-		    leaves_no_doubt(&suspect))
+		/* A reservation whose commit was refused, or code that was never made executable. */
+		if (finding->cause == CAUSE_PROTECTION && finding->crash.area.end && !finding->crash.guard &&
+		    withheld_access(&suspect, &finding->crash))
 			blame(finding, &suspect);
 	} else if (signal->number == SIGABRT) {
 		diagnose_abort(&suspect, finding);
@@ -211,6 +165,10 @@ static bool diagnose_ending(const struct process *process, const struct exit_eve
 	int status = exit->status;
 	struct burst burst = burst_ending_in(process, status);
 
+	/* The sanitizer's handler then faults without end, until something else ends the process. */
+	for (size_t i = process->fault_count; i--;)
+		if (is_under_sanitizers_range(&process->faults[i].signal))
+			burst = (struct burst){&process->faults[i], false};
 	if (burst.first && only_mirrors_child(process, burst.first))
 		return false;
 	if (burst.first && burst.first->signal.number != QUIT_SIGNAL) {
@@ -226,7 +184,7 @@ static bool diagnose_ending(const struct process *process, const struct exit_eve
 	struct suspect suspect = find_suspect(process, &exit->trouble, &exit->header);
 
 	finding->cause = CAUSE_GAVE_UP;
-	if (is_fresh(&suspect) && cause_is_limit(suspect.failure->cause))
+	if (led_to_exit(&suspect, WEXITSTATUS(status)))
 		blame(finding, &suspect);
 	return WEXITSTATUS(status);
 }
@@ -339,5 +297,6 @@ bool crash_is_about_memory(const struct finding *finding)
 {
 	return finding->caused_by || finding->crash.signal == SIGSEGV || finding->crash.signal == SIGBUS ||
 	       reason_is_corruption(finding->crash.reason) ||
-	       finding->crash.reason == REASON_ALLOCATION_FAILED;
+	       finding->crash.reason == REASON_ALLOCATION_FAILED ||
+	       finding->crash.reason == REASON_SHADOW_MEMORY;
 }

@@ -6,6 +6,8 @@
 /* A library that fails one call tries its fallbacks, or reports the failure, at once. */
 #define ONE_ATTEMPT (500 * MILLISECOND)
 
+#define FIRST_SIGNAL_STATUS 128
+
 static inline enum access access_of_error_code(uint64_t code)
 {
 	return code & PAGE_FAULT_EXECUTE ? ACCESS_EXECUTE
@@ -20,8 +22,16 @@ static inline enum access access_of_error_code(uint64_t code)
 bool diagnose_crash(const struct process *process, const struct exit_event *exit, struct fold *gpu_error,
 		    struct finding *finding);
 
-/* The same for a death by another process's signal. Any other ending leaves the finding untouched. */
-bool diagnose_killed(const struct process *process, const struct exit_event *exit, struct finding *finding);
+/*
+ * The same for a death by another process's signal. Any other ending leaves the finding untouched.
+ * `processes` is the table of all that are traced.
+ */
+bool diagnose_killed(const struct process *process, const struct exit_event *exit, struct process *processes,
+		     struct finding *finding);
+
+/* What would be said, were the process to die of that signal. */
+void diagnose_kill(const struct process *process, const struct kill_event *kill, struct process *processes,
+		   struct finding *finding);
 
 /* Whether memory had a hand in it, without which a machine-wide trace keeps quiet. */
 bool crash_is_about_memory(const struct finding *finding);
@@ -32,6 +42,21 @@ void diagnose_logged_crash(const struct crash_line *line, struct finding *findin
 
 /* Why the processor refused an address other than NULL or MAP_FAILED. The cause may stay unknown. */
 void diagnose_bad_access(const struct fault *fault, const struct space *space, struct finding *finding);
+
+/* Whether a sanitizer has reserved its fixed range over the program itself, which nothing survives. */
+bool is_under_sanitizers_range(const struct signal_event *signal);
+
+/* Returns whether it is one. Any other fault leaves the finding untouched. */
+bool diagnose_stack_overflow(const struct fault *fault, struct finding *finding);
+
+/* Whether the main thread's stack was kept from growing by something that the fault does not show. */
+bool stack_was_refused(const struct signal_event *signal);
+
+/* Every program's loader maps and releases its cache, and no pointer into it survives. */
+static inline bool has_release(const struct fault *fault)
+{
+	return fault->released.end && strcmp(fault->released.made_by->name, "ld.so.cache") != 0;
+}
 
 /* Which of a thread's faults began its end. */
 struct burst {

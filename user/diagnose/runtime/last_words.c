@@ -2,6 +2,7 @@
  * A program's output can hold secrets, and can be anything. So only a line of a known form is kept, and only
  * if the process is of the runtime that prints it, and ended as that runtime then does.
  */
+#include <errno.h>
 #include <signal.h>
 
 #include "user/base/scan.h"
@@ -42,6 +43,7 @@ struct form {
 #define JAVA(text, ...) OF(JVM, ABORTS | EXITS, "java.lang." text, __VA_ARGS__)
 #define GO(text, ...) OF(GO, ABORTS | EXITS, "fatal error: " text, __VA_ARGS__)
 #define PYTHON(text, ...) {text, REASON_ALLOCATION_FAILED, EXITS, RUNTIME_PYTHON, .lines_after = 2, __VA_ARGS__}
+#define SANITIZER(text, ...) {text, REASON_SHADOW_MEMORY, ABORTS | EXITS, .lines_after = ANY_NUMBER, __VA_ARGS__}
 #define FAILED .reason = REASON_ALLOCATION_FAILED
 #define LIMIT(which) .is_limit = true, .pool = POOL_##which
 /* clang-format on */
@@ -129,6 +131,13 @@ static const struct form forms[] = {
 	REPORT("*terminating * uncaught exception of type *", UNCAUGHT_EXCEPTION,
 	       .kept = "terminating due to uncaught exception"),
 	REPORT("memory allocation of * bytes failed", ALLOCATION_FAILED),
+
+	SANITIZER("==*==Shadow memory range interleaves with an existing memory mapping*",
+		  .kept = "Shadow memory range interleaves with an existing memory mapping."),
+	SANITIZER("FATAL: *Sanitizer: unexpected memory mapping 0x*"),
+	SANITIZER("FATAL: *Sanitizer can not mmap the shadow memory*"),
+	SANITIZER("FATAL: *Sanitizer: encountered an incompatible memory layout*"),
+	SANITIZER("FATAL: *Sanitizer: memory layout is incompatible*"),
 
 	CHECK("*:[0-9]*: Assertion [`']*' failed.", ASSERTION),
 	CHECK("Assertion failed: * (*: *: [0-9]*)", ASSERTION),
@@ -227,6 +236,30 @@ static bool find_form(const struct lines *lines, bool is_recent, bool is_tail, u
 	return false;
 }
 
+static bool has_any(const char *line, const char *const *words)
+{
+	while (*words && !strcasestr(line, *words))
+		words++;
+	return *words;
+}
+
+static struct complaint read_complaint(const char *line)
+{
+	static const char *const going_on[] = {"falling back", "fall back", "fallback", "continuing",
+					       "ignor",	       "instead",   "retrying", NULL};
+	static const char *const memory[] = {"memory",	 "alloc",  "mmap", "mremap",	 "to map", "not map",
+					     "mprotect", "shmget", "JIT",  "executable", NULL};
+	struct complaint complaint = {0};
+
+	if (has_any(line, going_on))
+		return complaint;
+	for (int error = 1; error <= EHWPOISON && !complaint.error; error++)
+		if (strerrordesc_np(error) && strcasestr(line, strerrordesc_np(error)))
+			complaint.error = error;
+	complaint.of_memory = has_any(line, memory);
+	return complaint;
+}
+
 static unsigned endings_of(const struct output_event *output)
 {
 	struct ending ending = ending_of((int)output->status);
@@ -265,6 +298,9 @@ bool read_last_words(const struct output_event *output, enum runtime runtime, st
 
 	words->time_ns = output->tail_ns;
 	words->mention_memory = memmem(output->tail, size, "OutOfMemory", strlen("OutOfMemory"));
+	split_lines(&lines, output->tail, size);
+	if (lines.count)
+		words->complaint = read_complaint(lines.line[lines.count - 1]);
 	/* The C library says it all in one write, which may go on from a line that the program left
 	 * unfinished. */
 	split_lines(&lines, output->tail + size - latest, latest);

@@ -2,9 +2,16 @@
 #include <signal.h>
 
 #include "user/diagnose/crash/crash.h"
+#include "user/engine/complete.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/disk.h"
+#include "user/host/proc.h"
 #include "user/symbols/symbols.h"
+
+/* An OOM daemon repeats its SIGTERM while it waits. */
+#define SAME_SHUTDOWN (60 * SECOND)
+
+#define OVERCOMMIT_STRICT 2
 
 static void on_arrival(const struct watch *watch, struct process *process, const void *data)
 {
@@ -33,7 +40,26 @@ static void on_resume(const struct watch *watch, struct process *process, const 
 
 static void on_kill(const struct watch *watch, struct process *process, const void *data)
 {
-	process_note_kill(process, data);
+	const struct kill_event *event = data;
+	struct finding finding = finding_about(process, event->header.time_ns);
+
+	process_note_kill(process, event);
+	if (event->number != SIGTERM)
+		return;
+	diagnose_kill(process, event, watch->tracker->processes, &finding);
+	if (!finding.killed.memory_killer)
+		return;
+	if (!process->doom) {
+		process->doom = fold_new(&finding);
+		LL_PREPEND(process->folds, process->doom);
+	} else if (finding.time_ns < process->doom->evidence_ns + SAME_SHUTDOWN) {
+		process->doom->latest_ns = finding.time_ns;
+		return;
+	}
+	process->doom->latest_ns = process->doom->evidence_ns = finding.time_ns;
+	process->doom->finding.killed = finding.killed;
+	/* It may let go of its memory as it shuts down. */
+	add_holders(process, &process->doom->finding);
 }
 
 static void prepare_fault(const struct process *process, struct fault *fault)
@@ -42,6 +68,12 @@ static void prepare_fault(const struct process *process, struct fault *fault)
 	fault_catch_up(fault, process->space);
 	if (fault->signal.number == SIGBUS && fault->file)
 		fault->disk_room = disk_room_of(fault->file, process);
+	if (stack_was_refused(&fault->signal)) {
+		struct machine machine;
+
+		proc_read_machine(&machine);
+		fault->is_overcommit_strict = machine.overcommit_mode == OVERCOMMIT_STRICT;
+	}
 }
 
 static bool find_death(const struct watch *watch, struct process *process, const struct exit_event *exit,
@@ -51,7 +83,7 @@ static bool find_death(const struct watch *watch, struct process *process, const
 
 	for (size_t i = 0; i < process->fault_count; i++)
 		prepare_fault(process, &process->faults[i]);
-	if (diagnose_killed(process, exit, finding))
+	if (diagnose_killed(process, exit, watch->tracker->processes, finding))
 		return traces_named_processes(watch->settings) || killed_is_about_memory(process, finding);
 	if (!diagnose_crash(process, exit, gpu_error, finding))
 		return false;
@@ -64,7 +96,7 @@ static void on_process_exit(const struct watch *watch, struct process *process, 
 {
 	const struct exit_event *exit = data;
 
-	if (exit->status && !process->death_told) {
+	if ((exit->status || process->doom) && !process->death_told) {
 		struct finding finding = finding_about(process, exit->header.time_ns);
 
 		if (find_death(watch, process, exit, &finding))

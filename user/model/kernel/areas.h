@@ -36,16 +36,25 @@ struct surroundings {
 	struct area below; /* the one before that, if it is near */
 	struct area stack; /* the first writable one from the stack pointer up */
 	__u64 rlimit_stack;
+	__u64 rlimit_memlock;
 	__u64 heap_start;
+	__u64 program_start; /* where exec put the executable's code */
+	__u64 thread_pointer; /* 0 if unknown */
+	__u64 signal_stack; /* its start; 0 for none */
 	__u64 file_offset; /* of the address, in the file of `at` */
 	__u64 file_size;
 	__u64 tmpfs_size; /* 0 for no limit */
 	__u64 tmpfs_used;
+	__u64 tmpfs_lag; /* how much more the CPUs may have counted by themselves */
 	__u32 backing;
 	__u8 at_rlimit_as; /* too near it for the stack to reach the address */
 	__u8 filled_below; /* the last bytes of `below` are not zero, as after a loop that ran through them */
-	__u8 reserved;
+	__u8 at_rlimit_memlock; /* like `at_rlimit_as`, for a stack that is locked */
 	__u8 known; /* the rest is not filled in for a write barrier's routine faults */
+	__u8 in_stack_gap; /* the address is too near to a mapping below for a stack to grow there */
+	__u8 only_thread;
+	__u8 only_forked; /* it has not called exec */
+	__u8 reserved[5];
 };
 
 /*
@@ -54,6 +63,11 @@ struct surroundings {
  */
 #define NULL_PAGES_END (64 * 1024ULL)
 
+/* SEGV_CPERR, which older C libraries do not name. */
+#define SEGV_SHADOW_STACK 10
+
+#define TRAP_STACK_SEGMENT 12
+#define TRAP_GENERAL_PROTECTION 13
 #define TRAP_PAGE_FAULT 14
 
 /* Of a fault's error code, which is in x86's form everywhere. */

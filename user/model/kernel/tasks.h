@@ -68,13 +68,17 @@ struct exit_figures {
 	__u32 parent_host_pid;
 };
 
-/* SIGKILL or a crash signal from another process. The header names the target. */
+/* SIGKILL, SIGTERM or a crash signal from another process. The header names the target. */
 struct kill_figures {
 	struct task_ids sender;
 	__u64 resident;
+	__u64 own; /* its anonymous and shared memory */
 	__u64 cgroup_limit; /* the tightest over the target; 0 for none */
 	__u32 number;
-	__u32 reserved;
+	__u32 senders_parent_host_pid;
+	char senders_cgroup[FILE_NAME_SIZE]; /* its last name, unless the target is in it too */
+	__u8 from_above; /* the sender is the target's tracer, or one of its present ancestors */
+	__u8 reserved[7];
 };
 
 /* The header names the victim, and has a stack only if that was the trigger. */

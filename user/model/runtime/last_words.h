@@ -31,12 +31,19 @@ struct runtime_refusal {
 	uint64_t limit; /* 0 if it did not say */
 };
 
+/* What a last line of any form was about. Nothing of its text is kept. */
+struct complaint {
+	int error; /* the errno that it spells out; 0 for none */
+	bool of_memory; /* or of mapping it, or of code to be put there */
+};
+
 struct last_words {
 	char text[MESSAGE_SIZE]; /* clean; empty if there were none */
 	enum reason reason;
 	struct runtime_refusal refusal;
 	uint64_t time_ns; /* without a text, of the last thing that it wrote */
 	bool mention_memory; /* in whatever form */
+	struct complaint complaint;
 	struct stack *stack; /* of the thread that said them, or as it printed that; or NULL */
 	uint64_t stack_ns; /* when it was copied */
 };

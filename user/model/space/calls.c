@@ -3,6 +3,11 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#define MADV_GUARD_REMOVE 103
+#endif
+
 #define ADVICE(n) (REGION_ADVICE << (n))
 #define REGION_POLICY ADVICE(7)
 #define REGION_SEALED ADVICE(8)
@@ -148,6 +153,8 @@ static void apply_madvise(struct space *space, uint32_t advice, uint64_t start, 
 {
 	if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE)
 		regions_erase(&space->touched, start, end, NULL);
+	if (advice == MADV_GUARD_INSTALL || advice == MADV_GUARD_REMOVE)
+		space_guard(space, start, end, advice == MADV_GUARD_INSTALL ? origin : NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(advice_flags); i++)
 		if (advice_flags[i].advice == advice)
 			space_change(space, start, end, advice_flags[i].clear, advice_flags[i].set, origin);

@@ -17,11 +17,14 @@ struct fault {
 	struct stack *stack;
 	enum fault_state state;
 	uint64_t resumed_ip;
-	struct region released; /* the latest release of the address; like the next two, all zero for none */
+	struct region
+		released; /* the latest release of the address; like the next three, all zero for none */
 	struct region live;
-	struct region below; /* the end of the mapping just below */
+	struct region below; /* the end of the mapping just below, or of the memory below a guard */
+	struct region guard;
 	bool live_has_twin; /* a neighbour of `live` came from the same call, as a guard page's does */
-	uint64_t stack_bytes; /* of the call that made the thread's stack */
+	struct region stack_block; /* what one call made of the memory above the address, or all of that */
+	bool is_overcommit_strict; /* read only for a stack that did not grow */
 	char *file; /* untrusted; mapped at the address */
 	enum disk_room disk_room;
 	bool has_registers;
@@ -36,6 +39,9 @@ void fault_init(struct fault *fault, const struct signal_event *signal, struct s
 void fault_catch_up(struct fault *fault, const struct space *space);
 
 void fault_release(struct fault *fault);
+
+/* The kernel calls a guard that MADV_GUARD_INSTALL made unmapped, though it lies inside a mapping. */
+bool fault_may_be_in_guard(const struct signal_event *signal);
 
 /* By the kernel's word, which overrules the model's. */
 static inline bool fault_is_in_mapping(const struct signal_event *signal)

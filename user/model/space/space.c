@@ -35,6 +35,7 @@ static void forget_regions(struct space *space)
 	regions_clear(&space->mapped);
 	regions_clear(&space->released);
 	regions_clear(&space->touched);
+	regions_clear(&space->guards);
 	while (space->overtaken_count)
 		forget_overtaken(space, 0);
 }
@@ -79,10 +80,12 @@ struct space *space_fork(const struct space *parent, bool tracked)
 	child->has_gaps = parent->has_gaps;
 	child->partial_history = parent->partial_history;
 	child->releases = parent->releases;
-	if (has_room(child, parent->mapped.count + parent->touched.count + parent->released.count)) {
+	if (has_room(child, parent->mapped.count + parent->touched.count + parent->released.count +
+				    parent->guards.count)) {
 		copy_regions(&child->mapped, &parent->mapped);
 		copy_regions(&child->touched, &parent->touched);
 		copy_regions(&child->released, &parent->released);
+		copy_regions(&child->guards, &parent->guards);
 	}
 	return child;
 }
@@ -131,6 +134,7 @@ void space_erase(struct space *space, uint64_t start, uint64_t end, struct origi
 {
 	regions_erase(&space->mapped, start, end, cut_by);
 	regions_erase(&space->touched, start, end, NULL);
+	regions_erase(&space->guards, start, end, NULL);
 	code_map_remove(&space->code, start, end);
 }
 
@@ -315,6 +319,17 @@ void space_change(struct space *space, uint64_t start, uint64_t end, uint64_t cl
 		if (next && next->start == region->end)
 			next->apart = false;
 	}
+}
+
+void space_guard(struct space *space, uint64_t start, uint64_t end, struct origin *origin)
+{
+	if (start >= end || !has_room(space, 2))
+		return;
+	regions_erase(&space->guards, start, end, NULL);
+	if (!origin)
+		return;
+	regions_erase(&space->touched, start, end, NULL);
+	regions_insert(&space->guards, &(struct region){.start = start, .end = end, .made_by = origin});
 }
 
 void space_touch(struct space *space, uint64_t address, struct origin *origin)

@@ -72,6 +72,7 @@ struct space {
 	struct regions mapped;
 	struct regions released; /* the latest release of each address */
 	struct regions touched; /* sampled pages */
+	struct regions guards; /* marks in the page tables, which split no mapping */
 	uint32_t releases;
 	uint32_t kernel_mappings; /* after the latest call; 0 if unknown */
 	uint64_t listed_ns; /* when /proc was last read; older calls may be in it already */
@@ -114,6 +115,8 @@ void space_map(struct space *space, uint64_t start, uint64_t end, uint64_t flags
 void space_unmap(struct space *space, uint64_t start, uint64_t end, struct origin *origin);
 void space_change(struct space *space, uint64_t start, uint64_t end, uint64_t clear, uint64_t set,
 		  struct origin *origin);
+/* MADV_GUARD_INSTALL, or with no `origin` MADV_GUARD_REMOVE. */
+void space_guard(struct space *space, uint64_t start, uint64_t end, struct origin *origin);
 void space_touch(struct space *space, uint64_t address, struct origin *origin);
 
 /* Whether the kernel counts a new mapping at the start of this region. */

@@ -83,10 +83,17 @@ static void count_xid(struct metrics *metrics, const struct finding *finding, ui
 	series->last_ns = wall_ns(time_ns);
 }
 
+/* A parent's kill is only a notice, and with nobody to kill a process is stuck but alive. */
+static bool is_death(const struct finding *finding)
+{
+	return kind_table[finding->kind].is_death && finding->severity == SEVERITY_CRITICAL &&
+	       !(finding->kind == KIND_OOM_KILL && finding->oom.extras.nobody_killable);
+}
+
 void metrics_count(struct metrics *metrics, const struct finding *finding, uint64_t times, uint64_t time_ns)
 {
 	metrics->findings[finding->kind][finding->cause][finding->severity] += times;
-	if (kind_table[finding->kind].is_death)
+	if (is_death(finding))
 		deaths_add(&metrics->deaths, finding, wall_ns(time_ns));
 	if ((finding->kind == KIND_GPU_FAULT || finding->kind == KIND_GPU_ERROR) && finding->gpu.has_xid)
 		count_xid(metrics, finding, times, time_ns);
