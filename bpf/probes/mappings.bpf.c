@@ -10,7 +10,7 @@
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
 #include "bpf/probes/limits.h"
-#include "bpf/probes/refusals/failures.h"
+#include "bpf/probes/refusals/trouble.h"
 
 #define IPC_INDEX_MASK 0x7fff
 #define XARRAY_MAX_DEPTH 4
@@ -369,8 +369,8 @@ int on_filtered(void *ctx)
 
 	request.call = request.compat ? compat_calls[number] : native_calls[number];
 	/* brk's handling expects a break, and no error. */
-	if (request.call < WRITE_CALL && request.call != CALL_BRK && read_request(copy, number, returned, &request) &&
-	    is_notable_failure(&request))
+	if (request.call < WRITE_CALL && request.call != CALL_BRK &&
+	    read_request(copy, number, returned, &request) && is_notable_failure(&request))
 		record_filtered(address_of(&request), regs);
 	return 0;
 }

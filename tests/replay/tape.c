@@ -246,8 +246,8 @@ WRAP(const struct log_line *, kernel_log_next, struct kernel_log *log, uint64_t 
 	if (!line || time_ns > until_ns)
 		return NULL;
 	next_log_line++;
-	log->line =
-		(struct log_line){json_object_get_string(member(line, "line")), true, {.time_ns = time_ns}};
+	log->line = (struct log_line){json_object_get_string(member(line, "line")), true,
+				      .place.time_ns = time_ns};
 	return &log->line;
 }
 
@@ -423,7 +423,8 @@ WRAP(enum disk_room, disk_room_of, const char *path, const struct process *proce
 	return json_object_get_uint64(ask("room %s", path));
 }
 
-WRAP(struct program_size, program_size_of, const char *path, const struct file_identity *file, const struct process *process)
+WRAP(struct program_size, program_size_of, const char *path, const struct file_identity *file,
+     const struct process *process)
 {
 	json_object *size = ask("program %s", path);
 

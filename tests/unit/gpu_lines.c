@@ -55,7 +55,7 @@ printf_like(1, 2) static void logs(const char *format, ...)
 	va_end(args);
 
 	enum gpu_part kind =
-		gpu_line_parse(&(struct log_line){message, true, {.time_ns = now += 1000}}, &part);
+		gpu_line_parse(&(struct log_line){message, true, .place.time_ns = now += 1000}, &part);
 
 	if (kind)
 		gpu_log_add(&gpu_log, kind, &part);

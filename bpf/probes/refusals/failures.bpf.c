@@ -6,9 +6,9 @@
  * the first few, and then a few a second, are sent. A process that fails in very many places or
  * threads goes on with signatures that leave the place out, so that no count is evicted.
  */
-#include "bpf/probes/refusals/failures.h"
 #include "bpf/lib/ring.h"
 #include "bpf/probes/refusals/obstacles.h"
+#include "bpf/probes/refusals/trouble.h"
 
 #define STORM_BURST 2
 #define STORM_INTERVAL (200 * MS)
@@ -132,7 +132,8 @@ static __always_inline void read_circumstances(struct wire_failure *record, stru
 	}
 }
 
-static __noinline void fill_failure(struct wire_failure *record, __u64 request, __u64 regs, __u64 signature, __u64 ticket)
+static __noinline void fill_failure(struct wire_failure *record, __u64 request, __u64 regs, __u64 signature,
+				    __u64 ticket)
 {
 	struct storm_tally *storm = bpf_map_lookup_elem(&storms, &signature);
 

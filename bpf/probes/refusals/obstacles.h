@@ -3,7 +3,7 @@
 
 #include "bpf/lib/paths.h"
 #include "bpf/lib/usage.h"
-#include "bpf/probes/refusals/failures.h"
+#include "bpf/probes/refusals/trouble.h"
 
 #define MAX_NAMESPACE_DEPTH 8
 

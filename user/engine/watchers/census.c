@@ -2,7 +2,7 @@
  * A census needs a live process, and one that dies or exits gives no notice. So it is taken again whenever a
  * heap has reached a new height. One that only fills and empties reaches none, and costs nothing.
  */
-#include "user/engine/census.h"
+#include "user/engine/heap/census.h"
 
 #include "user/base/clock.h"
 #include "user/engine/watchers/watchers.h"

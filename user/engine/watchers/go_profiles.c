@@ -4,7 +4,7 @@
  */
 #include "user/base/clock.h"
 #include "user/base/machine.h"
-#include "user/engine/go_profile.h"
+#include "user/engine/heap/go_profile.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/symbols/go/profile.h"
 

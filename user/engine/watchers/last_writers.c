@@ -1,7 +1,7 @@
 /* Decides which processes have the words of their heaps sampled, and gives each sampler its events. */
 #include "user/base/clock.h"
+#include "user/engine/heap/word_sampler.h"
 #include "user/engine/watchers/watchers.h"
-#include "user/engine/word_sampler.h"
 #include "user/model/stack/known_files.h"
 
 /* Most programs take this much as they start. */

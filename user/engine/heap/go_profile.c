@@ -1,4 +1,4 @@
-#include "user/engine/go_profile.h"
+#include "user/engine/heap/go_profile.h"
 
 #include "user/base/clock.h"
 #include "user/symbols/go/profile.h"

@@ -1,4 +1,4 @@
-#include "user/engine/word_sampler.h"
+#include "user/engine/heap/word_sampler.h"
 
 #include <stdlib.h>
 

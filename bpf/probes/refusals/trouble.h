@@ -79,7 +79,8 @@ static __always_inline void note_recovery(struct trouble *trouble, const struct 
 }
 
 /* Not inlined: few processes have ever failed a call. */
-static __noinline __attribute__((unused)) void note_success(struct process *process, const struct call_request *request)
+static __noinline __attribute__((unused)) void note_success(struct process *process,
+							    const struct call_request *request)
 {
 	struct thread *thread = find_thread();
 

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "user/engine/watchpoints.h"
+#include "user/engine/heap/watchpoints.h"
 #include "user/model/process.h"
 
 /* Of the processor's four, so that a debugger can have one. */

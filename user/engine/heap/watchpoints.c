@@ -1,4 +1,4 @@
-#include "user/engine/watchpoints.h"
+#include "user/engine/heap/watchpoints.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "user/engine/census.h"
+#include "user/engine/heap/census.h"
 
 #include "user/base/clock.h"
 #include "user/symbols/runtime/live.h"
