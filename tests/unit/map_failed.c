@@ -129,11 +129,12 @@ TEST(any_failure_gets_a_possible_verdict_and_words)
 		for (size_t at = 0; at < sizeof(failure); at += sizeof(*values))
 			memcpy((char *)&failure + at, &values[next_random(&generator, ARRAY_SIZE(values))],
 			       sizeof(*values));
+		failure.path = next_random(&generator, 2) ? "/mnt/lib\xff.so" : NULL;
 		failure.may_lock = next_random(&generator, 2);
 		failure.locks_future = next_random(&generator, 2);
 		failure.huge_file = next_random(&generator, 2);
 		failure.has_fallback = next_random(&generator, 2);
-		failure.request.call = 1 + next_random(&generator, CALL_COUNT - 1);
+		failure.request.call = 1 + next_random(&generator, CALL_SHMGET);
 		failure.request.error = errors[next_random(&generator, ARRAY_SIZE(errors))];
 		finding = (struct finding){0};
 		diagnose_map_failed(&failure, &machine, &finding);

@@ -1,12 +1,7 @@
 /* Why a process died, and which failed call or GPU fault led there. */
 #pragma once
 
-#include "user/model/process.h"
-
-/* A library that fails one call tries its fallbacks, or reports the failure, at once. */
-#define ONE_ATTEMPT (500 * MILLISECOND)
-
-#define FIRST_SIGNAL_STATUS 128
+#include "user/diagnose/crash/suspect.h"
 
 static inline enum access access_of_error_code(uint64_t code)
 {

@@ -1,7 +1,12 @@
 /* The failed call that a death may have followed from, and whether it did. */
 #pragma once
 
-#include "user/diagnose/crash/crash.h"
+#include "user/model/process.h"
+
+/* A library that fails one call tries its fallbacks, or reports the failure, at once. */
+#define ONE_ATTEMPT (500 * MILLISECOND)
+
+#define FIRST_SIGNAL_STATUS 128
 
 struct suspect {
 	struct finding *failure; /* NULL if there is none */

@@ -354,9 +354,10 @@ static bool take_origin(struct splitter *split)
 			     *name == '/' || starts_with(name, "./");
 
 	if (colon[1] == ' ' && name + strspn(name, DIGITS) != colon && !surely_a_file) {
-		if (!has_stamp && (rest != split->limit || starts_with(rest, "potentially ") ||
-				   starts_with(rest, "vmalloc: ") || starts_with(name, "traps") ||
-				   starts_with(name, "nvidia-")))
+		if (!has_stamp && !scan_daemon_tag(rest, &(struct log_line){0}) &&
+		    (rest != split->limit || starts_with(rest, "potentially ") ||
+		     starts_with(rest, "vmalloc: ") || starts_with(name, "traps") ||
+		     starts_with(name, "nvidia-")))
 			return false;
 		set_host(split->out, name);
 	} else if (has_stamp || (like_a_file && !starts_with(name, "kworker/")) || rest == split->limit) {

@@ -258,7 +258,7 @@ static const char *seam_before(const struct saved_log *log, const struct prefixe
 	return wrap_seam(text, log->waiting.has_prefix, message);
 }
 
-static void on_message(struct saved_log *log, struct prefixed_line *line)
+static void on_message(struct saved_log *log, struct prefixed_line *line, bool indented)
 {
 	const char *message = line->line.message;
 	struct log_marker marker = log_marker_first(message);
@@ -273,6 +273,9 @@ static void on_message(struct saved_log *log, struct prefixed_line *line)
 	/* Wrapped right after its prefix. */
 	if (adjacent && !log->waiting_text[0] && log->waiting.has_prefix && message[0] && !line->clock_ns &&
 	    !line->line.place.host[0] && !(line->uptime_ns && log->waiting.uptime_ns))
+		inherit_prefix(line, &log->waiting);
+	/* journalctl and dmesg indent a record's later lines, in place of their prefix. */
+	if (adjacent && indented && !line->has_prefix && log->waiting.has_prefix)
 		inherit_prefix(line, &log->waiting);
 	hand_on_waiting(log);
 	if (is_left_out(line)) {
@@ -303,7 +306,7 @@ static void on_field(struct saved_log *log, const struct prefixed_line *field)
 	if (field->line.exact) {
 		if (!field->from_user)
 			log_prefix_take_daemon(&line);
-		on_message(log, &line);
+		on_message(log, &line, false);
 		return;
 	}
 	for (char *rest = log->json.message, *text; (text = strsep(&rest, "\n"));) {
@@ -313,7 +316,7 @@ static void on_field(struct saved_log *log, const struct prefixed_line *field)
 			set_text(line.line.place.host, "%s", field->line.place.host);
 		if (!line.line.place.wall_ns && field->clock_ns)
 			copy_clock(&line, field);
-		on_message(log, &line);
+		on_message(log, &line, false);
 	}
 }
 
@@ -327,7 +330,7 @@ static void on_line(struct saved_log *log, const char *text)
 		on_field(log, &line);
 	} else if (text && json == LOG_JSON_NONE) {
 		log_prefix_split(text, &line);
-		on_message(log, &line);
+		on_message(log, &line, *text == ' ' || *text == '\t');
 	}
 	/* In JSON that is spread over lines, the fields around the message have no keyword. */
 	if (text && json && text[strspn(text, " \t")] != '{')

@@ -118,7 +118,6 @@ enum logged_lack {
 	LACK_SANE_SIZE,
 };
 
-/* What only the words need of a refusal. */
 struct logged_refusal {
 	enum logged_request request;
 	enum logged_lack lack;
@@ -152,7 +151,6 @@ enum kill_outcome {
 	KILL_FAILED,
 };
 
-/* What only the words need of a daemon's kill. */
 struct logged_kill {
 	enum oom_daemon daemon;
 	enum kill_outcome outcome;

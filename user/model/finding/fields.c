@@ -208,6 +208,7 @@ static const struct field limit[] = {
 	EVIDENCE(NAME, "policy", limit.policy, policy_name),
 	EVIDENCE(TEXT, "file", limit.file),
 	EVIDENCE(NUMBER, "order", limit.order, IF(limit.has_order)),
+	EVIDENCE(TEXT, "asked_by", limit.logged.asker),
 	EVIDENCE(STRING, "vendor", limit.vendor),
 	EVIDENCE(NUMBER, "largest_gap_bytes", limit.largest_gap, IF(limit.has_gap)),
 	EVIDENCE(NUMBER, "free_bytes", limit.free, IF(limit.has_gap)),
@@ -296,6 +297,11 @@ static const struct field killed[] = {
 	EVIDENCE(NUMBER, "exit_code", killed.ending.exit_code, IF(killed.ending.exited)),
 	EVIDENCE(NUMBER, "resident_bytes", killed.resident, ALWAYS, .when = knows_resident),
 	EVIDENCE(NUMBER, "limit_bytes", killed.cgroup_limit),
+	EVIDENCE(TEXT, "grounds", killed.grounds),
+	EVIDENCE(NUMBER, "processes", killed.logged.processes),
+	EVIDENCE(NUMBER, "swap_used_bytes", killed.logged.swap_used),
+	EVIDENCE(NUMBER, "swap_bytes", killed.logged.swap_total),
+	EVIDENCE(TEXT, "pressed_cgroup", killed.logged.pressed_cgroup),
 	{0},
 };
 

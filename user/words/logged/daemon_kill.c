@@ -72,8 +72,8 @@ static void add_rows(struct sheet *sheet, const struct finding *finding, bool fo
 	const struct killed_evidence *killed = &finding->killed;
 	const struct logged_kill *logged = &killed->logged;
 
-	if (logged->cgroup[0] && logged->cgroup[1])
-		sheet_row(sheet, "Cgroup", "%s", logged->cgroup);
+	if (finding->process.cgroup && strlen(finding->process.cgroup) > 1)
+		sheet_row(sheet, "Cgroup", "%s", finding->process.cgroup);
 	if (logged->processes)
 		sheet_row(sheet, "Killed", "%s process%s", COUNT(logged->processes),
 			  logged->processes == 1 ? "" : "es");
