@@ -148,9 +148,10 @@ NAMED int clear_buckets(void)
 	return clear(reserve_pool(GIB, MADV_HUGEPAGE), 0, GIB) ? BROKEN : 0;
 }
 
-NAMED void update_keys(char *pool, size_t size)
+NAMED void update_keys(volatile char *pool, size_t size)
 {
-	fill(pool, size);
+	for (size_t at = 0; at < size; at += PAGE)
+		pool[at] = 2;
 }
 
 static void fork_snapshot(const char *score_adj)

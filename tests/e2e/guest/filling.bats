@@ -12,6 +12,8 @@ setup_file() {
 		for name in hog worker; do cp "$W/pressure" /tmp/$name; done
 		busybox ip link set lo up
 		echo 1 >/proc/sys/vm/compact_memory
+		# It hides idle pages from the probes, which look into huge ones.
+		sysctl -qw kernel.numa_balancing=0
 		"$W/pressure" touch 1
 		# stays CGROUP COMMAND...
 		stays() { in_cgroup "$@" & until_true test -e waiting && rm waiting; }
@@ -46,6 +48,7 @@ setup_file() {
 		until_true grep -q '"nobody_killable"' out.json || true
 		empty stuck; empty level
 		stop_watching
+		sysctl -qw kernel.numa_balancing=1
 	EOF
 }
 
@@ -86,12 +89,13 @@ kill_in() {
 	kill_in outscored "$by_hog and .evidence.passed_over == \"score_adj\" and (.reading | contains(\"1000\"))"
 	kill_in level "$by_hog and .evidence.passed_over == \"smaller\" and .evidence.filled_by[0].gained_bytes > 15e6"
 	kill_in crowd '.evidence.passed_over == "smaller" and (.evidence.filled_by[0] | .comm == "worker" and .processes == 6)'
+	expect 'findings("near_limit") | map(select(.evidence.limit_cgroup == "/exempt")) | one | .summary | contains("hog")'
 	kill_in zeroed '.evidence.passed_over == null and .evidence.filled_by[0].pid == .process.pid'
 }
 
 @test "a cgroup in which nothing may be killed is told of once, and is no death" {
 	kill_in stuck '.evidence.nobody_killable and .process.comm == "pressure" and .evidence.limit_bytes == 67108864'
-	[ "$(awk '/^memtrace_deaths_total/ { sum += $NF } END { print sum }' out.prom)" -eq \
+	[ "$(awk '/^memtrace_deaths_total.*oom_kill/ { sum += $NF } END { print sum }' out.prom)" -eq \
 		"$(jq -s 'map(select(.kind == "oom_kill")) | length - 1' out.json)" ]
 }
 

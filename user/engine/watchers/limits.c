@@ -5,6 +5,7 @@
 #include "user/base/clock.h"
 #include "user/diagnose/pressure/filling.h"
 #include "user/diagnose/runtime/runtime.h"
+#include "user/engine/fillers.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/cgroup.h"
 #include "user/host/proc.h"
@@ -66,7 +67,10 @@ static void judge(const struct watch *watch, struct cgroup_watch *cgroup, struct
 		return;
 
 	struct finding finding = finding_about(process, time_ns);
+	struct fillers fillers = read_fillers(watch->tracker, cgroup->path, 0, NULL);
 
+	list_fillers(&fillers, cgroup->limit, &finding.filling);
+	free(fillers.each);
 	diagnose_cgroup_near_limit(cgroup, &pressure, own, &finding);
 	finding.limit.setting = heap_setting_against(process, cgroup->limit, own);
 	find_mechanism(&pressure.usage, pressure.unreclaimable, &finding.filling);

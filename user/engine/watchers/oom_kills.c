@@ -143,7 +143,8 @@ static void look_for_deadlock(const struct watch *watch, struct process *process
 			tracker_find_logged(watch->tracker, report->extras.biggest[i].pid, report->latest_ns);
 	if (report && !process)
 		process = tracker_find_logged(watch->tracker, report->trigger.tid, report->latest_ns);
-	if (!process || !is_new_deadlock(watch->state, report))
+	/* One whose call was refused instead, and that died of it, is not stuck. */
+	if (!process || process->death_told || !is_new_deadlock(watch->state, report))
 		return;
 
 	struct finding finding;

@@ -122,6 +122,7 @@ CONDITION(is_in_ram, finding->cause != CAUSE_GPU_MEMORY)
 CONDITION(is_traced, !finding_is_from_log(finding))
 CONDITION(has_resident, is_traced(finding) && is_in_ram(finding) && finding->cause != CAUSE_RUNTIME_HEAP)
 CONDITION(counts_tasks, finding->cause == CAUSE_PIDS_LIMIT || finding->cause == CAUSE_RLIMIT_NPROC)
+CONDITION(counts_users_tasks, finding->cause == CAUSE_RLIMIT_NPROC)
 CONDITION(counts_segments, finding->limit.counts_segments)
 CONDITION(has_request, finding->kind == KIND_MAP_FAILED &&
 			       (finding->limit.requested ||
@@ -203,6 +204,7 @@ static const struct field limit[] = {
 	EVIDENCE(NUMBER, "limit_mappings", limit.limit, IF(limit.has_amounts), .when = counts_mappings),
 	EVIDENCE(NUMBER, "used_tasks", limit.used, IF(limit.has_amounts), .when = counts_tasks),
 	EVIDENCE(NUMBER, "limit_tasks", limit.limit, IF(limit.has_amounts), .when = counts_tasks),
+	EVIDENCE(NUMBER, "uid", limit.obstacles.tasks.uid, ALWAYS, .when = counts_users_tasks),
 	EVIDENCE(NUMBER, "used_segments", limit.used, IF(limit.has_amounts), .when = counts_segments),
 	EVIDENCE(NUMBER, "limit_segments", limit.limit, IF(limit.has_amounts), .when = counts_segments),
 	EVIDENCE(NAME, "policy", limit.policy, policy_name),

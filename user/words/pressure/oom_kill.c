@@ -132,8 +132,16 @@ static void describe_cgroup_limit(struct finding *finding, struct words *words)
 static void describe_oom_kill(struct finding *finding, struct words *words)
 {
 	const struct oom_evidence *oom = &finding->oom;
+	bool is_stuck = oom->extras.nobody_killable && !oom->extras.panicked;
 
 	describe_victim(finding, words);
+	if (is_stuck)
+		add_text(
+			words->reading,
+			"Every process there is exempt (oom_score_adj -1000) or is dying already, or none is "
+			"left and files on a tmpfs hold the memory. Until some is freed, a process that "
+			"needs "
+			"a page hangs or is refused. ");
 	if (finding->cause == CAUSE_CGROUP) {
 		describe_cgroup_limit(finding, words);
 	} else if (finding->cause == CAUSE_CPUSET || finding->cause == CAUSE_MEMPOLICY) {
@@ -151,11 +159,7 @@ static void describe_oom_kill(struct finding *finding, struct words *words)
 	}
 	if (finding_is_from_log(finding))
 		read_logged_kill(finding, words);
-	if (oom->extras.nobody_killable && !oom->extras.panicked) {
-		add_text(words->reading, "Every process there is exempt (oom_score_adj -1000) or is dying "
-					 "already, or none is left and "
-					 "files on a tmpfs hold the memory. Until some is freed, a process "
-					 "that needs a page hangs or is refused. ");
+	if (is_stuck) {
 		if (finding->filling.mechanism != MECHANISM_SHMEM)
 			set_text(words->advice,
 				 "End a process there yourself, or %s; then raise the oom_score_adj of what "

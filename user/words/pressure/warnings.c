@@ -12,6 +12,21 @@ static bool blame_others(struct finding *finding, bool is_machine)
 			      &finding->words);
 }
 
+/* The warning is about the process that grew last, and another may hold far more. */
+static bool blame_biggest(struct finding *finding, struct words *words)
+{
+	const struct filler *biggest = finding->filling.by;
+	uint64_t own = finding->limit.usage.resident, used = finding->limit.used;
+
+	if (biggest->host_pid == finding->process.host_pid || biggest->bytes < 2 * own ||
+	    biggest->bytes < used / 2 || finding->limit.cgroup_usage.anon < used / 2)
+		return false;
+	add_text(words->summary, ", and %s holds %s", filler_label(biggest).text, BYTES(biggest->bytes));
+	add_text(words->reading, "Only %s of it is its own. ", BYTES(own));
+	set_text(words->advice, "Find out why %s takes so much, or %s.", biggest->comm, RAISE_CGROUP_LIMIT);
+	return true;
+}
+
 void describe_filling_cgroup(struct finding *finding, struct words *words)
 {
 	const struct limit_evidence *limit = &finding->limit;
@@ -21,7 +36,8 @@ void describe_filling_cgroup(struct finding *finding, struct words *words)
 	set_text(words->reading, "That counts only what the kernel cannot take back, and no page cache. At "
 				 "the limit the OOM killer steps in. ");
 	if (!describe_mechanism(finding, RAISE_CGROUP_LIMIT) &&
-	    !describe_oversized_heap(&limit->setting, limit->limit, words) && !blame_others(finding, false))
+	    !describe_oversized_heap(&limit->setting, limit->limit, words) &&
+	    !blame_biggest(finding, words) && !blame_others(finding, false))
 		advise_using_less(finding, RAISE_CGROUP_LIMIT);
 	describe_time_left(limit, words);
 }

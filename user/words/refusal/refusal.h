@@ -31,9 +31,11 @@ static inline const struct refusal_words *refusal_words_of(const struct finding 
 	case CAUSE_KERNEL_MEMORY:
 		return &kernel_memory_words;
 	default:
-		if (exec_was_fatal(request))
+		/* A saved finding has no flags, but only such an exec has a file. */
+		if (exec_was_fatal(request) || (request->call == CALL_EXECVE && limit->limit.file[0]))
 			return &program_words;
-		return request->call == CALL_FORK && limit->cause == CAUSE_OVERCOMMIT ? &fork_copy_words : NULL;
+		return request->call == CALL_FORK && limit->cause == CAUSE_OVERCOMMIT ? &fork_copy_words
+										      : NULL;
 	}
 }
 
@@ -41,7 +43,8 @@ static inline const struct refusal_words *refusal_words_of(const struct finding 
 static inline void add_commit_row(struct sheet *sheet, const struct finding *limit)
 {
 	if (limit->limit.used)
-		sheet_row(sheet, "Used", "%s of %s on the whole machine", BYTES(limit->limit.used), BYTES(limit->limit.limit));
+		sheet_row(sheet, "Used", "%s of %s on the whole machine", BYTES(limit->limit.used),
+			  BYTES(limit->limit.limit));
 	else
 		sheet_row(sheet, "Limit", "%s of RAM and swap", BYTES(limit->limit.limit));
 }
