@@ -257,6 +257,7 @@ static const struct field crash[] = {
 	EVIDENCE(NAME, "stack_kind", crash.stack_kind, stack_kind_name),
 	EVIDENCE(NAME, "stack_limit", crash.stack_limit, stack_limit_name),
 	EVIDENCE(FLAG, "guard", crash.guard),
+	EVIDENCE(FLAG, "in_exec", crash.in_exec),
 	EVIDENCE(ADDRESS, "pointer", crash.pointer, IF(crash.has_pointer)),
 	EVIDENCE(NUMBER, "file_bytes", crash.around.file_size, ALWAYS, .when = is_truncated),
 	EVIDENCE(NUMBER, "file_offset", crash.around.file_offset, ALWAYS, .when = is_truncated),
