@@ -176,7 +176,9 @@ static int copy_on_write(void)
 {
 	char *keys = reserve_pool(40 * MIB, MADV_NOHUGEPAGE);
 
-	fill_pool(keys, 40 * MIB);
+	/* Reading first gives the same kind of fault as a copy does. */
+	for (volatile char *key = keys; key < keys + 40 * MIB; key += PAGE)
+		*key = (char)(*key + 1);
 	fork_snapshot(scenario_arguments[0]);
 	update_keys(keys, 40 * MIB);
 	return 0;

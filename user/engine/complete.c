@@ -49,13 +49,14 @@ void find_sites(struct process *process, enum resource resource, uint64_t window
 	sites_finish(sites);
 }
 
-void add_touchers(struct process *process, enum touch_kind kind, struct finding *finding)
+void add_touchers(struct process *process, enum touch_kind kind, uint64_t since_ns, struct finding *finding)
 {
 	struct charges charges = sites_charge(&process->space->touched, RESOURCE_RESIDENT, UINT64_MAX);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < charges.count; i++)
-		if (charges.charge[i].origin->touch_kind == kind)
+		if (charges.charge[i].origin->touch_kind == kind &&
+		    charges.charge[i].origin->time_ns >= since_ns)
 			charges.charge[kept++] = charges.charge[i];
 	charges.count = kept;
 	tally_and_name(process, charges, 0, &finding->sites);

@@ -19,8 +19,8 @@ void add_pictures(struct process *process, struct cgroup_watch *cgroups, struct 
 /* Its growth, keepers and census. `cgroups` matter only for the summary of a process that still runs. */
 void add_growth(struct process *process, const struct cgroup_watch *cgroups, struct finding *finding);
 
-/* Gives the finding, as its sites, the code whose page faults in `process` were of that kind. */
-void add_touchers(struct process *process, enum touch_kind kind, struct finding *finding);
+/* Gives the finding, as its sites, the code whose page faults in `process` since then were of that kind. */
+void add_touchers(struct process *process, enum touch_kind kind, uint64_t since_ns, struct finding *finding);
 
 /* For a living process: the keeper of most of its growth, as text to be freed, or NULL. */
 char *name_main_keeper(struct process *process);

@@ -13,7 +13,7 @@ setup_file() {
 	musl-gcc "${flags[@]}" -static "$SOURCES"/*.c -o static
 	strip static -o stripped
 	for name in dynamic static stripped; do
-		for scenario in leak_{by_mmap,large,small} grow_block use_after_{unmap,free} write_protected free_twice \
+		for scenario in leak_{by_mmap,large,small} keep_records grow_block use_after_{unmap,free} write_protected free_twice \
 			raises aborts asserts sorts handles_in_thread two_callers touches; do
 			echo "$name-$scenario ./$name $scenario"
 		done
@@ -73,9 +73,13 @@ each() {
 }
 
 @test "the advice names the program's function, and none of musl's" {
-	for name in leak_by_mmap leak_large leak_small; do
+	for name in leak_by_mmap leak_large keep_records; do
 		each $name 1 "failure(\"rlimit_as\").advice | contains(\"$name\")"
 	done
+}
+
+@test "blocks that were never written have no keeper, and musl is not accused in its place" {
+	each leak_small 1 'failure("rlimit_as") | .keepers == null and (.advice | test("alloc|mmap|brk") | not)'
 }
 
 @test "a stripped static program has the frames that it had with its symbols" {
@@ -90,8 +94,8 @@ each() {
 
 @test "in a stripped static program the advice has the place of the user's call" {
 	local offset
-	recorded static-leak_small 1
-	offset=$(jq -r 'select(.kind == "map_failed").stack[] | select(.function == "leak_small").offset' out.json)
-	recorded stripped-leak_small 1
+	recorded static-leak_large 1
+	offset=$(jq -r 'select(.kind == "map_failed").stack[] | select(.function == "leak_large").offset' out.json)
+	recorded stripped-leak_large 1
 	expect "failure(\"rlimit_as\").advice | contains(\"$offset\")"
 }

@@ -34,6 +34,27 @@ NAMED int leak_small(void)
 	return 1;
 }
 
+NAMED void parse_request(int request)
+{
+	for (int i = 0; i < 64; i++) {
+		if (!(kept = malloc(200)))
+			exit(1);
+		memset(kept, request | 1, 200);
+		free(kept);
+	}
+}
+
+NAMED int keep_records(void)
+{
+	set_limit(RLIMIT_AS, 60 * MIB);
+	for (int request = 0;; request++) {
+		parse_request(request);
+		if (!(kept = malloc(200)))
+			return 1;
+		memset(kept, request | 1, 200);
+	}
+}
+
 NAMED int grow_block(void)
 {
 	set_limit(RLIMIT_AS, 200 * MIB);
@@ -151,6 +172,7 @@ int main(int argc, char **argv)
 		SCENARIO(leak_by_mmap),
 		SCENARIO(leak_large),
 		SCENARIO(leak_small),
+		SCENARIO(keep_records),
 		SCENARIO(grow_block),
 		SCENARIO(use_after_unmap),
 		SCENARIO(use_after_free),

@@ -106,6 +106,7 @@ static struct process *find_copier(struct process *processes, struct process *vi
 	if (!explains(&finding->filling, MECHANISM_COPY_ON_WRITE, all + by_head, whole_of(finding)))
 		return NULL;
 	copier = !copier || by_head >= most ? head : copier;
+	finding->filling.forked_ns = eldest->start_ns;
 	finding->filling.copier = filler_of(copier);
 	finding->filling.sharer = filler_of(copier == head ? eldest : head);
 	return copier;

@@ -88,7 +88,7 @@ static void find_fillers(const struct watch *watch, struct process *victim,
 
 	if (copier) {
 		filling->passed_over = SPARED_NOBODY;
-		add_touchers(copier, TOUCH_REWRITE, finding);
+		add_touchers(copier, TOUCH_REWRITE, filling->forked_ns, finding);
 	} else if (filling->passed_over && culprit && !culprit->exited_ns && !filling->by->processes) {
 		auto_free char *keeper = name_main_keeper(culprit);
 

@@ -49,4 +49,5 @@ struct filling {
 	int victim_score_adj;
 	char keeper[160]; /* in the one that was passed over */
 	struct filler copier, sharer; /* copy_on_write: who wrote, and who held the old pages */
+	uint64_t forked_ns;
 };
