@@ -102,7 +102,7 @@ $(REPLAY)/player: $(addprefix $(REPLAY)/,tape.o player.o wire_json.o) $(BUILD)/s
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := $(filter $(addprefix user/,base/% klog/% host/% incident/% report/% output/json/% model/event/% \
 	model/finding/% symbols/% worker/rooted.c probes/nvidia_calls.c engine/explain.c cli/options.c cli/dispatch.c words/% \
-	diagnose/crash/instruction.c diagnose/runtime/%),$(USER_SOURCES))
+	diagnose/crash/instruction.c diagnose/runtime/% diagnose/logged/% diagnose/pressure/%),$(USER_SOURCES))
 FUZZ_OBJECTS := $(sort $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o))
 FUZZERS := $(addprefix $(BUILD)/fuzz/,explain parsers report runtimes)
 

@@ -20,8 +20,8 @@ setup() {
 	says 'building package' build.log
 	says 'number of transactions actually processed: 600/600' database.log
 	[ "$(head -c 4 page.png | tail -c 3)" = PNG ]
-	says 'Ran [1-9][0-9] tests' suite.log
-	says 'killed\]' suite.log
+	grep -E '^Ran [0-9]{2,} tests' suite.log
+	says 'killed]' suite.log
 	says 'successful run completed' suite.log
 }
 
