@@ -3,21 +3,25 @@
 
 #include "bpf/lib/common.h"
 
-/* Under a quarter of the way to a warning. In pages or mappings, so that even no limit leaves room to multiply. */
+/* Under a quarter of the way to a warning. In pages or mappings, so that even no limit leaves room to
+ * multiply. */
 static __always_inline bool is_far_from_limit(__u64 used, __u64 allowed)
 {
 	return used * 400 < allowed * config.warn_percent;
 }
 
 /*
- * Five-level paging makes task_size far larger, but only for a program that asks by a high hint. Whether it has
- * is looked up only once it has mapped enough for that to matter. `mm` 0 is the running process's.
+ * Five-level paging makes task_size far larger, but only for a program that asks by a high hint. Whether it
+ * has is looked up only once it has mapped enough for that to matter. `mm` 0 is the running process's.
  */
 static __always_inline __u64 usable_addresses(__u64 mm, __u64 size, __u64 pages)
 {
 	if (size <= DEFAULT_ADDRESS_SPACE)
 		return size;
-	return !is_far_from_limit(pages, DEFAULT_ADDRESS_SPACE / PAGE_BYTES) && find_area(mm ?: current_mm(), DEFAULT_ADDRESS_SPACE) ? size : DEFAULT_ADDRESS_SPACE;
+	return !is_far_from_limit(pages, DEFAULT_ADDRESS_SPACE / PAGE_BYTES) &&
+			       find_area(mm ?: current_mm(), DEFAULT_ADDRESS_SPACE)
+		       ? size
+		       : DEFAULT_ADDRESS_SPACE;
 }
 
 /* With a soft limit of 0, as Valgrind sets to stop brk, the kernel holds mappings to the hard one. */
@@ -46,9 +50,11 @@ static __always_inline void read_usage(struct task_struct *task, struct usage *u
 	usage->data = BPF_CORE_READ(mm, data_vm) * PAGE_BYTES;
 	usage->locked = BPF_CORE_READ(mm, locked_vm) * PAGE_BYTES;
 	usage->resident = total_resident_bytes(mm);
-	usage->address_space = usable_addresses((__u64)mm, BPF_CORE_READ(mm, task_size), usage->virtual / PAGE_BYTES);
+	usage->address_space =
+		usable_addresses((__u64)mm, BPF_CORE_READ(mm, task_size), usage->virtual / PAGE_BYTES);
 	usage->rlimit_as = BPF_CORE_READ(signal, rlim[RLIMIT_AS].rlim_cur);
-	usage->rlimit_data = data_limit(BPF_CORE_READ(signal, rlim[RLIMIT_DATA].rlim_cur), BPF_CORE_READ(signal, rlim[RLIMIT_DATA].rlim_max));
+	usage->rlimit_data = data_limit(BPF_CORE_READ(signal, rlim[RLIMIT_DATA].rlim_cur),
+					BPF_CORE_READ(signal, rlim[RLIMIT_DATA].rlim_max));
 	usage->rlimit_memlock = BPF_CORE_READ(signal, rlim[RLIMIT_MEMLOCK].rlim_cur);
 	usage->mappings = BPF_CORE_READ(mm, map_count);
 	usage->max_mappings = max_map_count;

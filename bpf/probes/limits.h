@@ -38,7 +38,9 @@ static __always_inline void check_own_limits(struct process *process, __u64 regs
 	check_limit(process, 0, regs, LIMIT_RLIMIT_AS, pages,
 		    TYPED(signal, rlim[RLIMIT_AS].rlim_cur) / PAGE_BYTES);
 	check_limit(process, 0, regs, LIMIT_RLIMIT_DATA, TYPED(mm, data_vm),
-		    data_limit(TYPED(signal, rlim[RLIMIT_DATA].rlim_cur), TYPED(signal, rlim[RLIMIT_DATA].rlim_max)) / PAGE_BYTES);
+		    data_limit(TYPED(signal, rlim[RLIMIT_DATA].rlim_cur),
+			       TYPED(signal, rlim[RLIMIT_DATA].rlim_max)) /
+			    PAGE_BYTES);
 }
 
 /* For a process that may make no further call, or whose limit another has lowered. */

@@ -40,12 +40,18 @@ profile() {
 			sort | uniq -c | sort -rn | head -n 1 | grep -q remember
 		;;
 	memleak)
-		"${timed[@]}" "${command[@]}" &
-		sleep 0.5
-		memleak-bpfcc -p "$(pgrep -P $!)" -T 1 1 >"$work/memleak" &
-		wait %-
+		# It takes long to compile its probes, so the program waits for them.
+		# shellcheck disable=SC2016
+		"${timed[@]}" sh -c 'echo $$ >"$0"; while [ ! -e "$0.go" ]; do sleep 5; done; exec "$@"' "$work/pid" "${command[@]}" &
+		local program=$!
+		until [ -s "$work/pid" ]; do sleep 0.1; done
+		PYTHONUNBUFFERED=1 memleak-bpfcc -p "$(cat "$work/pid")" -T 1 2 >"$work/memleak" 2>&1 &
+		while kill -0 $! && ! grep -q 'Top 1 stacks' "$work/memleak"; do sleep 1; done
+		touch "$work/pid.go"
+		wait $program
 		kill $!
-		tail -n 12 "$work/memleak" | grep -q remember
+		rm "$work"/pid*
+		grep -B 1 -A 4 'allocations from stack' "$work/memleak" | tail -n 18 | grep -q remember
 		;;
 	esac >/dev/null
 }

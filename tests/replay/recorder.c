@@ -327,7 +327,8 @@ WRAP(enum disk_room, disk_room_of, const char *path, const struct process *proce
 	return room;
 }
 
-WRAP(struct program_size, program_size_of, const char *path, const struct file_identity *file, const struct process *process)
+WRAP(struct program_size, program_size_of, const char *path, const struct file_identity *file,
+     const struct process *process)
 {
 	struct program_size size = REAL(program_size_of)(path, file, process);
 

@@ -479,7 +479,11 @@ int main(int argc, char **argv)
 		SCENARIO(file_made_code),
 		SCENARIO(sealed_write),
 		SCENARIO(sealed_calls),
-		SCENARIO(exec_of_user), SCENARIO(exec_overcommit), SCENARIO(exec_as), SCENARIO(exec_data), SCENARIO(exec_truncated),
+		SCENARIO(exec_of_user),
+		SCENARIO(exec_overcommit),
+		SCENARIO(exec_as),
+		SCENARIO(exec_data),
+		SCENARIO(exec_truncated),
 		{0},
 	};
 

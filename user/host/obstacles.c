@@ -18,7 +18,8 @@ void obstacles_complete(struct failure_event *failure, const struct process *pro
 	if (request->call == CALL_FORK && request->error == EAGAIN) {
 		tasks->machine.limit = read_setting("/proc/sys/kernel/threads-max", UNLIMITED);
 		if (tasks->pids.limit == UNLIMITED)
-			tasks->pids = (struct quota){tasks->machine.used, read_setting("/proc/sys/kernel/pid_max", UNLIMITED)};
+			tasks->pids = (struct quota){tasks->machine.used,
+						     read_setting("/proc/sys/kernel/pid_max", UNLIMITED)};
 	}
 	if (request->error == EACCES && failure->obstacles.filtering == FILTER_POSSIBLE)
 		failure->obstacles.selinux_enforces = read_setting("/sys/fs/selinux/enforce", 0);

@@ -48,7 +48,8 @@ static int measure_task(void *data, int lent)
 	return -1;
 }
 
-struct program_size program_size_of(const char *path, const struct file_identity *file, const struct process *process)
+struct program_size program_size_of(const char *path, const struct file_identity *file,
+				    const struct process *process)
 {
 	struct question question = {.file = *file, .proc_id = process->proc_id, .user = process->uid};
 

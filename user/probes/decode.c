@@ -189,7 +189,8 @@ static void add_rest(struct decoder *decoder, const void *record, union whole_ev
 		event->mapping.device_path = paths[1];
 		break;
 	case EVENT_FAILURE:
-		event->failure.path = *paths = failure->path.length || failure->path.complete ? join_path(&failure->path) : NULL;
+		event->failure.path = *paths =
+			failure->path.length || failure->path.complete ? join_path(&failure->path) : NULL;
 		event->failure.program = (struct program_size){0};
 		break;
 	case EVENT_CGROUP:

@@ -139,7 +139,7 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
 {
 	return hook->need == FOR_FULL_DETAIL || hook->need == FOR_BREAKPOINTS ? may_use_full
-	       : hook->need == BESIDE_FEXIT ? has_fexit && may_use_full
+	       : hook->need == BESIDE_FEXIT				      ? has_fexit && may_use_full
 	       : hook->need == WITH_FEXIT				      ? has_fexit
 	       : hook->need == WITHOUT_FEXIT				      ? !has_fexit
 									      : true;

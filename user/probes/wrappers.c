@@ -113,7 +113,8 @@ static void find_functions(const struct btf *kernel, struct functions *found)
 
 static int load_fexit(uint32_t function, const struct bpf_insn *code, size_t count)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT, .attach_btf_id = function);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
+		    .attach_btf_id = function);
 
 	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", code, count, &options);
 }
@@ -239,7 +240,8 @@ void wrappers_select(const struct wrappers *wrappers, struct bpf_object *object)
 bool wrappers_select_filter(struct bpf_program *program, const struct btf *kernel)
 {
 	static const char *const names[] = {"__secure_computing", "__seccomp_permit_syscall"};
-	static const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}};
+	static const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV},
+						  {.code = BPF_JMP | BPF_EXIT}};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		int id = btf__find_by_name_kind(kernel, names[i], BTF_KIND_FUNC);

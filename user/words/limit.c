@@ -28,7 +28,8 @@ static bool cannot_grow_in_place(const struct call_request *request)
 
 static bool forbids_only_brk(const struct finding *limit)
 {
-	return limit->cause == CAUSE_RLIMIT_DATA && limit->limit.obstacles.forbids_brk && !limit->limit.has_amounts;
+	return limit->cause == CAUSE_RLIMIT_DATA && limit->limit.obstacles.forbids_brk &&
+	       !limit->limit.has_amounts;
 }
 
 static const char *mistake(const struct limit_evidence *evidence)
@@ -36,8 +37,9 @@ static const char *mistake(const struct limit_evidence *evidence)
 	const struct call_request *request = &evidence->request;
 
 	if (evidence->cannot_populate)
-		return request->error == ENOMEM ? "part of the range is PROT_NONE or past the end of its file; no memory ran out"
-			: "there was not enough RAM to read the range in";
+		return request->error == ENOMEM ? "part of the range is PROT_NONE or past the end of its "
+						  "file; no memory ran out"
+						: "there was not enough RAM to read the range in";
 	if (cannot_grow_in_place(request))
 		return "no room to grow in place, and MREMAP_MAYMOVE was not given";
 	if (request->error == EINVAL && !request->length && request->call == CALL_MMAP)
@@ -116,10 +118,12 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 		break;
 	case CAUSE_RLIMIT_DATA:
 		if (forbids_only_brk(limit))
-			add_text(words->summary, "its soft data limit is 0 (RLIMIT_DATA, ulimit -Sd), which forbids brk but not mmap");
+			add_text(words->summary, "its soft data limit is 0 (RLIMIT_DATA, ulimit -Sd), which "
+						 "forbids brk but not mmap");
 		else
-			add_text(words->summary, "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
-			 BYTES(evidence->limit));
+			add_text(words->summary,
+				 "over its data limit of %s (RLIMIT_DATA, ulimit -d), not out of RAM",
+				 BYTES(evidence->limit));
 		break;
 	case CAUSE_RLIMIT_MEMLOCK:
 		add_text(words->summary, "over its locked-memory limit of %s (RLIMIT_MEMLOCK, ulimit -l)",
@@ -191,7 +195,7 @@ static void read_limit(const struct finding *limit, const struct site *holder, s
 	if (limit->cause == CAUSE_OVERCOMMIT)
 		read_overcommit(evidence, words);
 	if (limit->cause == CAUSE_UNKNOWN && request->error == ENOMEM && !cannot_grow_in_place(request) &&
- !evidence->cannot_populate && request->call < CALL_COUNT)
+	    !evidence->cannot_populate && request->call < CALL_COUNT)
 		add_text(words->reading,
 			 "Ruled out: address space, vm.max_map_count, resource limits and overcommit. ");
 	if (holder && holder->grew_heap && limit->cause != CAUSE_MAP_COUNT &&
@@ -223,8 +227,9 @@ static const char *fixed_advice(const struct finding *limit)
 					"use a 64-bit address space.",
 		[CAUSE_OVERSIZE] = "Unless the program is probing, check how it computes this size: a "
 				   "negative or overflowed number is the usual reason.",
-		[CAUSE_RLIMIT_MEMLOCK] = "Raise ulimit -l (LimitMEMLOCK= in systemd, --ulimit memlock in "
-					 "Docker), or grant CAP_IPC_LOCK, which has no effect in a user namespace.",
+		[CAUSE_RLIMIT_MEMLOCK] =
+			"Raise ulimit -l (LimitMEMLOCK= in systemd, --ulimit memlock in "
+			"Docker), or grant CAP_IPC_LOCK, which has no effect in a user namespace.",
 		[CAUSE_OVERCOMMIT] = "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
 				     "vm.overcommit_memory=1.",
 		[CAUSE_GPU_MEMORY] = "See with nvidia-smi who else holds memory on that GPU, and use smaller "
@@ -244,15 +249,19 @@ static const char *fixed_advice(const struct finding *limit)
 		return "Map the file read-only, with MAP_SHARED or with MAP_NORESERVE, or set "
 		       "vm.overcommit_memory=1.";
 	if (limit->cause == CAUSE_OVERCOMMIT && request->call == CALL_SHMGET)
-		return "Ask for less, or if most of it stays untouched use SHM_NORESERVE or vm.overcommit_memory=1.";
+		return "Ask for less, or if most of it stays untouched use SHM_NORESERVE or "
+		       "vm.overcommit_memory=1.";
 	if (by_cause[limit->cause])
 		return by_cause[limit->cause];
 	if (limit->limit.cannot_populate)
-		return request->error == ENOMEM ? "Lock only the pages that can be read, or use mlock2 with MLOCK_ONFAULT; a higher ulimit -l will not help."
-			: "Lock less, or give it more RAM; a higher ulimit -l will not help.";
+		return request->error == ENOMEM
+			       ? "Lock only the pages that can be read, or use mlock2 with MLOCK_ONFAULT; a "
+				 "higher ulimit -l will not help."
+			       : "Lock less, or give it more RAM; a higher ulimit -l will not help.";
 	if (request->call >= CALL_COUNT)
-		return request->error == ENOMEM ? "Compare Committed_AS with CommitLimit in /proc/meminfo, and look in dmesg for a page allocation failure."
-			: "Correct the call, and check its result.";
+		return request->error == ENOMEM ? "Compare Committed_AS with CommitLimit in /proc/meminfo, "
+						  "and look in dmesg for a page allocation failure."
+						: "Correct the call, and check its result.";
 	if (cannot_grow_in_place(request))
 		return "Pass MREMAP_MAYMOVE, unless the program has a fallback.";
 	if (request->error == ENOMEM)
@@ -316,7 +325,8 @@ void describe_limit_advice(const struct finding *limit, struct finding *told)
 		return;
 	}
 	if (forbids_only_brk(limit)) {
-		set_text(words->advice, "Fall back to mmap when brk fails, as glibc's malloc does, or raise ulimit -Sd.");
+		set_text(words->advice,
+			 "Fall back to mmap when brk fails, as glibc's malloc does, or raise ulimit -Sd.");
 		return;
 	}
 	if (otherwise && advise_on_arenas(limit, told, otherwise))
@@ -467,7 +477,8 @@ static void add_holder_rows(struct sheet *sheet, const struct finding *told)
 /* When one request dwarfs what is held, they are beside the point. */
 static bool holders_matter(const struct finding *limit)
 {
-	if (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY || limit->limit.request.call == CALL_FORK)
+	if (limit->cause == CAUSE_MAP_COUNT || limit->cause == CAUSE_GPU_MEMORY ||
+	    limit->limit.request.call == CALL_FORK)
 		return true;
 	return !forbids_only_brk(limit) && limit->limit.requested / 4 <= limit->limit.used;
 }

@@ -72,7 +72,8 @@ static enum severity severity_of(const struct failure_event *failure, const stru
 void diagnose_map_failed(const struct failure_event *failure, const struct machine *machine,
 			 struct finding *finding)
 {
-	struct checks checks = {failure, &failure->request, &failure->usage, &failure->obstacles, machine, finding, false, 0};
+	struct checks checks = {failure, &failure->request, &failure->usage, &failure->obstacles,
+				machine, finding,	    false,	     0};
 
 	finding->kind = KIND_MAP_FAILED;
 	finding->cause = CAUSE_UNKNOWN;

@@ -67,8 +67,9 @@ static struct fold *find_fold(const struct process *process, const struct findin
 		if (first->kind == finding->kind && first->cause == finding->cause &&
 		    first->severity >= finding->severity &&
 		    first->limit.request.call == finding->limit.request.call &&
-		    first->limit.request.error == finding->limit.request.error && first->limit.policy == finding->limit.policy &&
- strcmp(first->limit.setting.name, finding->limit.setting.name) == 0)
+		    first->limit.request.error == finding->limit.request.error &&
+		    first->limit.policy == finding->limit.policy &&
+		    strcmp(first->limit.setting.name, finding->limit.setting.name) == 0)
 			return fold;
 	}
 	return NULL;

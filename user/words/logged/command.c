@@ -24,8 +24,8 @@ static void add_cgroup_target(const char *cgroup, struct words *words)
 {
 	struct workload workload = workload_of(cgroup);
 
-	if (strlen(cgroup) < 2 || workload.container_id[0] || workload.pod_uid[0] || ends_with(cgroup, ".scope") ||
-	    strlen(cgroup) > 200 || strstr(cgroup, "job")) {
+	if (strlen(cgroup) < 2 || workload.container_id[0] || workload.pod_uid[0] ||
+	    ends_with(cgroup, ".scope") || strlen(cgroup) > 200 || strstr(cgroup, "job")) {
 		add_text(words->command, "--all");
 	} else {
 		add_text(words->command, "--cgroup ");

@@ -82,8 +82,7 @@ static void describe_overcommit(const struct finding *finding, struct words *wor
 	set_text(words->reading, "By default the kernel refuses only a request larger than RAM and swap "
 				 "together; with vm.overcommit_memory=2, whatever passes the commit limit. "
 				 "Some programs probe with a huge request, and go on. ");
-	set_text(words->advice,
-		 "Have the program ask for less, or add swap, or set vm.overcommit_memory=1.");
+	set_text(words->advice, "Have the program ask for less, or add swap, or set vm.overcommit_memory=1.");
 }
 
 static void describe_data_limit(const struct finding *finding, struct words *words)

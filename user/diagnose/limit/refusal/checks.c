@@ -103,4 +103,3 @@ void check_huge_pages(struct checks *checks, uint64_t length)
 	else if (checks->lenient && !checks->failed)
 		fails_without_amounts(checks, CAUSE_HUGETLB);
 }
-

@@ -16,7 +16,8 @@ struct checks {
 	const struct obstacles *obstacles;
 	const struct machine *machine;
 	struct finding *finding;
-	bool lenient; /* other threads run between the refusal and the probe, so a second pass allows for them */
+	bool lenient; /* other threads run between the refusal and the probe, so a second pass allows for them
+		       */
 	unsigned failed;
 };
 

@@ -248,4 +248,3 @@ void check_mapping_call(struct checks *checks)
 		break;
 	}
 }
-

@@ -14,7 +14,9 @@
 /* The first bit up to 6.16, and then the second. Neither kind of kernel uses the other's. */
 #define VM_SEALED (1ULL << 63 | 1ULL << 42)
 
-#define CLONE_NAMESPACES (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
+#define CLONE_NAMESPACES                                                                                     \
+	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID |        \
+	 CLONE_NEWNET)
 
 static void forbids(struct checks *checks, enum policy policy, bool certain)
 {
@@ -51,7 +53,8 @@ static bool may_be_mistake(const struct checks *checks)
 
 	if (request->call == CALL_MPROTECT)
 		return request->error == EACCES &&
-		       checks->failure->range.some_lack & (VM_MAYEXEC | (request->prot & PROT_WRITE ? VM_MAYWRITE : 0));
+		       checks->failure->range.some_lack &
+			       (VM_MAYEXEC | (request->prot & PROT_WRITE ? VM_MAYWRITE : 0));
 	if (request->call == CALL_SHMAT)
 		return false;
 	if (request->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) && request->address < NULL_PAGES_END)
@@ -63,13 +66,15 @@ static bool may_be_mistake(const struct checks *checks)
 	       (shares_writes && (!(traits & FILE_WRITABLE) || request->error == EPERM));
 }
 
-/* By custom a filter gives EPERM and a module EACCES. Of the usual modules, only SELinux looks at anonymous memory. */
+/* By custom a filter gives EPERM and a module EACCES. Of the usual modules, only SELinux looks at anonymous
+ * memory. */
 static void blame_filter_or_module(struct checks *checks)
 {
 	const struct obstacles *obstacles = checks->obstacles;
 	bool is_eperm = checks->request->error == EPERM;
 
-	if (obstacles->filtering == FILTER_POSSIBLE && (is_eperm || (!obstacles->file.inode && !obstacles->selinux_enforces)))
+	if (obstacles->filtering == FILTER_POSSIBLE &&
+	    (is_eperm || (!obstacles->file.inode && !obstacles->selinux_enforces)))
 		forbids(checks, POLICY_SECCOMP, is_eperm);
 	else
 		forbids(checks, POLICY_LSM, false);
@@ -107,12 +112,16 @@ void check_policy(struct checks *checks)
 		forbids(checks, POLICY_SECCOMP, true);
 	} else if (request->call == CALL_FORK) {
 		/* A namespace takes a capability. */
-		if (is_eperm && obstacles->filtering == FILTER_POSSIBLE && !(request->flags & CLONE_NAMESPACES))
+		if (is_eperm && obstacles->filtering == FILTER_POSSIBLE &&
+		    !(request->flags & CLONE_NAMESPACES))
 			forbids(checks, POLICY_SECCOMP, true);
 	} else if (exec_was_fatal(request)) {
 		if (request->error == EACCES)
-			forbids(checks, obstacles->denies_write_execute ? POLICY_DENY_WRITE_EXECUTE : POLICY_LSM, false);
-	} else if (is_eperm && alters_mappings(request->call) && checks->failure->range.some_have & VM_SEALED) {
+			forbids(checks,
+				obstacles->denies_write_execute ? POLICY_DENY_WRITE_EXECUTE : POLICY_LSM,
+				false);
+	} else if (is_eperm && alters_mappings(request->call) &&
+		   checks->failure->range.some_have & VM_SEALED) {
 		forbids(checks, POLICY_SEALED, true);
 	} else if ((is_eperm || request->error == EACCES) && protection(request) & PROT_EXEC) {
 		check_code(checks);

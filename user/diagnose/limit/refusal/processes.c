@@ -15,7 +15,8 @@
 
 static bool is_full(const struct checks *checks, struct quota quota)
 {
-	uint64_t slack = checks->lenient ? larger(LENIENT_TASKS, quota.limit / 100 * LENIENT_TASKS_PERCENT) : 0;
+	uint64_t slack =
+		checks->lenient ? larger(LENIENT_TASKS, quota.limit / 100 * LENIENT_TASKS_PERCENT) : 0;
 
 	return quota.limit != UNLIMITED && add_capped(quota.used, slack) >= quota.limit;
 }
@@ -33,10 +34,13 @@ static void check_task_limits(struct checks *checks)
 		fails(checks, CAUSE_RLIMIT_NPROC, tasks->user.used, tasks->user.limit);
 	if (is_full(checks, tasks->machine))
 		fails_at_setting(checks, CAUSE_PIDS_LIMIT, "kernel.threads-max", tasks->machine);
-	if (is_full(checks, tasks->cgroup) && fails_at_setting(checks, CAUSE_PIDS_LIMIT, "pids.max", tasks->cgroup))
+	if (is_full(checks, tasks->cgroup) &&
+	    fails_at_setting(checks, CAUSE_PIDS_LIMIT, "pids.max", tasks->cgroup))
 		name_path(checks, checks->finding->limit.cgroup);
-	/* The kernel tries this before the cgroup. It comes last here, as how many low numbers are free is unknown. */
-	if (!checks->failed && is_full(checks, (struct quota){add_capped(tasks->pids.used, RESERVED_PIDS), tasks->pids.limit}))
+	/* The kernel tries this before the cgroup. It comes last here, as how many low numbers are free is
+	 * unknown. */
+	if (!checks->failed &&
+	    is_full(checks, (struct quota){add_capped(tasks->pids.used, RESERVED_PIDS), tasks->pids.limit}))
 		fails_at_setting(checks, CAUSE_PIDS_LIMIT, "kernel.pid_max", tasks->pids);
 }
 
@@ -54,7 +58,8 @@ static void check_copy(struct checks *checks)
 {
 	const struct survey *all = &checks->failure->range;
 	uint64_t promised = all->complete ? all->promised : checks->usage->data;
-	bool one_counts = checks->machine->overcommit_mode == OVERCOMMIT_GUESS && (all->complete || !checks->lenient);
+	bool one_counts =
+		checks->machine->overcommit_mode == OVERCOMMIT_GUESS && (all->complete || !checks->lenient);
 
 	checks->finding->limit.requested = one_counts ? all->largest_promise : promised;
 	check_commit(checks, checks->finding->limit.requested);

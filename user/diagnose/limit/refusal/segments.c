@@ -11,7 +11,8 @@ static void check_namespace(struct checks *checks, uint64_t length)
 
 	if (exceeds(checks, segments->bytes.used, length, segments->bytes.limit))
 		fails_at_setting(checks, CAUSE_SHM_LIMIT, "kernel.shmall", segments->bytes);
-	if (add_capped(segments->count.used, checks->lenient ? 1 + segments->count.limit / 50 : 0) >= segments->count.limit &&
+	if (add_capped(segments->count.used, checks->lenient ? 1 + segments->count.limit / 50 : 0) >=
+		    segments->count.limit &&
 	    fails_at_setting(checks, CAUSE_SHM_LIMIT, "kernel.shmmni", segments->count))
 		checks->finding->limit.counts_segments = true;
 }
