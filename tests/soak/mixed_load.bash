@@ -7,7 +7,7 @@ busybox ip link set lo up
 build_package() {
 	local source
 	mkdir -p /tmp/package/{DEBIAN,usr/lib}
-	cd /tmp/package/usr/lib
+	cd /tmp/package/usr/lib || return
 	for source in "$E2E"/../../user/base/*.c; do echo "$source"; done |
 		xargs -P 2 -n 1 gcc -O2 -g -D_GNU_SOURCE -I"$E2E/../.." -c
 	ar qcs libbase.a ./*.o
@@ -18,7 +18,7 @@ build_package() {
 run_database() {
 	local as=(setpriv --reuid=nobody --regid=nogroup --clear-groups) bin=/usr/lib/postgresql/15/bin
 	install -d -o nobody /tmp/data
-	cd /tmp/data
+	cd /tmp/data || return
 	"${as[@]}" $bin/initdb --no-sync .
 	"${as[@]}" $bin/pg_ctl -D . -t 600 -o '-k /tmp -h ""' start
 	"${as[@]}" $bin/pgbench -h /tmp -i postgres
@@ -32,7 +32,7 @@ run_browser() {
 }
 
 run_suite() {
-	cd /tmp
+	cd /tmp || return
 	# Some of Python's tests time out under emulation.
 	python3 -m unittest -k kill -k terminate -k timeout -k signal -k abort -k zombie test.test_subprocess || true
 	gdb -batch -ex starti -ex kill /bin/true

@@ -41,6 +41,7 @@ SCENARIO smash()
 
 	block = local;
 	memset(block, 'x', too_long);
+	block = nullptr;
 }
 
 SCENARIO fortified()
@@ -128,6 +129,7 @@ SCENARIO relay()
 	exit(2);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): some scenarios die of one
 int main(int argc, char **argv)
 {
 #define RUN(name)                                                                                            \

@@ -103,7 +103,8 @@ static int fork_again(void)
 {
 	become_stranger();
 	set_limit(RLIMIT_NPROC, 2);
-	REQUIRE(spawn_helper() > 0 && spawn_helper() < 0);
+	REQUIRE(spawn_helper() > 0);
+	REQUIRE(spawn_helper() < 0);
 	REQUIRE(wait(NULL) > 0 && spawn_helper() > 0 && wait(NULL) > 0);
 	errno = ENOENT;
 	return give_up("settings.conf");

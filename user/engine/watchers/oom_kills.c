@@ -138,10 +138,12 @@ static void look_for_deadlock(const struct watch *watch, struct process *process
 {
 	const struct oom_report *report = log_feed_find_deadlock(watch->log);
 
-	for (size_t i = 0; report && !process && i < OOM_BIGGEST_TASKS; i++)
+	if (!report)
+		return;
+	for (size_t i = 0; !process && i < OOM_BIGGEST_TASKS; i++)
 		process =
 			tracker_find_logged(watch->tracker, report->extras.biggest[i].pid, report->latest_ns);
-	if (report && !process)
+	if (!process)
 		process = tracker_find_logged(watch->tracker, report->trigger.tid, report->latest_ns);
 	/* One whose call was refused instead, and that died of it, is not stuck. */
 	if (!process || process->death_told || !is_new_deadlock(watch->state, report))
