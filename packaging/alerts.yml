@@ -6,8 +6,15 @@ groups:
         expr: time() - memtrace_last_death_timestamp_seconds < 900
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.workload }} on {{ $labels.instance }} died: {{ $labels.kind }}, {{ $labels.cause }}"
-          description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
+          summary: >-
+            {{ $labels.workload }} on {{ $labels.instance }} died: {{ $labels.kind }}, {{ $labels.cause }}
+            {{- $same := printf "{instance=%q,workload=%q,kind=%q,cause=%q}" $labels.instance $labels.workload $labels.kind $labels.cause }}
+            {{- with print "memtrace_last_death_info" $same | query }}, at its {{ . | first | label "limit" }} limit{{ end }}
+            {{- with print "memtrace_last_death_limit_bytes" $same | query }} of {{ . | first | value | humanize1024 }}B{{ end }}
+          # A workload's name is its owner's choice, and the reader will paste this into a root shell.
+          description: >-
+            For the report, run on {{ $labels.instance }}, or in its memtrace pod:
+            memtrace show --kind {{ $labels.kind }} --workload '{{ reReplaceAll "[^A-Za-z0-9_./@:-]+" "*" $labels.workload }}'
 
       # Minutes from a limit, or near it for ten minutes and bound for it within the hour.
       # Neither holds for a service that fills up as it starts and then stays level.
@@ -50,7 +57,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A process on {{ $labels.instance }} is stalled for want of memory: {{ $labels.cause }}"
-          description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
+          description: "For the report, run on that machine, or in its memtrace pod: memtrace show --kind thrashing"
 
       # The Xids that memtrace calls a failure of the hardware.
       - alert: MemtraceGpuHardware

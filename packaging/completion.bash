@@ -8,19 +8,20 @@ _memtrace() {
 		fi
 	done
 	case ${COMP_WORDS[COMP_CWORD - 1]} in
-	-p) choices=$(cd /proc && echo [0-9]*) ;;
+	-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
 	--detail) choices="light full auto" ;;
+	--kind) choices="map_failed near_limit runtime_limit crash oom_kill killed thrashing gpu_fault gpu_error" ;;
 	--user) choices=$(compgen -u) ;;
-	-o | --output | --textfile | --state | --cgroup) return ;;
-	-d | --duration | --interval | --warn-at)
+	-o | --output | --textfile | --state | --store | --cgroup) return ;;
+	-d | --duration | --interval | --warn-at | --since | --workload)
 		compopt +o default 2>/dev/null
 		return
 		;;
 	*)
-		[[ $word == -* || ${COMP_WORDS[1]} != @(explain|report) ]] || return 0
-		choices="-p --cgroup --all --json --output --append --events --verbose --detail --no-watchpoints --warn-at
-			--textfile --interval --state --duration --user --folded --pprof --help --version"
-		[ "$COMP_CWORD" -gt 1 ] || choices+=" explain report top doctor"
+		[[ $word == -* || ${COMP_WORDS[1]} != @(explain|list|show|report) ]] || return 0
+		choices="-p --pid --cgroup --all --json --output --append --events --verbose --detail --no-watchpoints --warn-at
+			--textfile --interval --state --store --since --workload --kind --duration --user --folded --pprof --help --version"
+		[ "$COMP_CWORD" -gt 1 ] || choices+=" explain list show report top doctor"
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

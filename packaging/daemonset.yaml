@@ -25,6 +25,7 @@ spec:
             - --all
             - --json
             - --state=/var/lib/memtrace/state
+            - --store=/var/lib/memtrace
             - --textfile=/var/lib/prometheus/node-exporter/memtrace.prom
           resources:
             requests: {cpu: 20m, memory: 128Mi}

@@ -14,6 +14,9 @@ install: $(BUILD)/memtrace
 	install -D -m 644 -t $(SHARE)/memtrace packaging/alerts.yml packaging/dashboard.json
 	sed 's|/usr/bin/memtrace|$(PREFIX)/bin/memtrace|; s|/etc/default/|$(SYSCONFDIR)/default/|' packaging/memtrace.service | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/memtrace.service
+	install -D -m 644 packaging/memtrace.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/memtrace.conf
+	test -n "$(DESTDIR)" || test "$$(id -u)" -ne 0 || ! command -v systemd-sysusers || \
+		systemd-sysusers $(abspath packaging/memtrace.sysusers)
 	test -e $(DESTDIR)$(SYSCONFDIR)/default/memtrace || \
 		install -D -m 644 packaging/memtrace.default $(DESTDIR)$(SYSCONFDIR)/default/memtrace
 

@@ -36,7 +36,7 @@ SEGFAULT='segfault at 0 ip 0000000000401100 sp 00007ffc00001000 error 6 in a[401
 @test "the kernel's own allocations, failed RAM, GPUs and arm64" {
 	reads 'map([.cause, .process.pid, .count]) == [["kernel_memory", 701, 1], ["kernel_memory", null, 2], ["kernel_memory", 702, 1],
 		["hardware_error", 703, 1], ["gpu_memory", null, 1], ["null_pointer", 704, 1], ["stack_overflow", 705, 1], ["null_pointer", 706, 1]]' <"$LOGS/machine_errors.log"
-	expect '[findings[0:3][] | [.severity, .evidence]] == [["warning", {order: 5}], ["notice", {order: 0}], ["warning", {requested_bytes: 8388608}]]'
+	expect '[findings[0:3][] | [.severity, .evidence]] == [["warning", {order: 5, asked_by: "wg_newlink [wireguard]"}], ["notice", {order: 0}], ["warning", {requested_bytes: 8388608}]]'
 	expect 'findings[3].evidence.address == "0x7f10a0003000" and (findings[4].summary | contains("system memory"))'
 	expect 'findings[5].evidence | [.vendor, .pci, .address, .engine, .access_type] == ["intel", "0000:03:00.0", "0x1000", "ccs", "READ"]'
 	expect 'findings[7] | .process.comm == "decoder" and .evidence.access == "execute"'

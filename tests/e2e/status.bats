@@ -13,7 +13,7 @@ load helpers
 		signal_foreground USR1
 		shows '^[\d:]+ growth\[\d+\] is still running\n(  .*\n)+growth\[\d+\]: address space.*\s*\z'
 		[ "$(grep -c 'address space' screen)" -eq 1 ]
-		grep -E '^ +[0-9.]+ [KM]iB in .* < leak_a_little \(growth.c:[0-9]+\) < ' screen
+		grep -E '^ +[0-9.]+ [KM]iB from [0-9]+ calls? .* < leak_a_little \(growth.c:[0-9]+\) < ' screen
 		resize 75 40
 		shows '^growth\[\d+\]: virt 7\d\dM/1000M.*\s*\z'
 		resize 140 40

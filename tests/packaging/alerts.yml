@@ -14,8 +14,26 @@ tests:
           - exp_labels: {instance: n1, kind: oom_kill, cause: cgroup, workload: db.service, severity: critical}
             exp_annotations:
               summary: "db.service on n1 died: oom_kill, cgroup"
-              description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
+              description: "For the report, run on n1, or in its memtrace pod: memtrace show --kind oom_kill --workload 'db.service'"
       - {eval_time: 36m, alertname: MemtraceDeath}
+
+  - name: a death's alert has its limit, and a command that is safe to paste
+    interval: 1m
+    input_series:
+      - series: memtrace_last_death_timestamp_seconds{instance="n1",kind="crash",cause="abort",workload="a';b"}
+        values: 1+0x5
+      - series: memtrace_last_death_info{instance="n1",kind="crash",cause="abort",workload="a';b",limit="rlimit_as"}
+        values: 1+0x5
+      - series: memtrace_last_death_limit_bytes{instance="n1",kind="crash",cause="abort",workload="a';b"}
+        values: 536870912+0x5
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: MemtraceDeath
+        exp_alerts:
+          - exp_labels: {instance: n1, kind: crash, cause: abort, workload: "a';b", severity: critical}
+            exp_annotations:
+              summary: "a';b on n1 died: crash, abort, at its rlimit_as limit of 512MiB"
+              description: "For the report, run on n1, or in its memtrace pod: memtrace show --kind crash --workload 'a*b'"
 
   - name: growth pages, and a level or a single peak does not
     interval: 1m
@@ -165,5 +183,5 @@ tests:
           - exp_labels: {instance: n1, kind: thrashing, cause: memory_high, severity: warning}
             exp_annotations:
               summary: "A process on n1 is stalled for want of memory: memory_high"
-              description: "memtrace's log on that machine has the report: journalctl -u memtrace, or kubectl logs."
+              description: "For the report, run on that machine, or in its memtrace pod: memtrace show --kind thrashing"
       - {eval_time: 26m, alertname: MemtraceThrashing}

@@ -5,7 +5,8 @@ load ../e2e/helpers
 ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
 
 options() {
-	"$MEMTRACE" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u
+	local command
+	for command in '' explain list show report top doctor; do "$MEMTRACE" ${command:+"$command"} --help; done | grep -oE -- '--[a-z][a-z-]+' | sort -u
 }
 
 @test "the alert rules pass promtool's tests" {

@@ -20,15 +20,25 @@ struct figure date_figure(uint64_t wall_ns)
 	return figure;
 }
 
-struct figure clock_figure(uint64_t wall_ns)
+static struct figure local_figure(uint64_t wall_ns, bool with_date)
 {
 	time_t seconds = (time_t)(wall_ns / SECOND);
 	struct figure figure = {""};
 	struct tm parts;
 
 	if (localtime_r(&seconds, &parts))
-		(void)strftime(figure.text, sizeof(figure.text), "%T", &parts);
+		(void)strftime(figure.text, sizeof(figure.text), with_date ? "%F %T" : "%T", &parts);
 	return figure;
+}
+
+struct figure clock_figure(uint64_t wall_ns)
+{
+	return local_figure(wall_ns, false);
+}
+
+struct figure local_date_figure(uint64_t wall_ns)
+{
+	return local_figure(wall_ns, true);
 }
 
 uint64_t scan_fraction(const char **cursor)

@@ -5,6 +5,7 @@
 
 struct figure date_figure(uint64_t wall_ns); /* 2024-08-05T03:54:13.000000Z */
 struct figure clock_figure(uint64_t wall_ns); /* 12:04:31, in the local zone */
+struct figure local_date_figure(uint64_t wall_ns); /* 2024-08-05 12:04:31, the same */
 
 struct iso_date {
 	uint64_t order_ns; /* the wall time, or without a zone the time as if it were UTC */

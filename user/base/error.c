@@ -8,6 +8,7 @@ int failure_status = 1;
 
 static struct {
 	complaint_listener *hear;
+	complaint_writer *write;
 	pid_t pid; /* a child has no business with its parent's terminal */
 } listening;
 
@@ -17,9 +18,15 @@ void complaints_listen(complaint_listener *listener)
 	listening.pid = getpid();
 }
 
+void complaints_divert(complaint_writer *writer)
+{
+	listening.write = writer;
+	listening.pid = getpid();
+}
+
 void complain(const char *format, ...)
 {
-	char raw[1024], clean[2048];
+	char raw[1024], clean[2048], line[sizeof(clean) + 16];
 	va_list args;
 
 	va_start(args, format);
@@ -28,7 +35,11 @@ void complain(const char *format, ...)
 	text_clean(clean, sizeof(clean), raw, sizeof(raw));
 	if (listening.hear && listening.pid == getpid() && listening.hear(clean))
 		return;
-	(void)fprintf(stderr, "memtrace: %s\n", clean);
+	set_text(line, "memtrace: %s\n", clean);
+	if (listening.write && listening.pid == getpid())
+		listening.write(line);
+	else
+		(void)fputs(line, stderr);
 }
 
 const char *errno_name(int error)

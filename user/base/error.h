@@ -18,6 +18,10 @@ printf_like(1, 2) void complain(const char *format, ...);
 typedef bool complaint_listener(const char *complaint);
 void complaints_listen(complaint_listener *listener);
 
+/* Takes each line in place of stderr, until it is set to NULL. */
+typedef void complaint_writer(const char *line);
+void complaints_divert(complaint_writer *writer);
+
 /* Complains, and has the value -error. */
 #define refuse(error, ...)                                                                                   \
 	({                                                                                                   \

@@ -2,8 +2,8 @@
 
 #include "user/cli/commands/commands.h"
 
-static const struct command *const named[] = {&explain_command, &report_command, &top_command,
-					      &doctor_command};
+static const struct command *const named[] = {&explain_command, &list_command, &show_command,
+					      &report_command,	&top_command,  &doctor_command};
 
 static const struct command *find_command(const char *name)
 {
@@ -27,7 +27,7 @@ const struct command *command_line_parse(struct options *options, int argc, char
 			 options->operands[0]);
 		return NULL;
 	}
-	return command->complete(options) ? NULL : command;
+	return command->complete && command->complete(options) ? NULL : command;
 }
 
 void command_print_help(const struct command *command)

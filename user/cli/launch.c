@@ -1,5 +1,7 @@
 #include "user/cli/launch.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <nss.h>
 #include <pwd.h>
@@ -121,6 +123,27 @@ int launch_prepare(struct launch *launch, char **command, const char *user, cons
 	launch_call_off(launch);
 	return refuse(-error, "cannot become uid %u: %s; run memtrace with sudo", account.uid,
 		      strerror(-error));
+}
+
+void launch_let_go_of_descriptors(int kept)
+{
+	auto_close int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	DIR *folder = opendir("/proc/self/fd");
+	uint64_t fd;
+
+	if (!folder)
+		return;
+	/* memtrace opens its own with O_CLOEXEC. */
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (!parse_number(entry->d_name, 0, INT32_MAX, &fd) || fd == STDERR_FILENO ||
+		    (int)fd == kept || fcntl((int)fd, F_GETFD) != 0)
+			continue;
+		if (fd > STDERR_FILENO)
+			(void)close((int)fd);
+		else
+			(void)dup2(nothing, (int)fd);
+	}
+	(void)closedir(folder);
 }
 
 void launch_release(struct launch *launch)

@@ -19,6 +19,12 @@ struct launch {
  */
 int launch_prepare(struct launch *launch, char **command, const char *user, const sigset_t *mask);
 
+/*
+ * Closes memtrace's copies of what the command has inherited, but for stderr and `kept`. Whoever is at the
+ * other end of a pipe then sees when the command closes it.
+ */
+void launch_let_go_of_descriptors(int kept);
+
 void launch_release(struct launch *launch);
 void launch_call_off(struct launch *launch);
 

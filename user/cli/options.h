@@ -32,6 +32,10 @@ struct options {
 	uint64_t duration_ns; /* 0 for no end */
 	const char *state;
 	const char *user;
+	const char *store;
+	const char *since;
+	const char *workload;
+	const char *kind;
 };
 
 enum option_type {
@@ -68,7 +72,8 @@ struct command {
 	const char *usage; /* whole lines, like `closing` */
 	const struct option_row *options; /* beside --help and --version */
 	const char *closing; /* the end of its help */
-	/* Checks the options together, and fills in their defaults. It complains of a usage error. */
+	/* Checks the options together, and fills in their defaults. It complains of a usage error. May be
+	 * NULL. */
 	int (*complete)(struct options *options);
 	/* Returns the exit status. */
 	int (*run)(const struct options *options);

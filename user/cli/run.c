@@ -9,6 +9,7 @@
 #include "user/base/capabilities.h"
 #include "user/base/clock.h"
 #include "user/base/file.h"
+#include "user/cli/complaints.h"
 #include "user/cli/destination.h"
 #include "user/cli/launch.h"
 #include "user/cli/service.h"
@@ -147,6 +148,7 @@ static void trace(struct run *run, struct engine *engine)
 		engine_step(engine, run->signals, deadline);
 		read_signals(run, engine);
 		service_keep_alive();
+		complaints_flush();
 		if (run->view && !stop_signal && !run->view->step(engine))
 			break;
 
@@ -211,7 +213,7 @@ static int open_and_trace(struct run *run)
 		.no_watchpoints = options->no_watchpoints,
 		.until_stopped = !options->command && !options->duration_ns && !run->outputs.each->to_journal,
 		.interval_ns = options->interval_ns,
-		.state = options->state,
+		.state = destination_state(options),
 		.outputs = &run->outputs,
 	};
 	int error = engine_open(&engine, &settings);
@@ -221,6 +223,9 @@ static int open_and_trace(struct run *run)
 	/* When the machine runs short, memtrace must not add to the thrashing by rereading its own code. */
 	(void)mlockall(MCL_CURRENT | MCL_ONFAULT);
 	drop_privileges();
+	background_writes_allow();
+	sink_persevere(&run->sink);
+	complaints_queue();
 	if (options->command)
 		launch_release(&run->launch);
 	trace(run, engine);
@@ -249,8 +254,12 @@ static int trace_to_output(struct run *run)
 
 	if (error)
 		return error;
-	sink_never_wait(&run->sink);
-	run->sink.should_give_up = is_asked_to_stop;
+	for_each_output(output, &run->outputs, sink) {
+		sink_never_wait(output->sink);
+		output->sink->should_give_up = is_asked_to_stop;
+	}
+	if (run->options->command)
+		launch_let_go_of_descriptors(run->sink.fd);
 	run->hangup_stops = hangup_stops(run);
 	if (run->view && !run->view->start(run->options, run->outputs.each))
 		run->view = NULL;
@@ -260,7 +269,9 @@ static int trace_to_output(struct run *run)
 	(void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_BOOST);
 	avoid_oom_killer();
 	error = open_and_trace(run);
-	return destination_close(&run->sink, &run->outputs) ?: error;
+	error = destination_close(&run->sink, &run->outputs) ?: error;
+	complaints_finish(is_asked_to_stop);
+	return error;
 }
 
 /* The trace can end first: at --duration, or when its output breaks. */
@@ -279,6 +290,16 @@ static int await_command(struct run *run)
 					       : WEXITSTATUS(run->launch.status);
 }
 
+/* A shell goes on with its loop after Ctrl-C, unless the child that it waits for has died of the signal. */
+static void die_of_interrupt(void)
+{
+	sigset_t set = SIGNALS(SIGINT);
+
+	(void)signal(SIGINT, SIG_DFL);
+	(void)raise(SIGINT);
+	(void)sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
 static int trace_child(struct run *run)
 {
 	failure_status = EXIT_COMMAND_NOT_TRACED;
@@ -295,6 +316,8 @@ static int trace_child(struct run *run)
 
 	int status = await_command(run);
 
+	if (run->launch.ended && WIFSIGNALED(run->launch.status) && WTERMSIG(run->launch.status) == SIGINT)
+		die_of_interrupt();
 	return error ? failure_status : status;
 }
 

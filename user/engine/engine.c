@@ -173,6 +173,7 @@ static int start(struct engine *engine)
 	for_each_output(output, engine->settings.outputs, sink)
 		sink_start(output->sink);
 	engine_write_start(engine);
+	log_feed_catch_up(&engine->log);
 	engine->next_second_ns = monotonic_ns() + SECOND;
 	return 0;
 }
@@ -232,6 +233,8 @@ static void each_second(struct engine *engine, bool caught_up, uint64_t now)
 	engine->next_second_ns = now + SECOND;
 	engine->lost_at_last_check = lost;
 	announce(engine, EVENT_SECOND, NULL);
+	if (engine->publisher.has_urgent_counts)
+		engine->next_vitals_ns = now;
 	tracker_tend(&engine->tracker, caught_up, after_loss, now);
 	if (after_loss)
 		(void)probes_census(engine->probes, NULL, 0);
@@ -255,7 +258,7 @@ static void await_news(struct engine *engine, int other_fd, uint64_t deadline_ns
 	nfds_t count = 3;
 
 	for_each_output(output, engine->settings.outputs, sink)
-		if (sink_backlog(output->sink))
+		if (sink_awaits_reader(output->sink))
 			watched[count++] = (struct pollfd){.fd = output->sink->fd, .events = POLLOUT};
 	(void)poll(watched, count, (int)((wait_ns + MILLISECOND - 1) / MILLISECOND));
 }

@@ -38,6 +38,12 @@ static void on_oom_report(const struct oom_report *report, void *context)
 
 	memmove(feed->earlier_ooms + 1, feed->earlier_ooms, (EARLIER_OOMS - 1) * sizeof(*report));
 	feed->earlier_ooms[0] = *report;
+	if (feed->is_catching_up && report->killed && !feed->may_be_inside_report)
+		feed->handle(
+			&(struct missed_oom_event){{EVENT_MISSED_OOM, .time_ns = report->latest_ns}, report}
+				 .header,
+			feed->context);
+	feed->may_be_inside_report = false;
 }
 
 const struct oom_report *log_feed_find_oom(struct log_feed *feed, const char *cgroup)
@@ -84,6 +90,26 @@ void log_feed_read(struct log_feed *feed, uint64_t until_ns)
 {
 	for (const struct log_line *line; (line = kernel_log_next(&feed->log, until_ns));)
 		on_line(feed, line);
+}
+
+void log_feed_catch_up(struct log_feed *feed)
+{
+	uint64_t now = monotonic_ns();
+
+	feed->is_catching_up = feed->cursor.resumes;
+	feed->may_be_inside_report = feed->cursor.sequence;
+	for (const struct log_line *line;
+	     feed->is_catching_up && (line = kernel_log_next(&feed->log, now));) {
+		feed->may_be_inside_report &=
+			!strstr(line->message, " invoked oom-killer") && !feed->log.lost;
+		on_line(feed, line);
+	}
+
+	const struct oom_report *last = oom_log_open_report(&feed->oom);
+
+	if (last && last->killed)
+		oom_log_flush(&feed->oom);
+	feed->is_catching_up = false;
 }
 
 void log_feed_add_xid(struct log_feed *feed, const struct xid_event *xid)

@@ -15,12 +15,20 @@
 #define UNJOINED_XIDS 64
 #define EARLIER_OOMS 7
 
+/* A kill that was logged after the last run with this --state, and before this one. */
+struct missed_oom_event {
+	struct event header;
+	const struct oom_report *report;
+};
+
 struct log_feed {
-	event_handler *handle; /* gets each EVENT_GPU_REPORT */
+	event_handler *handle; /* gets each EVENT_GPU_REPORT and EVENT_MISSED_OOM */
 	void *context;
 	struct kernel_log log;
 	struct hook_state hook;
 	struct log_cursor cursor;
+	bool is_catching_up;
+	bool may_be_inside_report; /* of a kill that the last run has told of */
 	uint64_t gpu_lines;
 	struct gpu_log gpu;
 	/* Lines whose twins from the kprobe have yet to come. */
@@ -38,6 +46,9 @@ struct log_feed {
 /* `feed` is all zero. `state` is the --state file, or NULL. Complains if it fails. Close it either way. */
 int log_feed_open(struct log_feed *feed, const char *state, event_handler *handle, void *context);
 void log_feed_close(struct log_feed *feed);
+
+/* Reads what was logged since the last run, if there was one. */
+void log_feed_catch_up(struct log_feed *feed);
 
 void log_feed_read(struct log_feed *feed, uint64_t until_ns);
 void log_feed_add_xid(struct log_feed *feed, const struct xid_event *xid);

@@ -61,9 +61,10 @@ static bool admits(const struct output *output, enum rank rank)
 	return !output->sink || sink_admits(output->sink, rank);
 }
 
-static bool shows(const struct output *output, const struct finding *finding)
+static bool shows(const struct output *output, const struct finding *finding, const struct delivery *delivery)
 {
-	return output->shows_notices || !finding_is_quiet(finding);
+	return output->shows_notices || !finding_is_quiet(finding) ||
+	       (output->shows_causes && delivery->is_cause);
 }
 
 static void draw(struct publisher *publisher, struct process *process, struct finding *finding)
@@ -92,7 +93,7 @@ static void show(struct publisher *publisher, struct process *process, struct fi
 
 	delivery->withheld = 0;
 	for_each_output(output, publisher->outputs, finding) {
-		if (!(among & bit_of(publisher, output)) || !shows(output, finding))
+		if (!(among & bit_of(publisher, output)) || !shows(output, finding, delivery))
 			continue;
 		*(admits(output, rank) ? &takers : &delivery->withheld) |= bit_of(publisher, output);
 		with_pictures |= output->shows_pictures && takers & bit_of(publisher, output);
@@ -137,6 +138,7 @@ static void tell_first(struct publisher *publisher, struct process *process, str
 	finding_assign_id(finding);
 	publisher->totals.findings[quiet ? SEVERITY_NOTICE : larger(finding->severity, SEVERITY_WARNING)]++;
 	publisher->totals.notice_cause = quiet ? finding->cause : publisher->totals.notice_cause;
+	publisher->has_urgent_counts |= grave;
 	show(publisher, process, finding, delivery, EVERY_OUTPUT, grave ? RANK_DEATH : RANK_REPORT);
 	for_each_output(output, publisher->outputs, count)
 		output->count(output, finding, finding->count, latest_ns);
@@ -205,7 +207,8 @@ void publish_repeats(struct publisher *publisher, struct fold *fold, const struc
 	if (!final && now < delivery->told_ns + larger(silence, SHORTEST_SILENCE))
 		return;
 	for_each_output(output, publisher->outputs, repeat)
-		if (shows(output, &fold->finding) && !(delivery->withheld & bit_of(publisher, output)) &&
+		if (shows(output, &fold->finding, delivery) &&
+		    !(delivery->withheld & bit_of(publisher, output)) &&
 		    admits(output, in_report ? RANK_DEATH : RANK_REPORT))
 			output->repeat(output, &fold->finding, in_report);
 	delivery->count = fold->finding.count;
@@ -219,6 +222,18 @@ void publish_all_repeats(struct publisher *publisher, struct fold *list, const s
 		publish_repeats(publisher, list, death, final);
 }
 
+/* It is then owed to the outputs that passed it over as a notice. */
+static void mark_as_cause(const struct publisher *publisher, struct fold *fold)
+{
+	for_each_output(output, publisher->outputs, shows_causes) {
+		if (shows(output, &fold->finding, &fold->delivery))
+			continue;
+		fold->delivery.withheld |= bit_of(publisher, output);
+		fold->finding.has_own_sites |= fold->finding.sites.count;
+	}
+	fold->delivery.is_cause = true;
+}
+
 void publish_death(struct publisher *publisher, struct process *process, struct finding *death)
 {
 	struct fold *fold;
@@ -227,6 +242,7 @@ void publish_death(struct publisher *publisher, struct process *process, struct 
 		if (&fold->finding != death->caused_by)
 			continue;
 		publish_fold(publisher, process, fold);
+		mark_as_cause(publisher, fold);
 		if (!fold->delivery.withheld)
 			continue;
 		publish_repeats(publisher, fold, death, true);
@@ -280,6 +296,7 @@ void publish_remark(struct publisher *publisher, const char *remark)
 void publish_vitals(struct publisher *publisher, const struct vitals *vitals)
 {
 	publisher->vitals_error = 0;
+	publisher->has_urgent_counts = false;
 	for_each_output(output, publisher->outputs, vitals)
 		publisher->vitals_error = output->vitals(output, vitals) ?: publisher->vitals_error;
 }

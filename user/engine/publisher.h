@@ -16,6 +16,7 @@ struct publisher {
 	bool shows_keepers;
 	bool shows_pictures;
 	bool shows_vitals;
+	bool has_urgent_counts; /* that the vitals should not wait their usual time to tell */
 	int vitals_error;
 };
 

@@ -49,8 +49,10 @@ uint64_t process_hash(const struct finding *finding)
 	return process->pid ? hash : hash_text(hash, fact_text(finding, "evidence.pci"));
 }
 
-static void incident_free(struct incident *incident)
+void incident_free(struct incident *incident)
 {
+	if (!incident)
+		return;
 	for (size_t i = 0; i < incident->finding_count; i++)
 		let_go(incident->findings[i]);
 	let_go(incident->summary);
@@ -202,12 +204,15 @@ static void drop_incident(struct saved_trace *trace)
 {
 	size_t least = 0;
 
-	for (size_t i = 1; i < trace->incident_count; i++)
+	for (size_t i = 1; i < trace->incident_count && !trace->take; i++)
 		if (trace->incidents[i]->gravity < trace->incidents[least]->gravity)
 			least = i;
 	trace->left_out[trace->incidents[least]->gravity]++;
 	trace->kept_bytes -= trace->incidents[least]->kept_bytes;
-	incident_free(trace->incidents[least]);
+	if (trace->take)
+		trace->take(trace->incidents[least], trace->taker_context);
+	else
+		incident_free(trace->incidents[least]);
 	for (trace->incident_count--; least < trace->incident_count; least++)
 		trace->incidents[least] = trace->incidents[least + 1];
 }
@@ -296,4 +301,32 @@ void saved_trace_finish(struct saved_trace *trace)
 	trace->in_run = false;
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
 	qsort(trace->incidents, trace->incident_count, sizeof(trace->incidents[0]), gravest_first);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct incident *a = *(struct incident *const *)left, *b = *(struct incident *const *)right;
+
+	if (incident_time(a) != incident_time(b))
+		return incident_time(a) < incident_time(b) ? -1 : 1;
+	return a->order < b->order ? -1 : a->order > b->order;
+}
+
+void saved_trace_hand_over(struct saved_trace *trace)
+{
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers */
+	qsort(trace->incidents, trace->incident_count, sizeof(trace->incidents[0]), earliest_first);
+	for (size_t i = 0; i < trace->incident_count; i++)
+		trace->take(trace->incidents[i], trace->taker_context);
+	trace->incident_count = trace->kept_bytes = 0;
+}
+
+struct saved_trace *saved_trace_of(struct incident *incident)
+{
+	struct saved_trace *trace = must_calloc(1, sizeof(*trace));
+
+	trace->incidents[trace->incident_count++] = incident;
+	trace->recording = incident->recording;
+	trace->runs = 1;
+	return trace;
 }

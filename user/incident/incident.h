@@ -38,7 +38,12 @@ struct incident {
 	size_t kept_bytes;
 };
 
+/* Takes over the incident. */
+typedef void incident_taker(struct incident *incident, void *context);
+
 struct saved_trace {
+	incident_taker *take; /* if set, past a cap the oldest incident goes there, and none is left out */
+	void *taker_context;
 	struct incident *incidents[SAVED_MAX_INCIDENTS + 1];
 	size_t incident_count;
 	uint64_t incidents_begun;
@@ -59,6 +64,7 @@ struct saved_trace {
 	bool cut; /* inside its last line */
 };
 
+void incident_free(struct incident *incident);
 void saved_trace_free(struct saved_trace **trace);
 
 /* Begins a run. */
@@ -81,8 +87,19 @@ uint64_t process_hash(const struct finding *finding);
 /* Puts the gravest first. */
 void saved_trace_finish(struct saved_trace *trace);
 
+/* Gives the incidents that it still has to its taker, the earliest first. */
+void saved_trace_hand_over(struct saved_trace *trace);
+
+/* Takes over the incident. */
+struct saved_trace *saved_trace_of(struct incident *incident);
+
 /* The gravest finding, and the latest of equals; or else the summary. */
 const struct finding *incident_lead(const struct incident *incident);
+
+static inline uint64_t incident_time(const struct incident *incident)
+{
+	return incident_lead(incident)->wall_ns;
+}
 
 bool incident_has_ended(const struct incident *incident);
 const struct finding *incident_cause(const struct incident *incident, const struct finding *finding);

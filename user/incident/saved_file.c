@@ -222,11 +222,12 @@ static void explain_refusal(const struct reader *reader, const char *name)
 			 name);
 }
 
-struct saved_trace *saved_file_read(int fd, const char *name)
+int saved_file_add(struct saved_trace *trace, int fd, const char *name, bool may_be_empty)
 {
 	auto_free struct reader *reader = must_calloc(1, sizeof(*reader));
+	uint64_t lines_before = trace->lines;
 
-	reader->trace = must_calloc(1, sizeof(*reader->trace));
+	reader->trace = trace;
 	reader->tokener = json_tokener_new();
 	if (!reader->tokener)
 		out_of_memory();
@@ -234,11 +235,23 @@ struct saved_trace *saved_file_read(int fd, const char *name)
 	read_all(reader);
 	byte_stream_close(&reader->stream);
 	json_tokener_free(reader->tokener);
-	saved_trace_finish(reader->trace);
-	if (reader->trace->lines)
-		return reader->trace;
-	if (!reader->stream.failed)
-		explain_refusal(reader, name);
-	saved_trace_free(&reader->trace);
-	return NULL;
+	if (trace->lines > lines_before)
+		return 0;
+	if (reader->stream.failed)
+		return -EIO;
+	if (may_be_empty)
+		return 0;
+	explain_refusal(reader, name);
+	return -EINVAL;
+}
+
+struct saved_trace *saved_file_read(int fd, const char *name)
+{
+	struct saved_trace *trace = must_calloc(1, sizeof(*trace));
+
+	if (saved_file_add(trace, fd, name, false))
+		saved_trace_free(&trace);
+	else
+		saved_trace_finish(trace);
+	return trace;
 }

@@ -18,6 +18,7 @@ struct output {
 	bool to_journal; /* each line begins with its priority */
 	/* Unwinding is spared for what will not be shown. */
 	bool shows_notices;
+	bool shows_causes; /* a notice after all, once a death has followed from it */
 	bool shows_descendants;
 	bool shows_pictures;
 	bool shows_keepers; /* in the standings, for which growing processes go to full detail */
@@ -60,7 +61,10 @@ struct output_wishes {
 	bool verbose;
 	bool is_monitor; /* of a cgroup or the machine, and so likely a service */
 	const char *textfile;
+	const char *store;
+	const char *state;
 };
 
-/* Each output's folder has one. Returns whether it is wished for, and if so fills `output`. */
-typedef bool output_opener(const struct output_wishes *wishes, struct output *output);
+/* Each output's folder has one. Returns 1 if it is wished for and has filled `output`, 0 if it is not, or an
+ * error of which it has complained. */
+typedef int output_opener(const struct output_wishes *wishes, struct output *output);

@@ -6,18 +6,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/clock.h"
 #include "user/base/file.h"
 
 #define PATIENCE_MS 1000
 #define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY | O_APPEND)
 #define BATCH_BYTES (64 * KIB)
+#define LARGEST_FILE_WRITE (4 * MIB)
+#define RETRY_INTERVAL SECOND
 
 /* To the end of the screen, as a terminal that is made narrower folds the line. */
 #define ERASE_AND_RETURN "\033[J\r"
 
 static void take(struct sink *sink, int fd)
 {
-	struct stat status = {0};
+	struct stat status = {.st_mode = S_IFREG};
 
 	(void)fstat(fd, &status);
 	sink->fd = fd;
@@ -51,18 +54,17 @@ int sink_open(struct sink *sink, const char *path, bool append)
 }
 
 /* Opened anew, because O_NONBLOCK would also change the descriptor that a command shares. */
-static int open_again(const struct sink *sink, int flags)
+static int open_again(int fd, int flags)
 {
 	char path[32];
 
-	set_text(path, "/proc/self/fd/%d", sink->fd);
+	set_text(path, "/proc/self/fd/%d", fd);
 	return open(path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 }
 
-/* As after a full disk, or a kill in the middle of a write. */
-static bool ends_in_half_a_line(const struct sink *sink)
+bool file_ends_in_half_a_line(int written)
 {
-	auto_close int fd = open_again(sink, O_RDONLY);
+	auto_close int fd = open_again(written, O_RDONLY);
 	char last;
 
 	return fd >= 0 && pread(fd, &last, 1, lseek(fd, 0, SEEK_END) - 1) == 1 && last != '\n';
@@ -73,7 +75,7 @@ void sink_start(struct sink *sink)
 	/* A pipe or a terminal has nothing to truncate. */
 	if (sink->truncate && ftruncate(sink->fd, 0) && errno != EINVAL)
 		sink->error = errno;
-	if (sink->appends && !sink->may_block && ends_in_half_a_line(sink))
+	if (sink->appends && !sink->may_block && file_ends_in_half_a_line(sink->fd))
 		sink_write(sink, "\n", 1);
 	sink->created = NULL;
 	sink->appends = false;
@@ -85,7 +87,7 @@ void sink_never_wait(struct sink *sink)
 	unsigned number;
 	/* Opening a pseudo-terminal's master again would make a new one. */
 	bool is_terminal = isatty(sink->fd) && ioctl(sink->fd, TIOCGPTN, &number);
-	int fd = sink->is_pipe || is_terminal ? open_again(sink, O_WRONLY) : -1;
+	int fd = sink->is_pipe || is_terminal ? open_again(sink->fd, O_WRONLY) : -1;
 
 	sink->queues = true;
 	if (fd < 0)
@@ -95,11 +97,16 @@ void sink_never_wait(struct sink *sink)
 	sink->fd = fd;
 }
 
+void sink_persevere(struct sink *sink)
+{
+	sink->perseveres = true;
+}
+
 bool sink_admits(struct sink *sink, enum rank rank)
 {
 	static const size_t room[] = {
 		[RANK_EVENT] = 8 * MIB, [RANK_REPORT] = 12 * MIB, [RANK_DEATH] = 24 * MIB};
-	bool admitted = sink_backlog(sink) < room[rank];
+	bool admitted = sink_backlog(sink) < room[rank] && !(sink->trouble && rank == RANK_EVENT);
 
 	sink->dropped += !admitted;
 	return admitted;
@@ -109,13 +116,59 @@ bool sink_admits(struct sink *sink, enum rank rank)
 static size_t next_piece(const struct sink *sink)
 {
 	const char *text = sink->queue + sink->written;
+	size_t most = sink->may_block ? PIPE_BUF : LARGEST_FILE_WRITE;
 
-	if (!sink->may_block || sink_backlog(sink) <= PIPE_BUF)
+	if (sink_backlog(sink) <= most)
 		return sink_backlog(sink);
 
-	const char *line_end = memrchr(text, '\n', PIPE_BUF);
+	const char *line_end = memrchr(text, '\n', most);
 
-	return line_end ? (size_t)(line_end + 1 - text) : PIPE_BUF;
+	return line_end ? (size_t)(line_end + 1 - text) : most;
+}
+
+static void note_file_write(struct sink *sink)
+{
+	int before = sink->trouble, error = sink->write.error;
+
+	sink->written += sink->write.written;
+	sink->retry_ns = error ? monotonic_ns() + RETRY_INTERVAL : 0;
+	if (error || !sink_backlog(sink))
+		sink->trouble = error;
+	if (sink->is_for_complaints || !before == !sink->trouble)
+		return;
+	if (sink->trouble)
+		complain("cannot write to %s: %s; tracing goes on, and findings are held back until there is "
+			 "room",
+			 sink->name, strerror(error));
+	else
+		complain("%s is being written again; lines lost so far: %s", sink->name,
+			 COUNT(sink->dropped));
+}
+
+/* Returns whether the write that is under way has ended. */
+static bool await_file(struct sink *sink, bool wait)
+{
+	while (!background_write_await(&sink->write, wait ? PATIENCE_MS * MILLISECOND : 0))
+		if (!wait || (sink->should_give_up && sink->should_give_up()))
+			return false;
+	return true;
+}
+
+static void write_to_file(struct sink *sink, bool wait)
+{
+	bool may_start = wait || monotonic_ns() >= sink->retry_ns;
+
+	while (sink->write.job || (may_start && sink_backlog(sink))) {
+		if (!sink->write.job)
+			(void)background_write_start(
+				&sink->write, &(struct write_order){WRITE_LINES, sink->fd,
+								    .bytes = sink->queue + sink->written,
+								    .size = next_piece(sink)});
+		if (!await_file(sink, wait))
+			return;
+		note_file_write(sink);
+		may_start = !sink->write.error;
+	}
 }
 
 static void write_backlog(struct sink *sink, bool wait)
@@ -141,7 +194,10 @@ static void write_backlog(struct sink *sink, bool wait)
 
 static void flush(struct sink *sink, bool wait)
 {
-	write_backlog(sink, wait);
+	if (sink->write.job || (sink->perseveres && !sink->may_block))
+		write_to_file(sink, wait);
+	else
+		write_backlog(sink, wait);
 	if (sink->error)
 		sink->written = sink->used;
 	if (sink->written && sink->written >= sink_backlog(sink)) {
@@ -180,6 +236,7 @@ static void enqueue(struct sink *sink, const char *text, size_t length)
 	}
 	memcpy(sink->queue + sink->used, text, length);
 	sink->used += length;
+	sink->taken += length;
 }
 
 void sink_erase_status(struct sink *sink)
@@ -206,6 +263,19 @@ void sink_show_status(struct sink *sink, const char *line)
 	sink_flush(sink);
 }
 
+/* Closing a file that hangs would hang too. */
+static int close_unless_busy(const struct sink *sink)
+{
+	return sink->fd > STDERR_FILENO && !sink->write.job && close(sink->fd) ? errno : 0;
+}
+
+void sink_switch(struct sink *sink, int fd)
+{
+	(void)close_unless_busy(sink);
+	take(sink, fd);
+	sink->retry_ns = 0;
+}
+
 bool sink_reopen(struct sink *sink)
 {
 	/* Without O_NONBLOCK, a FIFO that has no reader would stop the trace. */
@@ -218,20 +288,34 @@ bool sink_reopen(struct sink *sink)
 		return false;
 	}
 	sink_flush(sink);
-	(void)close(sink->fd);
-	take(sink, fd);
+	sink_switch(sink, fd);
 	return !sink->may_block && fstat(fd, &status) == 0 && !status.st_size;
+}
+
+static uint64_t lines_in_backlog(const struct sink *sink)
+{
+	uint64_t lines = 0;
+
+	for (size_t at = sink->written; at < sink->used; at++)
+		lines += sink->queue[at] == '\n';
+	return lines;
 }
 
 void sink_close(struct sink *sink)
 {
 	sink_drain(sink);
+	if ((sink->trouble || sink_backlog(sink)) && !sink->is_for_complaints)
+		complain("%s could not be written to the end: %s; lines lost: %s", sink->name,
+			 sink->write.job ? "it does not answer" : strerror(sink->trouble),
+			 COUNT(sink->dropped + lines_in_backlog(sink)));
 	free(sink->queue);
 	sink->queue = NULL;
 	if (sink->created)
 		(void)unlink(sink->created);
-	if (sink->fd > STDERR_FILENO && close(sink->fd) && !sink->error)
-		sink->error = errno;
+
+	int error = close_unless_busy(sink);
+
+	sink->error = sink->error ?: error;
 }
 
 bool sink_wants_colour(const struct sink *sink)

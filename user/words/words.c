@@ -90,6 +90,7 @@ static void describe_gaps(unsigned gaps, struct words *words)
 		 "The address may be in a range that was not seen: older than the trace, or forgotten."},
 		{GAP_NO_GPU_RANGES,
 		 "It has no CUDA ranges to read the address against; OpenGL's and Vulkan's are not seen."},
+		{GAP_NOT_RUNNING, "memtrace was not running then, so it has only the kernel's log to go by."},
 		{GAP_CUT_SHORT, "The report stops before the line that says who was killed."},
 		{GAP_NO_REPORT, "The start of the kernel's report is not there: filtered out, or held back "
 				"by its rate limit."},

@@ -3,4 +3,5 @@
 
 #include "user/cli/options.h"
 
-extern const struct command trace_command, explain_command, report_command, top_command, doctor_command;
+extern const struct command trace_command, explain_command, list_command, show_command, report_command,
+	top_command, doctor_command;

@@ -7,23 +7,9 @@
 #include "user/base/file.h"
 #include "user/cli/commands/commands.h"
 #include "user/cli/destination.h"
+#include "user/cli/stored.h"
 #include "user/incident/saved_file.h"
 #include "user/report/report.h"
-
-static int open_trace(const char *path)
-{
-	auto_close int fd =
-		strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	struct stat status;
-
-	if (fd < 0)
-		return refuse(errno, "cannot read %s: %s; %s", path, strerror(errno),
-			      errno == EACCES ? "use sudo, or have its owner let you read it"
-					      : "check its name");
-	if (fstat(fd, &status) == 0 && S_ISDIR(status.st_mode))
-		return refuse(EISDIR, "%s is a folder; give the file in it that --json wrote", path);
-	return take_descriptor(&fd);
-}
 
 /* `output` is NULL for standard output, here and below. */
 static bool would_overwrite(int input, const char *output)
@@ -90,10 +76,52 @@ static char *render(const struct options *options, const struct saved_trace *tra
 	return text;
 }
 
+/* These two return an exit status. */
+static int read_whole_file(const char *path, const char *output, const char *name, struct saved_trace **trace)
+{
+	auto_close int fd = open_saved_file(path);
+
+	if (fd < 0)
+		return failure_status;
+	if (would_overwrite(fd, output)) {
+		complain("%s is the trace that is to be read; give -o another file", output ?: name);
+		return EXIT_USAGE;
+	}
+	*trace = saved_file_read(fd, name);
+	return *trace ? 0 : failure_status;
+}
+
+static int read_one_incident(const struct options *options, const char *output, struct saved_trace **trace)
+{
+	const char *id = options->operands[0];
+	char **files = options->operands + (id != NULL);
+	struct selection selection;
+
+	for (char **file = files; *file; file++) {
+		auto_close int fd = open(*file, O_PATH | O_CLOEXEC);
+
+		if (would_overwrite(fd, output)) {
+			complain("%s is the trace that is to be read; give -o another file", *file);
+			return EXIT_USAGE;
+		}
+	}
+	if (select_by_options(options, id, files, &selection))
+		return EXIT_USAGE;
+	return find_stored(options, files, &selection, trace) ? failure_status : 0;
+}
+
+static bool is_of_whole_file(const struct options *options)
+{
+	return options->operands[0] && !is_incident_id(options->operands[0]);
+}
+
 static int run(const struct options *options)
 {
-	const char *output = destination_file(options);
-	const char *name = strcmp(options->operands[0], "-") == 0 ? "standard input" : options->operands[0];
+	const char *output = destination_file(options), *operand = options->operands[0];
+	const char *name = !operand		       ? "the latest incident"
+			   : strcmp(operand, "-") == 0 ? "standard input"
+						       : operand;
+	cleanup(saved_trace_free) struct saved_trace *trace = NULL;
 
 	if (options->pprof && is_terminal(output)) {
 		complain("a profile is binary, and no use on a terminal; add -o FILE.pb.gz, and open that "
@@ -105,19 +133,11 @@ static int run(const struct options *options)
 		return EXIT_USAGE;
 	}
 
-	auto_close int fd = open_trace(options->operands[0]);
+	int status = is_of_whole_file(options) ? read_whole_file(operand, output, name, &trace)
+					       : read_one_incident(options, output, &trace);
 
-	if (fd < 0)
-		return failure_status;
-	if (would_overwrite(fd, output)) {
-		complain("%s is the trace that is to be read; give -o another file", output ?: name);
-		return EXIT_USAGE;
-	}
-
-	cleanup(saved_trace_free) struct saved_trace *trace = saved_file_read(fd, name);
-
-	if (!trace)
-		return failure_status;
+	if (status)
+		return status;
 
 	size_t size = 0;
 	auto_free char *bytes = render(options, trace, name, &size);
@@ -141,25 +161,29 @@ static int complete(struct options *options)
 {
 	if (options->folded && options->pprof)
 		return usage_error("--folded and --pprof are two formats; give one of them");
-	if (options->operands[0] && !options->operands[1])
+	if (!is_of_whole_file(options) || (!options->operands[1] && !options->store))
 		return 0;
-	return usage_error("report takes one file that --json wrote, or - for standard input, as in: "
-			   "memtrace report FILE -o PAGE.html");
+	return usage_error(
+		"report takes one file that --json wrote, - for standard input, or an incident's id, as in: "
+		"memtrace report FILE -o PAGE.html");
 }
 
 static const struct option_row rows[] = {
 	OPTION("output", 'o', "FILE", WORD, output, "write there (default: stdout)"),
 	OPTION("folded", 0, NULL, FLAG, folded, "folded stacks for flame-graph tools, in place of a page"),
 	OPTION("pprof", 0, NULL, FLAG, pprof, "a profile for go tool pprof, in place of a page"),
+	STORE_OPTION,
 	{0},
 };
 
 const struct command report_command = {
 	.name = "report",
-	.usage = "  memtrace report FILE [-o PAGE.html]     a page of pictures from saved --json output\n",
+	.usage = "  memtrace report [FILE|ID] -o PAGE.html  a page of pictures, of saved --json output or "
+		 "one incident\n",
 	.options = rows,
 	.closing = "Examples:\n"
 		   "  memtrace report crash.jsonl -o crash.html\n"
+		   "  memtrace report 611f99d3c56a9b0f-22 -o incident.html\n"
 		   "  memtrace report leak.jsonl --pprof -o leak.pb.gz\n"
 		   "  dmesg | memtrace explain --json | memtrace report - -o log.html\n",
 	.complete = complete,

@@ -24,8 +24,10 @@ static const struct option_row rows[] = {
 	OPTION("textfile", 0, "FILE", WORD, textfile, "keep Prometheus metrics in FILE, for node_exporter"),
 	OPTION("interval", 0, "TIME", TIME, interval_ns,
 	       "how often FILE is rewritten (default 15s), or top redraws (2s)"),
+	OPTION("store", 0, "DIR", WORD, store, "also keep the findings there, for list, show and report"),
 	OPTION("state", 0, "FILE", WORD, state,
-	       "remember there how far the kernel log was read, across restarts"),
+	       "so that a restart loses no death: keep the place in the kernel log\n"
+	       "there, and the metrics of deaths in FILE.metrics"),
 	DURATION_OPTION,
 	OPTION("user", 0, "NAME", WORD, user, "run COMMAND as NAME (default: whoever called sudo)"),
 	OPTION("folded", 0, NULL, FLAG, folded,
@@ -109,6 +111,7 @@ const struct command trace_command = {
 	.closing =
 		"Examples:\n"
 		"  dmesg | memtrace explain\n"
+		"  memtrace show\n"
 		"  sudo memtrace -p 1234\n"
 		"  sudo memtrace -- ./viewer scene.gltf\n"
 		"  sudo memtrace --json -o crash.jsonl -- python3 train.py\n"

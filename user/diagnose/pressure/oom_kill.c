@@ -111,3 +111,12 @@ void diagnose_oom_deadlock(const struct oom_report *report, const struct identit
 	finding->process = *stuck;
 	finding->gaps = 0;
 }
+
+void diagnose_missed_oom_kill(const struct oom_report *report, struct finding *finding)
+{
+	diagnose_logged_oom_kill(report, finding);
+	finding->place = (struct log_place){0};
+	finding->process.cgroup = report->extras.cgroup[0] ? report->extras.cgroup : NULL;
+	finding->gaps |= GAP_NOT_RUNNING;
+	finding->has_own_sites = true;
+}

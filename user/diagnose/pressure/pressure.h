@@ -22,3 +22,6 @@ bool diagnose_thrashing(const struct reclaim_event *reclaim, const struct stall 
 /* `own` is the anonymous and shared memory of the finding's process. */
 void diagnose_machine_near_limit(const struct cgroup_watch *machine, const struct cgroup_pressure *pressure,
 				 uint64_t own, struct finding *finding);
+
+/* For a live trace, of a kill from before it. The finding points into the report. */
+void diagnose_missed_oom_kill(const struct oom_report *report, struct finding *finding);

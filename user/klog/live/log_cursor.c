@@ -39,22 +39,34 @@ int log_cursor_open(struct log_cursor *cursor, const char *path)
 	return 0;
 }
 
+static void note_save(struct log_cursor *cursor)
+{
+	cursor->saved = !cursor->write.error;
+	if (!cursor->saved && !cursor->failing)
+		complain("cannot write %s: %s; until there is room, a restart may repeat OOM kills and GPU "
+			 "errors",
+			 cursor->path, strerror(cursor->write.error));
+	cursor->failing = !cursor->saved;
+}
+
 void log_cursor_save(struct log_cursor *cursor, uint64_t sequence)
 {
 	char text[128];
 
-	if (cursor->fd < 0 || (cursor->saved && sequence == cursor->sequence))
+	if (cursor->write.job && background_write_await(&cursor->write, 0))
+		note_save(cursor);
+	if (cursor->fd < 0 || cursor->write.job || (cursor->saved && sequence == cursor->sequence))
 		return;
 	set_text(text, HEADING "%36s record %020" PRIu64 "\n", cursor->boot_id, sequence);
-	cursor->saved = pwrite(cursor->fd, text, strlen(text), 0) == (ssize_t)strlen(text);
-	if (!cursor->saved && !cursor->failing)
-		complain("cannot write %s: %s; until there is room, a restart may repeat GPU errors",
-			 cursor->path, strerror(errno));
-	cursor->failing = !cursor->saved;
 	cursor->sequence = sequence;
+	if (background_write_start(
+		    &cursor->write,
+		    &(struct write_order){WRITE_OVER_START, cursor->fd, .bytes = text, .size = strlen(text)}))
+		note_save(cursor);
 }
 
 void log_cursor_close(struct log_cursor *cursor)
 {
-	close_descriptor(&cursor->fd);
+	if (background_write_await(&cursor->write, SECOND))
+		close_descriptor(&cursor->fd);
 }

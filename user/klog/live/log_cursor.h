@@ -1,8 +1,7 @@
 /* --state: how far the kernel log has been read, kept in a file across restarts. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "user/base/background_write.h"
 
 struct log_cursor {
 	int fd; /* -1 without the option */
@@ -12,6 +11,7 @@ struct log_cursor {
 	bool failing;
 	uint64_t sequence; /* of the first record that is still to be read */
 	char boot_id[40];
+	struct background_write write;
 };
 
 /* Complains if it fails. `path` may be NULL. Close it either way. */

@@ -151,7 +151,7 @@ static bool take_bracket(struct splitter *split)
 		out->uptime_ns = uptime_ns + 1;
 		if (!out->clock_ns)
 			set_text(out->line.place.stamp, "[%.*s]", (int)strspn(digits, DIGITS ".,"), digits);
-	} else if (*inside == '+' || *inside == '<' ||
+	} else if (*inside == '+' || (*inside == '<' && inside + strcspn(inside, ".,") < close) ||
 		   (close - inside > 5 && close[-3] == ':' && isdigit((unsigned char)close[-1]))) {
 		if (!out->line.place.stamp[0])
 			set_stamp(out, open, close + 1);

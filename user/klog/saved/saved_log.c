@@ -265,6 +265,10 @@ static void on_message(struct saved_log *log, struct prefixed_line *line, bool i
 	bool adjacent = log->has_waiting && log->waiting_line + 1 == log->line;
 	const char *seam = adjacent ? seam_before(log, line, marker.at) : NULL;
 
+	/* journalctl and dmesg indent a record's later lines, in place of their prefix. */
+	if (adjacent && indented && !line->has_prefix && log->waiting.has_prefix &&
+	    log_marker_first(log->waiting_text).subject == LOG_INTEL)
+		seam = "\n";
 	if (seam) {
 		add_text(log->waiting_text, "%s%s", seam, message);
 		log->waiting_line = log->line;
@@ -273,9 +277,6 @@ static void on_message(struct saved_log *log, struct prefixed_line *line, bool i
 	/* Wrapped right after its prefix. */
 	if (adjacent && !log->waiting_text[0] && log->waiting.has_prefix && message[0] && !line->clock_ns &&
 	    !line->line.place.host[0] && !(line->uptime_ns && log->waiting.uptime_ns))
-		inherit_prefix(line, &log->waiting);
-	/* journalctl and dmesg indent a record's later lines, in place of their prefix. */
-	if (adjacent && indented && !line->has_prefix && log->waiting.has_prefix)
 		inherit_prefix(line, &log->waiting);
 	hand_on_waiting(log);
 	if (is_left_out(line)) {

@@ -42,6 +42,7 @@ enum event_kind {
 	EVENT_CGROUP,
 	EVENT_XID,
 	EVENT_GPU_REPORT,
+	EVENT_MISSED_OOM,
 	/* The engine's own, which have no struct but `struct event`, unless watcher.h gives one. */
 	EVENT_TRACE_BEGINS,
 	EVENT_PROGRAM_ENDS, /* by an exit or an exec, seen or lost */

@@ -41,6 +41,7 @@ enum gap {
 	GAP_NO_PROFILE = 1 << 19,
 	GAP_MOVING_HEAP = 1 << 20,
 	GAP_UNWRITTEN = 1 << 21,
+	GAP_NOT_RUNNING = 1 << 22,
 };
 
 /* Made once, in user/words/. Everywhere else they are only copied. */

@@ -8,6 +8,7 @@ struct delivery {
 	uint64_t count; /* that they have; 0 if they have not seen it */
 	uint64_t told_ns;
 	unsigned withheld; /* bit N: output N had no room for it */
+	bool is_cause; /* of a death */
 	bool foretold; /* an earlier report has said the same, so text keeps this one short */
 };
 

@@ -18,7 +18,8 @@ static json_object *begin_line(const char *type, uint64_t wall)
 	return line;
 }
 
-static void end_line(const struct output *output, json_object *line)
+/* Takes over `line`. */
+static char *line_text(json_object *line)
 {
 	size_t length;
 	const char *text = json_object_to_json_string_length(
@@ -27,14 +28,22 @@ static void end_line(const struct output *output, json_object *line)
 	if (!text)
 		out_of_memory();
 
-	auto_free char *whole = memcpy(must_resize(NULL, length + 1, 1), text, length);
+	char *whole = memcpy(must_resize(NULL, length + 2, 1), text, length);
 
 	whole[length] = '\n';
-	sink_write(output->sink, whole, length + 1);
+	whole[length + 1] = '\0';
 	json_object_put(line);
+	return whole;
 }
 
-static void write_start(const struct output *output, const struct trace_start *start)
+static void end_line(const struct output *output, json_object *line)
+{
+	auto_free char *text = line_text(line);
+
+	sink_write(output->sink, text, strlen(text));
+}
+
+char *json_ready_line(const struct trace_start *start)
 {
 	json_object *line = begin_line("ready", wall_ns(monotonic_ns()));
 	json_object *probes = json_object_new_array(), *degraded = json_object_new_array();
@@ -55,7 +64,14 @@ static void write_start(const struct output *output, const struct trace_start *s
 	put_text(line, "detail", detail_name(start->detail));
 	put(line, "probes", probes);
 	put(line, "degraded", degraded);
-	end_line(output, line);
+	return line_text(line);
+}
+
+static void write_start(const struct output *output, const struct trace_start *start)
+{
+	auto_free char *text = json_ready_line(start);
+
+	sink_write(output->sink, text, strlen(text));
 }
 
 static void write_finding(const struct output *output, const struct finding *finding,
@@ -113,7 +129,7 @@ static void write_tally(const struct output *output, const struct log_tally *tal
 	end_line(output, line);
 }
 
-bool json_open(const struct output_wishes *wishes, struct output *output)
+int json_open(const struct output_wishes *wishes, struct output *output)
 {
 	*output = (struct output){
 		.sink = wishes->sink,

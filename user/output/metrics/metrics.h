@@ -11,7 +11,10 @@ struct death_series {
 	enum cause cause;
 	char workload[WORKLOAD_LABEL_SIZE];
 	uint64_t count;
+	/* Of the latest. */
 	uint64_t last_ns; /* since 1970 */
+	enum cause limit; /* CAUSE_UNKNOWN for none */
+	uint64_t limit_bytes; /* 0 if unknown, or not in bytes */
 };
 
 struct deaths {
@@ -20,6 +23,9 @@ struct deaths {
 	size_t named; /* those that are not "other" */
 };
 
+/* The one with these labels, or the one for the "other" workloads. `wall` is now, or 0 to let none expire. */
+struct death_series *deaths_need_series(struct deaths *deaths, const struct death_series *labels,
+					uint64_t wall);
 void deaths_add(struct deaths *deaths, const struct finding *death, uint64_t wall);
 
 /* Pairs of GPU and Xid. Past it, new pairs are counted under pci="other". */
@@ -42,10 +48,21 @@ struct metrics {
 	size_t xid_count;
 };
 
-void metrics_count(struct metrics *metrics, const struct finding *finding, uint64_t times, uint64_t time_ns);
+/* NULL if it is new and there are `room` series already. */
+struct xid_series *metrics_need_xid_series(struct metrics *metrics, const char *pci, unsigned xid,
+					   size_t room);
+
+/* Returns whether a series that outlasts a restart has changed. */
+bool metrics_count(struct metrics *metrics, const struct finding *finding, uint64_t times, uint64_t time_ns);
 
 /* For node_exporter. Names and labels are a promise: add, but never rename. */
 void prometheus_print(FILE *file, const struct metrics *metrics, const struct vitals *vitals);
+
+/* Those of deaths and Xids, whose alerts a restart must not clear. */
+void prometheus_print_lasting(FILE *file, const struct metrics *metrics);
+
+/* Reads those from a file that has them. Returns false if it cannot be read. */
+bool metrics_restore(struct metrics *metrics, const char *path);
 
 /* Keeps the metrics in a file. */
 output_opener textfile_open;

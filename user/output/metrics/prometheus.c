@@ -56,6 +56,27 @@ static void print_deaths(FILE *file, const struct deaths *deaths)
 	}
 }
 
+static void print_death_limits(FILE *file, const struct deaths *deaths)
+{
+	const struct death_series *end = deaths->series + deaths->count;
+
+	print_header(file, "last_death_info", "gauge",
+		     "The limit of which the latest of them died, if it was one.");
+	for (const struct death_series *series = deaths->series; series < end; series++) {
+		if (series->limit == CAUSE_UNKNOWN)
+			continue;
+		print_death_labels(file, "last_death_info", series);
+		(void)fprintf(file, ",limit=\"%s\"} 1\n", cause_name(series->limit));
+	}
+	print_header(file, "last_death_limit_bytes", "gauge", "The size of that limit.");
+	for (const struct death_series *series = deaths->series; series < end; series++) {
+		if (!series->limit_bytes)
+			continue;
+		print_death_labels(file, "last_death_limit_bytes", series);
+		(void)fprintf(file, "} %" PRIu64 "\n", series->limit_bytes);
+	}
+}
+
 static void print_nearest(FILE *file, const struct nearest *nearest)
 {
 	print_header(file, "limit_usage_ratio", "gauge",
@@ -142,12 +163,18 @@ static void print_health(FILE *file, const struct vitals *vitals)
 	(void)fprintf(file, "memtrace_build_info{version=\"%s\"} 1\n", MEMTRACE_VERSION);
 }
 
+void prometheus_print_lasting(FILE *file, const struct metrics *metrics)
+{
+	print_deaths(file, &metrics->deaths);
+	print_death_limits(file, &metrics->deaths);
+	print_xids(file, metrics);
+}
+
 void prometheus_print(FILE *file, const struct metrics *metrics, const struct vitals *vitals)
 {
 	print_findings(file, metrics);
-	print_deaths(file, &metrics->deaths);
+	prometheus_print_lasting(file, metrics);
 	print_nearest(file, &vitals->nearest);
-	print_xids(file, metrics);
 	print_cards(file, vitals->cards);
 	print_managed_memory(file, vitals);
 	print_activity(file, vitals);

@@ -2,6 +2,7 @@
 
 #include <syslog.h>
 
+#include "user/output/text/journal.h"
 #include "user/output/text/page.h"
 #include "user/words/trace.h"
 #include "user/words/words.h"
@@ -41,7 +42,8 @@ static void write_finding(const struct output *output, const struct finding *fin
 
 	finding_sheet(&sheet, finding, length_of(finding, delivery->foretold, output->verbose));
 	page_add(&page, &sheet, finding->severity);
-	page_write(&page);
+	if (!output->to_journal || !page.priority || !journal_send(finding, page.priority, page.text))
+		page_write(&page);
 }
 
 static void write_repeat(const struct output *output, const struct finding *finding, bool in_report)
@@ -70,7 +72,7 @@ static void write_end(const struct output *output, const struct trace_end *end)
 	write_sheet(output, &sheet);
 }
 
-bool text_open(const struct output_wishes *wishes, struct output *output)
+int text_open(const struct output_wishes *wishes, struct output *output)
 {
 	*output = (struct output){
 		.sink = wishes->sink,

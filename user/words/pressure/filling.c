@@ -111,7 +111,7 @@ bool describe_bystander(struct finding *finding, const char *otherwise)
 			 "Find out why %s takes so much, and give it a memory limit of its own; or %s.",
 			 culprit->comm, otherwise);
 	/* What is unknown of the victim's own memory is beside the point. */
-	finding->gaps &= GAP_INFERRED_LIMIT | GAP_NO_REPORT | GAP_CUT_SHORT;
+	finding->gaps &= GAP_INFERRED_LIMIT | GAP_NO_REPORT | GAP_CUT_SHORT | GAP_NOT_RUNNING;
 	return true;
 }
 
