@@ -56,7 +56,7 @@ __noinline __u64 if_return_address(__u64 word, __u64 sp)
 {
 	/* A read that faults is slow. Most that would are of small numbers, or of the start of a mapping. */
 	bool may_be_code =
-		word >> 32 && word < DEFAULT_ADDRESS_SPACE && word % PAGE_BYTES && (word ^ sp) >> 16;
+		word >> 32 && word < DEFAULT_ADDRESS_SPACE && word % SMALL_PAGE_BYTES && (word ^ sp) >> 16;
 
 	return may_be_code && follows_call(word) ? word : 0;
 }
@@ -111,14 +111,14 @@ static __always_inline void send_pages(struct wire_stack *stack, __u64 base, con
 	stack->pages = pages;
 	/* Page by page, as one absent page fails a whole read. Such a page arrives as zeroes. */
 	for (__u32 i = 0; i < pages; i++)
-		bpf_probe_read_user((char *)(stack + 1) + i * PAGE_BYTES, PAGE_BYTES,
-				    (void *)(base + i * PAGE_BYTES));
-	ring_send_batched(stack, sizeof(*stack) + pages * PAGE_BYTES);
+		bpf_probe_read_user((char *)(stack + 1) + i * SMALL_PAGE_BYTES, SMALL_PAGE_BYTES,
+				    (void *)(base + i * SMALL_PAGE_BYTES));
+	ring_send_batched(stack, sizeof(*stack) + pages * SMALL_PAGE_BYTES);
 }
 
 static __always_inline __u64 copy_pages(struct pt_regs *regs, __u64 base, const __u32 pages)
 {
-	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, sizeof(*stack) + pages * PAGE_BYTES, 0);
+	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, sizeof(*stack) + pages * SMALL_PAGE_BYTES, 0);
 	__u64 ticket = bpf_ktime_get_ns();
 
 	if (!stack)
@@ -136,7 +136,7 @@ __noinline __u32 readable_pages(__u64 base, __u32 most)
 
 	for (__u32 pages = FULL_PAGES; pages > 1; pages--)
 		if (pages <= most &&
-		    !bpf_probe_read_user(&byte, 1, (void *)(base + (pages - 1) * PAGE_BYTES)))
+		    !bpf_probe_read_user(&byte, 1, (void *)(base + (pages - 1) * SMALL_PAGE_BYTES)))
 			return pages;
 	return 1;
 }
@@ -144,7 +144,7 @@ __noinline __u32 readable_pages(__u64 base, __u32 most)
 __noinline __u64 copy_stack(__u64 regs_address, __u32 most)
 {
 	struct pt_regs *regs = (void *)regs_address;
-	__u64 base = read_sp(regs) & ~(PAGE_BYTES - 1);
+	__u64 base = read_sp(regs) & ~(SMALL_PAGE_BYTES - 1);
 	__u32 pages = readable_pages(base, most);
 
 	/* A reservation's size must be a constant. */
@@ -158,14 +158,14 @@ __noinline __u64 copy_stack(__u64 regs_address, __u32 most)
 /* The stack that the thread has left for the one whose ticket this is. */
 __noinline int copy_other_stack(__u64 ip, __u64 sp, __u64 ticket)
 {
-	const __u64 size = sizeof(struct wire_stack) + OUTER_PAGES * PAGE_BYTES;
+	const __u64 size = sizeof(struct wire_stack) + OUTER_PAGES * SMALL_PAGE_BYTES;
 	struct wire_stack *stack = bpf_ringbuf_reserve(&ring, size, 0);
 
 	if (!stack)
 		return 0;
 	*stack = (struct wire_stack){
 		.header = header_of_stack(WIRE_OUTER_STACK, ticket), .ip = ip, .sp = sp, .bits = 64};
-	send_pages(stack, sp & ~(PAGE_BYTES - 1), OUTER_PAGES);
+	send_pages(stack, sp & ~(SMALL_PAGE_BYTES - 1), OUTER_PAGES);
 	return 0;
 }
 

@@ -37,7 +37,7 @@ __noinline int send_write(__u64 address)
 	__u64 now = bpf_ktime_get_ns();
 	__u64 site = site_with_frames((__u64)regs, now), ticket = sample_stack_at((__u64)regs, site, now);
 	struct wire_write *record = ring_reserve(sizeof(*record) + WRITE_SURROUNDINGS, URGENCY_RARE);
-	__u64 page = address & ~(PAGE_BYTES - 1);
+	__u64 page = address & ~(SMALL_PAGE_BYTES - 1);
 
 	if (!record)
 		return count_loss(process);
@@ -45,8 +45,8 @@ __noinline int send_write(__u64 address)
 	fill_origin(&record->origin, regs, site, ticket);
 	record->address = address;
 	bpf_probe_read_user(&record->value, sizeof(record->value), (void *)address);
-	bpf_probe_read_user(record + 1, PAGE_BYTES, (void *)(page - PAGE_BYTES));
-	bpf_probe_read_user((char *)(record + 1) + PAGE_BYTES, PAGE_BYTES, (void *)page);
+	bpf_probe_read_user(record + 1, SMALL_PAGE_BYTES, (void *)(page - SMALL_PAGE_BYTES));
+	bpf_probe_read_user((char *)(record + 1) + SMALL_PAGE_BYTES, SMALL_PAGE_BYTES, (void *)page);
 	ring_send_batched(record, sizeof(*record) + WRITE_SURROUNDINGS);
 	return 0;
 }

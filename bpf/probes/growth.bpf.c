@@ -7,7 +7,6 @@
 #include "bpf/lib/usage.h"
 
 #define STEP_BYTES (1 << 20)
-#define HUGE_PAGE_BYTES (2ULL << 20)
 #define REMEMBERED_HUGE_PAGES 16
 #define LOOKS_PER_HUGE_PAGE 8
 

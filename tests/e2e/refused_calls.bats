@@ -87,6 +87,7 @@ jit_is_refused() {
 }
 
 @test "the exec of a file that is cut short is not put down to a limit" {
+	[ "$(cat "$BATS_FILE_TMPDIR/exec_truncated.status")" -ne 135 ] || skip "this kernel lets such an exec succeed"
 	recorded exec_truncated 139
 	expect 'behind_death | .cause == "unknown" and .evidence.call == "execve" and (.advice | contains("whole"))'
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The cross-built static binary on Debian's arm64 kernel. The workloads sign their return addresses.
+# Its pages are 16 KiB, unless PAGES=4k.
 load ../e2e/helpers
 
 setup_file() {
@@ -25,7 +26,7 @@ setup_file() {
 		sleep 2
 		kill $! && wait
 	EOF
-	"$E2E/../lab/arm64-guest" "$PWD"
+	"$E2E/../lab/arm64-guest" "$PWD" "${PAGES:-16k}"
 	cat log
 	[ -s out.json ]
 }

@@ -123,7 +123,7 @@ static void play_records(bool hand_over)
 		json_object *line = take_line();
 		const char *type = json_object_get_string(member(line, "record"));
 		auto_free struct wire_header *record =
-			must_calloc(strcmp(type, "wire_stack") == 0 ? MOST_STACK_PAGES : 3, PAGE_BYTES);
+			must_calloc(strcmp(type, "wire_stack") == 0 ? MOST_STACK_PAGES : 3, SMALL_PAGE_BYTES);
 
 		struct_from_json(type, member(line, "fields"), record);
 		while (strcmp(record_type(record->kind), type) != 0)

@@ -16,7 +16,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define PAGE ((size_t)getpagesize())
+#else
 #define PAGE ((size_t)4096)
+#endif
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 #define RW (PROT_READ | PROT_WRITE)

@@ -57,10 +57,10 @@ static bool is_free_chunk(const struct process_files *files, uint64_t chunk, uin
 
 static bool is_in_binned_chunk(const struct process_files *files, uint64_t address)
 {
-	uint64_t words[PAGE_BYTES / sizeof(uint64_t)], page = address & ~(PAGE_BYTES - 1);
+	uint64_t words[SMALL_PAGE_BYTES / sizeof(uint64_t)], page = address & ~(SMALL_PAGE_BYTES - 1);
 	unsigned candidates = 8;
 
-	for (int i = 0; i < SEARCHED_FOR_CHUNK_END; i++, page += PAGE_BYTES) {
+	for (int i = 0; i < SEARCHED_FOR_CHUNK_END; i++, page += SMALL_PAGE_BYTES) {
 		if (!read_resident(files, page, words, ARRAY_SIZE(words)))
 			continue;
 		for (size_t at = 0; at < ARRAY_SIZE(words); at += 2) {
@@ -107,10 +107,10 @@ static bool leads_to_headers(const struct process_files *files, uint64_t header,
  */
 struct chunk find_chunk(const struct process_files *files, uint64_t address)
 {
-	uint64_t words[PAGE_BYTES / sizeof(uint64_t)], last_page = address & ~(PAGE_BYTES - 1);
+	uint64_t words[SMALL_PAGE_BYTES / sizeof(uint64_t)], last_page = address & ~(SMALL_PAGE_BYTES - 1);
 	unsigned candidates = MOST_CANDIDATES;
 
-	for (uint64_t page = last_page - PAGE_BYTES; page <= last_page; page += PAGE_BYTES) {
+	for (uint64_t page = last_page - SMALL_PAGE_BYTES; page <= last_page; page += SMALL_PAGE_BYTES) {
 		bool is_there = read_resident(files, page, words, ARRAY_SIZE(words));
 
 		for (size_t at = 1; is_there && candidates && at < ARRAY_SIZE(words); at += 2) {

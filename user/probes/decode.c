@@ -37,11 +37,11 @@ static struct waiting_stack *find_waiting(struct decoder *decoder, uint32_t host
 static void keep_stack(struct decoder *decoder, const struct wire_stack *record)
 {
 	struct stack_copy copy = {.time_ns = record->header.time_ns,
-				  .size = record->pages * PAGE_BYTES - record->sp % PAGE_BYTES,
+				  .size = record->pages * SMALL_PAGE_BYTES - record->sp % SMALL_PAGE_BYTES,
 				  .ip = record->ip,
 				  .sp = record->sp,
 				  .bits = record->bits};
-	const char *bytes = (const char *)(record + 1) + record->sp % PAGE_BYTES;
+	const char *bytes = (const char *)(record + 1) + record->sp % SMALL_PAGE_BYTES;
 	struct waiting_stack *slot;
 
 	memcpy(copy.registers, record->registers, sizeof(copy.registers));
@@ -151,7 +151,8 @@ size_t record_size(const struct wire_header *header, size_t size)
 	if (header->kind == WIRE_PART)
 		return sizeof(struct wire_part) + ((const struct wire_part *)header)->size;
 	if (header->kind == WIRE_STACK || header->kind == WIRE_OUTER_STACK)
-		return sizeof(struct wire_stack) + ((const struct wire_stack *)header)->pages * PAGE_BYTES;
+		return sizeof(struct wire_stack) +
+		       ((const struct wire_stack *)header)->pages * SMALL_PAGE_BYTES;
 	if (header->kind == WIRE_MAPPING && ((const struct wire_mapping *)header)->area.traits & AREA_PATHS)
 		return sizeof(struct wire_mapping);
 	return formats[header->kind].least_size;

@@ -64,17 +64,9 @@ const char *preflight_proc(void)
 	return "/proc is missing or belongs to another pid namespace; mount it (mount -t proc proc /proc)";
 }
 
-const char *preflight_page_size(void)
-{
-	if (sysconf(_SC_PAGESIZE) == 4 * KIB)
-		return NULL;
-	return "this kernel's pages are not 4 KiB, which the probes count in; boot one that is built with "
-	       "CONFIG_ARM64_4K_PAGES, or use 'memtrace explain'";
-}
-
 const char *preflight(void)
 {
-	return preflight_privilege() ?: preflight_proc() ?: preflight_page_size() ?: preflight_btf() ?: preflight_lockdown();
+	return preflight_privilege() ?: preflight_proc() ?: preflight_btf() ?: preflight_lockdown();
 }
 
 /* libbpf's own probe goes by the verifier's wording, which has changed. */

@@ -11,7 +11,6 @@ const char *preflight_privilege(void);
 const char *preflight_btf(void);
 const char *preflight_lockdown(void);
 const char *preflight_proc(void);
-const char *preflight_page_size(void);
 
 /* The first obstacle of all. */
 const char *preflight(void);

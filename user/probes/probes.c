@@ -88,6 +88,7 @@ static void configure(struct probes *probes, const struct probes_config *wanted,
 		config->pid_namespace = status.st_ino;
 	if (cgroup_fd >= 0 && fstat(cgroup_fd, &status) == 0)
 		config->cgroup_id = status.st_ino;
+	probes->skeleton->rodata->page_bytes = PAGE_BYTES;
 	config->cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	config->counter_batch = larger(32, 2ULL * config->cpus);
 	proc_read_machine(&machine);

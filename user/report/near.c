@@ -52,9 +52,10 @@ static const struct range *nearest(const struct neighbours *near, uint64_t addre
 static struct strip choose_strip(const struct neighbours *near, uint64_t address)
 {
 	const struct range *focus = nearest(near, address), *last = &near->range[near->count - 1];
-	uint64_t page = address & ~(PAGE_BYTES - 1);
-	uint64_t start = smaller(focus->start, page), end = larger(focus->end, add_capped(page, PAGE_BYTES));
-	uint64_t margin = (end - start) / 2 / PAGE_BYTES * PAGE_BYTES + PAGE_BYTES;
+	uint64_t page = address & ~(SMALL_PAGE_BYTES - 1);
+	uint64_t start = smaller(focus->start, page),
+		 end = larger(focus->end, add_capped(page, SMALL_PAGE_BYTES));
+	uint64_t margin = (end - start) / 2 / SMALL_PAGE_BYTES * SMALL_PAGE_BYTES + SMALL_PAGE_BYTES;
 	struct strip strip = {subtract_capped(start, margin), add_capped(end, margin)};
 
 	/* Past the outermost neighbours nothing is known, and it must not look free. */
@@ -66,7 +67,7 @@ static struct strip choose_strip(const struct neighbours *near, uint64_t address
 	/* Near the edge of a large range, the edge is what matters. */
 	uint64_t edge = holds(focus, address) ? smaller(address - focus->start, focus->end - address)
 					      : distance(focus, address);
-	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * PAGE_BYTES;
+	uint64_t reach = (smaller(edge / KIB, 1ULL << 51) + 8) * SMALL_PAGE_BYTES;
 
 	return (struct strip){larger(strip.start, subtract_capped(page, reach)),
 			      smaller(strip.end, add_capped(page, reach))};

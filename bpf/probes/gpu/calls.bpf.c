@@ -89,10 +89,11 @@ __noinline int is_about_gpu_memory(__u32 command, __u64 parameters)
 /* Short parameters can end where their mapping does, and one absent page fails a whole read. */
 __noinline __u64 readable_bytes(__u64 parameters)
 {
-	__u64 to_page_end = PAGE_BYTES - parameters % PAGE_BYTES;
+	__u64 to_page_end = SMALL_PAGE_BYTES - parameters % SMALL_PAGE_BYTES;
 	char byte;
 
-	return bpf_probe_read_user(&byte, 1, (void *)(parameters + to_page_end)) ? to_page_end : PAGE_BYTES;
+	return bpf_probe_read_user(&byte, 1, (void *)(parameters + to_page_end)) ? to_page_end
+										 : SMALL_PAGE_BYTES;
 }
 
 __noinline int send_gpu_call(__u64 regs, __u32 command, __u64 parameters, __u64 status)

@@ -38,7 +38,7 @@ __noinline int python_try_thread(__u64 thread)
 	struct walk *walk = current_walk();
 
 	/* A pthread_t is the thread pointer, or on arm64 lies just below it. */
-	if (!walk || walk->thread_pointer - user_word(thread + LAYOUT(walk)->thread_id) >= PAGE_BYTES)
+	if (!walk || walk->thread_pointer - user_word(thread + LAYOUT(walk)->thread_id) >= SMALL_PAGE_BYTES)
 		return false;
 
 	struct python_walk *state = STATE(walk);

@@ -48,7 +48,7 @@ static int run(const struct options *options)
 	bool fit = check("privilege", preflight_privilege(), "may load eBPF probes");
 
 	fit &= check("/proc", preflight_proc(), "mounted");
-	fit &= check("page size", preflight_page_size(), "4 KiB");
+	fit &= check("page size", NULL, BYTES(PAGE_BYTES));
 	fit &= check("BTF", preflight_btf(), "the kernel describes its types");
 	fit &= check("lockdown", preflight_lockdown(), "does not forbid tracing");
 	if (fit && probes_open(&probes, &config, ignore_event, NULL, &why))

@@ -55,7 +55,8 @@ static void diagnose_segfault(const struct signal_event *signal, const struct su
 		if (suspect->failure && returns_address(suspect->failure))
 			blame(finding, suspect);
 		finding->certain = finding->caused_by && evidence->address == top;
-	} else if (unmapped && (evidence->address < NULL_PAGES_END || evidence->address > top - PAGE_BYTES)) {
+	} else if (unmapped &&
+		   (evidence->address < NULL_PAGES_END || evidence->address > top - SMALL_PAGE_BYTES)) {
 		finding->cause = CAUSE_NULL_POINTER;
 		if (withheld_memory(suspect))
 			blame(finding, suspect);

@@ -88,7 +88,8 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 	if (line->sources & CRASH_BAD_MEMORY)
 		return CAUSE_HARDWARE_ERROR;
 	if (line->sources & CRASH_VSYSCALL ||
-	    (line->has_address && !line->syndrome && address / PAGE_BYTES == VSYSCALL_PAGE / PAGE_BYTES &&
+	    (line->has_address && !line->syndrome &&
+	     address / SMALL_PAGE_BYTES == VSYSCALL_PAGE / SMALL_PAGE_BYTES &&
 	     crash->access == ACCESS_EXECUTE))
 		return CAUSE_VSYSCALL;
 	if (line->signal == SIGABRT)
@@ -97,11 +98,12 @@ static enum cause cause_of(const struct crash_line *line, const struct crash_evi
 		return CAUSE_UNKNOWN;
 	if (line->has_address && address == top)
 		return CAUSE_MAP_FAILED_USED;
-	if (line->has_address && (address < NULL_PAGES_END || (address > top - PAGE_BYTES && address < top)))
+	if (line->has_address &&
+	    (address < NULL_PAGES_END || (address > top - SMALL_PAGE_BYTES && address < top)))
 		return CAUSE_NULL_POINTER;
 	if (line->has_address && line->sp && crash->access != ACCESS_EXECUTE && !crash->logged.present &&
 	    (line->sp - address <= (line->syndrome ? ARM64_PUSH_REACH : RED_ZONE) ||
-	     address / PAGE_BYTES == line->sp / PAGE_BYTES))
+	     address / SMALL_PAGE_BYTES == line->sp / SMALL_PAGE_BYTES))
 		return CAUSE_STACK_OVERFLOW;
 	/* Without the address, the page may be one that the kernel only claims. */
 	if (crash->logged.present && (line->has_address || line->syndrome))

@@ -13,6 +13,7 @@
 
 #define MOST_FOR_A_REPORT (4 * MIB)
 #define WELL_USED_PERCENT 50
+#define INSISTENT_TRIES 3
 
 /* Whether `earlier`, of the same attempt, says more than `later`. */
 static bool is_better_suspect(const struct storm *earlier, const struct storm *later)
@@ -161,5 +162,8 @@ bool led_to_exit(const struct suspect *suspect, int exit_code)
 	/* A program that was interrupted exits as a shell would report that. */
 	if (exit_code == FIRST_SIGNAL_STATUS + SIGINT || exit_code == FIRST_SIGNAL_STATUS + SIGTERM)
 		return false;
-	return cause_is_limit(suspect->failure->cause) && ended_at_limit(suspect, ONE_ATTEMPT);
+	/* A program that only probes does not insist. */
+	return cause_is_limit(suspect->failure->cause) &&
+	       ended_at_limit(suspect,
+			      suspect->failure->count >= INSISTENT_TRIES ? FAILURE_TO_DEATH_NS : ONE_ATTEMPT);
 }

@@ -130,7 +130,7 @@ static struct origin *maker_at(const struct process *process, uint64_t address)
 /* A block that was not the same size at the write is not the block that was written. */
 static enum tenancy tenancy_of(const struct watched_word *word, const struct word_reading *reading)
 {
-	uint64_t first_page = (reading->address & ~(PAGE_BYTES - 1)) - PAGE_BYTES;
+	uint64_t first_page = (reading->address & ~(SMALL_PAGE_BYTES - 1)) - SMALL_PAGE_BYTES;
 	uint64_t place = (reading->chunk.header - first_page) / sizeof(uint64_t);
 
 	/* A header itself is written by whoever splits the block before it. */

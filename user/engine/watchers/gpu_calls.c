@@ -130,8 +130,8 @@ static void on_fault_shortage(const struct watch *watch, struct process *process
 
 	struct finding finding = finding_about(process, event->header.time_ns);
 
-	on_shortage(watch, process, &(struct gpu_call){.call = CALL_GPU_PAGE_FAULT, .bytes = PAGE_BYTES},
-		    &finding);
+	on_shortage(watch, process,
+		    &(struct gpu_call){.call = CALL_GPU_PAGE_FAULT, .bytes = SMALL_PAGE_BYTES}, &finding);
 	process->gpu.recovered = event->by_cpu;
 }
 
@@ -146,7 +146,7 @@ static void on_fault(const struct watch *watch, struct process *process, const v
 		.names_channel = true,
 		.by_cpu = event->by_cpu,
 		.has_address = true,
-		.address = event->address & ~(PAGE_BYTES - 1),
+		.address = event->address & ~(SMALL_PAGE_BYTES - 1),
 		.uvm_reason =
 			event->reason && event->reason < UVM_REASONS ? event->reason : UVM_INTERNAL_ERROR,
 	};

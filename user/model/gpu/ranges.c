@@ -59,7 +59,7 @@ static void free_range(struct gpu_ranges *ranges, const struct gpu_call *call, s
 		regions_erase(&ranges->backed, range->start, range->end, NULL);
 		regions_delete(&ranges->reserved, range);
 	} else if (!range && !call->unconfirmed) {
-		uint64_t end = add_capped(call->start, call->bytes ?: PAGE_BYTES);
+		uint64_t end = add_capped(call->start, call->bytes ?: SMALL_PAGE_BYTES);
 		struct origin *unseen = origin_listed("", true, origin->time_ns);
 
 		remember_free(ranges, (struct region){.start = call->start, .end = end, .made_by = unseen},

@@ -9,9 +9,26 @@
 #include "vmlinux/vmlinux.h"
 #else
 #include <linux/types.h>
+#include <unistd.h>
 #endif
 
-#define PAGE_BYTES 4096ULL
+/* The least that a page can be, and so the unit in which a process's memory is copied. */
+#define SMALL_PAGE_BYTES 4096ULL
+
+/* Of the running kernel. arm64 also has 16 and 64 KiB. */
+#if defined(__TARGET_ARCH_arm64)
+extern const volatile __u64 page_bytes;
+#define PAGE_BYTES page_bytes
+#elif defined(__aarch64__)
+#define PAGE_BYTES ((__u64)getpagesize())
+#else
+#define PAGE_BYTES SMALL_PAGE_BYTES
+#endif
+
+/* A transparent huge page takes the place of one page table. */
+#define HUGE_PAGE_PAGES (PAGE_BYTES / sizeof(__u64))
+#define HUGE_PAGE_BYTES (HUGE_PAGE_PAGES * PAGE_BYTES)
+
 #define COMM_SIZE 16
 #define FILE_NAME_SIZE 32
 #define PATH_SIZE 1016

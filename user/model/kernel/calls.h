@@ -164,7 +164,7 @@ struct write_figures {
 
 /* With that comes the page of the word, and the one before. They have the header of its block, unless that is
  * large. */
-#define WRITE_SURROUNDINGS (2 * PAGE_BYTES)
+#define WRITE_SURROUNDINGS (2 * SMALL_PAGE_BYTES)
 
 struct signal_figures {
 	struct trouble trouble; /* of this thread, or else of the process */

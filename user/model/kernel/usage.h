@@ -93,8 +93,6 @@ enum touch_kind {
 	TOUCH_PAGE_TABLES, /* nothing but them */
 };
 
-#define HUGE_PAGE_PAGES 512ULL
-
 /*
  * How many huge pages a jump in a resident counter stands for. Small pages reach it in batches, which from
  * 224 CPUs on are as large. `faults` is how many this CPU has taken since its last jump.

@@ -12,7 +12,7 @@
 #define REGION_POLICY ADVICE(7)
 #define REGION_SEALED ADVICE(8)
 #define POPULATED_SAMPLES 64
-#define DEFAULT_HUGE_PAGE_SHIFT 21
+#define DEFAULT_HUGE_PAGE_SHIFT __builtin_ctzll(HUGE_PAGE_BYTES)
 
 /* The kinds of advice that set a flag on the mapping, and so can split it. */
 static const struct {

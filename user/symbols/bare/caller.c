@@ -79,7 +79,7 @@ static uint64_t frame_pointer(const struct cursor *cursor, struct code *code)
 												     : 0;
 	/* A JIT's code cannot be checked. But argv, which is often in rbp, has two pointers into one short
 	 * text. */
-	return caller >= LOWEST_CODE && caller - next >= PAGE_BYTES && next % 8 == 0 && next > rbp &&
+	return caller >= LOWEST_CODE && caller - next >= SMALL_PAGE_BYTES && next % 8 == 0 && next > rbp &&
 			       next - rbp < MOST_FRAME_BYTES
 		       ? rbp
 		       : 0;

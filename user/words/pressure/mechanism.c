@@ -22,8 +22,9 @@ static void describe_page_tables(struct finding *finding, struct words *words, c
 	if (are_its_own)
 		name_doer(finding, "made");
 	add_text(words->reading,
-		 "A process needs a page table for each 2 MiB of addresses in which it touches anything, "
-		 "even by reading, and even if the memory is shared. Its resident size does not show them. ");
+		 "A process needs a page table for each %s of addresses in which it touches anything, "
+		 "even by reading, and even if the memory is shared. Its resident size does not show them. ",
+		 BYTES(HUGE_PAGE_BYTES));
 	set_text(words->advice, "%s, or %s.",
 		 are_its_own ? "Touch a smaller or denser range, or munmap what has been gone through"
 			     : "Put large shared memory on huge pages, have fewer processes map it, or touch "
@@ -47,9 +48,9 @@ static void describe_huge_pages(struct finding *finding, struct words *words, co
 		 BYTES(finding->filling.mechanism_bytes));
 	name_doer(finding, "touched");
 	add_text(words->reading,
-		 "With transparent huge pages, touching one byte takes 2 MiB. Of %u that were looked into, "
+		 "With transparent huge pages, touching one byte takes %s. Of %u that were looked into, "
 		 "%u were nearly all zeros. ",
-		 finding->oom.huge_looked, finding->oom.huge_sparse);
+		 BYTES(HUGE_PAGE_BYTES), finding->oom.huge_looked, finding->oom.huge_sparse);
 	set_text(words->advice,
 		 "Turn them off for that memory (madvise MADV_NOHUGEPAGE, prctl PR_SET_THP_DISABLE), or set "
 		 "/sys/kernel/mm/transparent_hugepage/enabled to madvise.");

@@ -48,7 +48,7 @@ __noinline int v8_scan_block(void)
 	__u64 top = state->scanned;
 
 	/* The page before the first stream may be a guard. */
-	if (top % PAGE_BYTES >= span && read_block(walk, top - span, span + V8_WORD)) {
+	if (top % SMALL_PAGE_BYTES >= span && read_block(walk, top - span, span + V8_WORD)) {
 #pragma unroll
 		for (__u64 back = 0; back <= span; back += CODE_ALIGNMENT, state->scanned -= CODE_ALIGNMENT)
 			if ((block_word(walk, span - back) & 0xffff800000000007) == V8_OBJECT_TAG)

@@ -8,7 +8,7 @@
 #define LENIENT_MAPPINGS 32
 
 /* The kernel keeps this much free below a stack. */
-#define STACK_GUARD_GAP MIB
+#define STACK_GUARD_GAP (256 * PAGE_BYTES)
 
 /* `spare` is how many mappings short of the limit this call already fails; -1 for only past it. */
 static void check_map_count(struct checks *checks, int spare)
@@ -51,7 +51,7 @@ static void check_room(struct checks *checks, uint64_t length)
 	if (window->complete) {
 		/* A gap that is long enough can be useless: by alignment for huge pages, and with MAP_32BIT
 		 * because each search starts at a random place in the window's first 32 MiB. */
-		uint64_t slack = 2 * MIB + (window->low == GIB ? 32 * MIB : 0);
+		uint64_t slack = HUGE_PAGE_BYTES + (window->low == GIB ? 32 * MIB : 0);
 
 		if (window->largest_gap >= length + (checks->lenient ? slack : 0))
 			return;

@@ -52,18 +52,18 @@ struct reader {
 	uint64_t exports[EXPORTS];
 	struct {
 		uint64_t address;
-		unsigned char bytes[PAGE_BYTES];
+		unsigned char bytes[SMALL_PAGE_BYTES];
 	} pages[KEPT_PAGES];
 };
 
 /* 0 if it is not there. */
 static unsigned char byte_at(struct reader *reader, uint64_t address)
 {
-	uint64_t start = address & ~(PAGE_BYTES - 1);
-	__typeof__(reader->pages[0]) *page = &reader->pages[start / PAGE_BYTES % KEPT_PAGES];
+	uint64_t start = address & ~(SMALL_PAGE_BYTES - 1);
+	__typeof__(reader->pages[0]) *page = &reader->pages[start / SMALL_PAGE_BYTES % KEPT_PAGES];
 
 	if (page->address != start)
-		(void)inspect_memory(reader->inspection, start, page->bytes, PAGE_BYTES);
+		(void)inspect_memory(reader->inspection, start, page->bytes, SMALL_PAGE_BYTES);
 	page->address = start;
 	return page->bytes[address - start];
 }

@@ -97,7 +97,7 @@ static uint64_t find_figures(const struct inspection *inspection, const struct v
 			     uint64_t isolate)
 {
 	const int most_candidates = 16;
-	uint64_t words[PAGE_BYTES / V8_WORD], figures = 0;
+	uint64_t words[SMALL_PAGE_BYTES / V8_WORD], figures = 0;
 	int candidates = 0;
 
 	for (uint64_t at = 0; at < ISOLATE_BYTES && !figures && candidates < most_candidates; at += V8_WORD) {
