@@ -1,6 +1,6 @@
 # Test programs, the workloads that the tests trace, and the linters. Included by the Makefile.
 
-.PHONY: check tapes test test-runtimes soak test-fleet test-gpu test-programs lint bench bench-explain
+.PHONY: check tapes test test-kernels shipped-programs test-runtimes soak test-fleet test-gpu test-programs lint bench bench-explain
 
 W := $(BUILD)/workloads
 # No frame pointers, as in distributions' builds; no tail calls, so that the expected frames exist.
@@ -124,10 +124,18 @@ tapes:
 	@$(MAKE) $(JOBS) $(REPLAY)/recorder $(REPLAY)/player $(WORKLOADS)
 	@BUILD=$(BUILD) tests/replay/record $(NAMES)
 
-test:
+shipped-programs:
+	@scripts/deps build demo test deb cross shipped
+	@$(MAKE) $(JOBS) all static $(addprefix $(W)/,portable pressure growth)
+	@$(MAKE) --no-print-directory static-arm64
+
+test: $(if $(filter shipped,$(or $(SUITES),shipped)),shipped-programs)
 	@scripts/deps build demo test
 	@$(MAKE) $(JOBS) test-programs
 	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-kernels:
+	@ALL_FILES=1 $(MAKE) --no-print-directory test SUITES="6.1 5.10 newest 6.12"
 
 test-runtimes:
 	@scripts/deps build demo test
@@ -139,10 +147,8 @@ soak:
 	@$(MAKE) $(JOBS) all $(addprefix $(W)/,calls endings endings32 leak32 lifecycle load pressure)
 	@BUILD=$(BUILD) tests/run soak
 
-test-fleet:
-	@scripts/deps build demo test deb cross fleet
-	@$(MAKE) $(JOBS) all static $(addprefix $(W)/,portable pressure growth)
-	@$(MAKE) --no-print-directory static-arm64
+test-fleet: shipped-programs
+	@scripts/deps fleet
 	@BUILD=$(BUILD) tests/run fleet
 
 test-gpu: all

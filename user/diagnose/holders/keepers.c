@@ -1,5 +1,6 @@
 #include "user/diagnose/holders/keepers.h"
 
+#include "user/base/scan.h"
 #include "user/diagnose/holders/pools.h"
 #include "user/model/stack/backtrace.h"
 
@@ -247,12 +248,22 @@ static bool has_enough_samples(const struct heap *heap, const struct site *keepe
 	       (keeper->samples >= LEAST_SAMPLES_OF_KEEPER && keepers->samples >= LEAST_SAMPLES);
 }
 
+/* V8 makes these for whichever line of the program finds its heap full. */
+static bool is_collectors_table(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->name_count; i++)
+		if (is_like(stack->names[i].function ?: "", "v8::internal::MemoryAllocator::*",
+			    "v8::internal::MainAllocator::*", "v8::internal::Heap::CollectGarbage*"))
+			return true;
+	return false;
+}
+
 /* A collector's own tables grow with the heap, and are not why that grows. */
 static bool is_worth_naming(const struct heap *heap, const struct site *keeper, const struct keepers *keepers)
 {
 	return backtrace_owner(keeper->stack, backtrace_culprit(keeper->stack, keeper->depth)) >=
 		       OWNER_STANDARD &&
-	       keeper->bytes >= LEAST_KEEPER_BYTES &&
+	       !is_collectors_table(keeper->stack) && keeper->bytes >= LEAST_KEEPER_BYTES &&
 	       percent(keeper->bytes, keepers->sites.total_bytes) >= LEAST_KEEPER_PERCENT &&
 	       has_enough_samples(heap, keeper, keepers);
 }

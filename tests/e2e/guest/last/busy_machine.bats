@@ -49,7 +49,7 @@ load ../../helpers
 }
 
 @test "an OOM kill under cgroup v1, with what filled the cgroup" {
-	[ "$GUEST" != 6.12 ] || skip "Debian's 6.12 has no v1 memory controller"
+	[[ $GUEST == @(5.10|6.1) ]] || skip "from 6.12 on, Debian's kernels have no v1 memory controller"
 	# In a guest of its own: any page that is still charged to a removed group keeps the controller on v2.
 	cat >script <<-'EOF'
 		cd "$OUT"

@@ -26,6 +26,11 @@ setup_file() {
 		systemctl reload memtrace
 		systemd-run -q --wait -u hog -p MemoryMax=64M /tmp/pressure creep 100 20 || true
 		await grep -q 'deaths_total.*hog' /var/lib/prometheus/node-exporter/memtrace.prom
+		journalctl -o json MEMTRACE_KIND=oom_kill >entries
+		useradd -G memtrace oncall
+		runuser -u oncall memtrace list >listed
+		runuser -u oncall -- memtrace show --kind oom_kill --workload hog.service >shown
+		runuser -u nobody memtrace list 2>refused || true
 		cp /var/lib/prometheus/node-exporter/memtrace.prom .
 		systemctl show memtrace -p NRestarts -p WatchdogTimestampMonotonic >state
 		systemd-analyze security memtrace | tail -n 1 >exposure
@@ -64,4 +69,16 @@ setup() {
 	says NRestarts=1 state
 	says 'memtrace_deaths_total{kind="oom_kill",cause="cgroup",workload="hog.service"} 1' memtrace.prom
 	says fill_pool journal
+}
+
+@test "the death from before the restart is still counted" {
+	grep '^memtrace_deaths_total{.*workload="viewer.service"} 1$' memtrace.prom
+}
+
+@test "the journal finds a death by its fields, and a member of the group finds it in the store" {
+	expect 'one | .MEMTRACE_CAUSE == "cgroup" and .MEMTRACE_WORKLOAD == "hog.service" and ._SYSTEMD_UNIT == "memtrace.service"' entries
+	grep -F "$(jq -r .MEMTRACE_ID entries)" listed
+	says viewer.service listed
+	says fill_pool shown
+	says 'join the group memtrace' refused
 }
