@@ -5,7 +5,8 @@
 # make check    runs the unit tests and the replays, in seconds and without root; make tapes records new ones
 # make test     installs what is missing, builds, and runs every test
 # make test-gpu traces a small CUDA program, on a machine with a GPU; FAULTS=1 also provokes Xids
-# make test-fleet  the package under systemd, Prometheus, the DaemonSet and arm64, each in a guest
+# make test-kernels  every end-to-end test on every guest kernel, where make test shares them out
+# make test-fleet  Prometheus, Podman and Kubernetes, each in a guest
 # make soak     the long forms of the load tests, and half an hour of churn in a guest
 # make lint     runs the linters, and checks what each folder includes
 # make bench    measures the overhead; bench-explain, how fast logs are read

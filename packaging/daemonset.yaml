@@ -1,5 +1,5 @@
 # memtrace on every node. Set the image, and the folder that node_exporter collects text files from.
-# The namespace's Pod Security level must be "privileged".
+# The namespace's Pod Security level must be "privileged". It needs Kubernetes 1.30, for appArmorProfile.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -4,7 +4,7 @@ unset SUDO_UID SUDO_GID SUDO_USER NO_COLOR
 export MONO_DEBUG=no-gdb-backtrace PATH=/usr/bin:/usr/sbin:/bin:/sbin
 ulimit -c 0
 
-# So that each way in gets every test, on some guest.
+# So that one guest tests the other way in.
 [ "${MEMTRACE_GUEST:-}" != 5.10 ] || export MEMTRACE_NO_FEXIT=1
 
 # Whatever a failing test leaves running ends with it.

@@ -97,7 +97,7 @@ static void begin(struct textfile *textfile)
 	if (!textfile->saved.path[0])
 		return;
 	remove_drafts(textfile->saved.path);
-	/* Release 0.1.0 kept them nowhere but in the textfile. */
+	/* After an upgrade, only the textfile has them. */
 	if (!metrics_restore(&textfile->metrics, textfile->saved.path))
 		textfile->has_unsaved = metrics_restore(&textfile->metrics, textfile->collected.path);
 }
