@@ -39,8 +39,9 @@ spec:
             seLinuxOptions: {type: spc_t}
             capabilities:
               drop: [ALL]
-              # With SYS_ADMIN too, Debian's and Ubuntu's kernels allow kprobes.
-              add: [BPF, PERFMON, SYSLOG, SYS_PTRACE, DAC_OVERRIDE, CHECKPOINT_RESTORE, SYS_RESOURCE]
+              # Only Debian's and Ubuntu's kernels need SYS_ADMIN, for kprobes and to find who keeps a heap.
+              # On others memtrace drops it once it has started.
+              add: [BPF, PERFMON, SYSLOG, SYS_PTRACE, DAC_OVERRIDE, CHECKPOINT_RESTORE, SYS_RESOURCE, SYS_ADMIN]
           volumeMounts:
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}

@@ -297,3 +297,13 @@ static __always_inline void note_peak_virtual(struct process *process, __u64 byt
 	if (bytes > process->totals.peak_virtual)
 		process->totals.peak_virtual = bytes;
 }
+
+/*
+ * Since 6.13 a program's stack is kept for each CPU, unless it makes a tail call. The kernel guards only the
+ * stubs and relays against running twice on one CPU, so a handler must have its stack on the task's own.
+ */
+#define STAY_ON_THE_TASKS_STACK(ctx, programs)                                                               \
+	do {                                                                                                 \
+		if (!config.ring_bytes)                                                                      \
+			bpf_tail_call(ctx, programs, 0);                                                     \
+	} while (0)

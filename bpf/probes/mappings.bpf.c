@@ -312,16 +312,6 @@ struct {
 	__uint(value_size, 4);
 } nowhere SEC(".maps"), other_nowhere SEC(".maps");
 
-/*
- * Since 6.13 a program's stack is kept for each CPU, unless it makes a tail call. The kernel guards only the
- * stubs against running twice on one CPU, so a handler must have its stack on the task's own.
- */
-#define STAY_ON_THE_TASKS_STACK(ctx, programs)                                                               \
-	do {                                                                                                 \
-		if (!config.ring_bytes)                                                                      \
-			bpf_tail_call(ctx, programs, 0);                                                     \
-	} while (0)
-
 SEC("fexit")
 int BPF_PROG(on_wrapper_exit, struct pt_regs *regs, long returned)
 {
@@ -371,7 +361,7 @@ int on_filtered(void *ctx)
 	/* brk's handling expects a break, and no error. */
 	if (request.call < WRITE_CALL && request.call != CALL_BRK &&
 	    read_request(copy, number, returned, &request) && is_notable_failure(&request))
-		record_filtered(address_of(&request), regs);
+		record_filtered(address_of(&request), plain_number(regs));
 	return 0;
 }
 #endif

@@ -7,6 +7,7 @@
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
+#include "bpf/probes/relays.h"
 
 /* The pids given to -p, in memtrace's namespace. Emptied after the census, as pids are reused. */
 DEFINE_MAP(targets, HASH, __u32, __u32, MAX_TARGETS);
@@ -160,6 +161,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
 	__u32 host_pid = BPF_CORE_READ(child, tgid);
 
+	STAY_ON_THE_TASKS_STACK(ctx, &relayed);
 	if (host_pid == current_host_pid())
 		return on_new_thread((__u64)child);
 
@@ -190,6 +192,7 @@ int BPF_PROG(on_exec, struct task_struct *task, __u32 old_host_tid)
 	struct process *process = traced_process();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
+	STAY_ON_THE_TASKS_STACK(ctx, &relayed);
 	if (!process)
 		return 0;
 	bpf_map_delete_elem(&threads, &old_host_tid);
@@ -259,6 +262,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	struct signal_struct *signal = BPF_CORE_READ(task, signal);
 	struct process *process = find_process(host_pid);
 
+	STAY_ON_THE_TASKS_STACK(ctx, &relayed);
 	if (process && BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
 		on_quit();
 	/* Even with no process: a sibling that began to exit later can have got here first. */

@@ -121,3 +121,10 @@ setup_file() {
 	[ "$(wc -l <busy)" -eq 100 ]
 	[ ! -s errors ]
 }
+
+@test "no process goes unseen while many start and end at once, though the kernel may preempt a probe" {
+	there <<-'EOF'
+		"$M" --json --detail light -o out.json -- bash -c 'for _ in {1..6}; do for _ in {1..40}; do /bin/true; done & done; wait'
+	EOF
+	expect 'summaries | map(select(.process.comm == "true" and .exit_code == 0)) | length == 240'
+}

@@ -1,5 +1,6 @@
 #include "user/probes/hooks.h"
 
+#include <bpf/bpf.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -236,6 +237,26 @@ static bool attach_to_faults(struct hooks *hooks, const struct bpf_program *prog
 	return hooks->fault_link_count;
 }
 
+/*
+ * An event that comes while they are being attached must not be handled twice, so the handler is connected
+ * last. False, with errno, if that fails.
+ */
+static bool attach_relays(struct hooks *hooks, uint32_t index, struct bpf_object *object)
+{
+	int handler = bpf_program__fd(program_of(&table[index], object));
+	char name[64];
+
+	for (unsigned place = 0; place < RELAYS; place++) {
+		set_text(name, "%s_relay_%u", table[index].program, place);
+		hooks->relay_links[index][place] = bpf_program__attach_raw_tracepoint(
+			bpf_object__find_program_by_name(object, name), table[index].name);
+		if (!hooks->relay_links[index][place])
+			return false;
+	}
+	return bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, "relayed"), &index, &handler,
+				   BPF_ANY) == 0;
+}
+
 static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 {
 	const struct hook *hook = &table[index];
@@ -244,7 +265,9 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 
 	if (state->attached || state->problem[0])
 		return;
-	if (hook->need == FOR_BREAKPOINTS) {
+	if (index < RELAYED_HOOKS) {
+		state->attached = attach_relays(hooks, index, object);
+	} else if (hook->need == FOR_BREAKPOINTS) {
 		errno = ENOENT;
 		state->attached = kernel_has_breakpoints();
 	} else if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT) {
@@ -270,6 +293,10 @@ static void detach(struct hooks *hooks, size_t index)
 {
 	(void)bpf_link__destroy(hooks->links[index]);
 	hooks->links[index] = NULL;
+	for (size_t place = RELAYS; index < RELAYED_HOOKS && place--;) {
+		(void)bpf_link__destroy(hooks->relay_links[index][place]);
+		hooks->relay_links[index][place] = NULL;
+	}
 }
 
 /* A kprobe does not hold its module. It dies when that is unloaded, and does not come back with it. */

@@ -11,6 +11,7 @@
 struct hooks {
 	struct hook_state state[HOOK_COUNT];
 	struct bpf_link *links[HOOK_COUNT];
+	struct bpf_link *relay_links[RELAYED_HOOKS][RELAYS];
 	struct bpf_link **fault_links; /* one for each CPU, where page faults come from perf */
 	size_t fault_link_count;
 	struct wrappers wrappers;

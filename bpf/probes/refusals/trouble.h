@@ -9,10 +9,15 @@
 extern int record_failure(__u64 request, __u64 regs, __u32 filtering);
 extern int record_filtered(__u64 request, __u64 regs);
 
-/* For those two. A global function takes no pointer, so this makes it a plain number by way of memory. */
+/* For those two. A global function takes no pointer, so this makes one a plain number by way of memory. */
+static __always_inline __u64 plain_number(__u64 pointer)
+{
+	return read_word((__u64)&pointer);
+}
+
 static __always_inline __u64 address_of(const struct call_request *request)
 {
-	return read_word((__u64)&request);
+	return plain_number((__u64)request);
 }
 
 static __always_inline bool returns_address(__u32 call)

@@ -40,6 +40,8 @@ extern const volatile __u64 page_bytes;
 #define MAX_TARGETS 256
 #define MAX_AT_FULL 64 /* with --detail auto */
 #define MAX_GROWERS 8 /* of those, how many top may ask for */
+#define RELAYED_HOOKS 3 /* the first of the hooks' table: see relays.bpf.c */
+#define RELAYS 4
 #define MAX_CGROUPS 4096
 #define UNLIMITED (~0ULL)
 
