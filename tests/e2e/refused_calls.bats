@@ -69,6 +69,7 @@ jit_is_refused() {
 
 @test "a fork that would copy a mapping larger than RAM names its maker" {
 	in_default_mode
+	[ "$(cat "$BATS_FILE_TMPDIR/fork_merged.status")" -ne 77 ] || skip "this kernel lets such a fork succeed"
 	recorded fork_merged 1
 	expect 'behind_death | .cause == "overcommit" and .confidence == "certain" and .evidence.call == "fork"
 		and through("spawn_helper") and held_by("reserve_heap") and .evidence.requested_bytes > .evidence.limit_bytes'

@@ -12,8 +12,6 @@ setup_file() {
 		for name in hog worker; do cp "$W/pressure" /tmp/$name; done
 		busybox ip link set lo up
 		echo 1 >/proc/sys/vm/compact_memory
-		# It hides idle pages from the probes, which look into huge ones.
-		sysctl -qw kernel.numa_balancing=0
 		"$W/pressure" touch 1
 		# stays CGROUP COMMAND...
 		stays() { in_cgroup "$@" & until_true test -e waiting && rm waiting; }
@@ -48,7 +46,6 @@ setup_file() {
 		until_true grep -q '"nobody_killable"' out.json || true
 		empty stuck; empty level
 		stop_watching
-		sysctl -qw kernel.numa_balancing=1
 	EOF
 }
 
