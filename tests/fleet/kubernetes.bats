@@ -32,7 +32,7 @@ start_control_plane() {
 		--cert-dir certificates --token-auth-file tokens --anonymous-auth=false --service-account-issuer lab \
 		--service-account-key-file key.pem --service-account-signing-key-file key.pem --advertise-address 10.0.2.100 \
 		--endpoint-reconciler-type none --disable-admission-plugins ServiceAccount
-	for _ in {1..100}; do kubectl get namespace kube-system && break || sleep 1; done
+	for _ in {1..100}; do ! kubectl get namespace kube-system || break; sleep 1; done
 	serve "$SERVER/bin/kube-scheduler" --kubeconfig here.conf --secure-port 0 --leader-elect=false
 	serve "$SERVER/bin/kube-controller-manager" --kubeconfig here.conf --secure-port 0 --leader-elect=false \
 		--controllers daemonset-controller
@@ -61,7 +61,7 @@ setup_file() {
 	cp "$BATS_TEST_DIRNAME/node.bash" .
 	GUEST_PORT_OUT=$PORT in_runtime_guest <<<"KUBELET=/host$SERVER/bin/kubelet; . ./node.bash" ||
 		{ kubectl describe pods -A | tail -n 60 && tail -n 30 kubelet.log && false; }
-	kubectl -n shop get pod web-1 -o json >pod
+	kubectl -n shop get pod web-1 -o json >pod.status
 	keep_json
 }
 
@@ -74,9 +74,9 @@ setup() {
 }
 
 @test "Kubernetes: a Python pod's OOM kill has its names, its limit and its line" {
-	expect 'one | .status.containerStatuses[0].state.terminated.reason == "OOMKilled"' pod
+	expect 'one | .status.containerStatuses[0].state.terminated.reason == "OOMKilled"' pod.status
 	expect "death | (.process | .pod_namespace == \"shop\" and .pod_name == \"web-1\" and .container_name == \"api\"
-		and .pod_uid == $(jq .metadata.uid pod)) and $NAMES_LIMIT_AND_LINE"
+		and .pod_uid == $(jq .metadata.uid pod.status)) and $NAMES_LIMIT_AND_LINE"
 }
 
 @test "Kubernetes: the node's textfile has the death" {

@@ -151,7 +151,7 @@ static int fork_merged(void)
 
 	for (size_t i = 0; i < 3; i++)
 		REQUIRE(reserve_heap(heap + i * piece, piece) != MAP_FAILED);
-	return spawn_helper() < 0 ? give_up("fork") : 77;
+	return spawn_helper() < 0 ? give_up("fork") : TOO_OLD;
 }
 
 /* In a small cgroup, and exempt from the OOM killer: the page tables fit once, but not twice. */

@@ -103,7 +103,7 @@ static inline __u64 huge_pages_in_jump(__u64 pages, __u64 batch, __u64 faults)
 
 	if (pages < least)
 		return 0;
-	if (batch < least)
+	if (!batch || batch < least)
 		return 1;
 	/* Huge pages add up to whole batches only if a batch is whole huge pages, and then in a few faults.
 	 */
