@@ -79,3 +79,9 @@ rewritten() {
 		until_true test -e "$2"
 	done
 }
+
+# In a guest. Older kernels' ext4 asks for its checksums only as it mounts.
+load_ext4() {
+	modprobe -d "${MODULES:?}" -a loop ext4
+	modprobe -qd "$MODULES" crc32c_generic || true
+}

@@ -18,8 +18,8 @@
 #define MDWE_REFUSE_EXEC_GAIN 1
 #define MSEAL 462
 
-/* The status of a scenario that this kernel is too old for. */
-#define TOO_OLD 77
+/* The status of a scenario that this kernel does not allow for. */
+#define NOT_HERE 77
 
 #define RWX (RW | PROT_EXEC)
 
@@ -151,7 +151,7 @@ static int fork_merged(void)
 
 	for (size_t i = 0; i < 3; i++)
 		REQUIRE(reserve_heap(heap + i * piece, piece) != MAP_FAILED);
-	return spawn_helper() < 0 ? give_up("fork") : TOO_OLD;
+	return spawn_helper() < 0 ? give_up("fork") : NOT_HERE;
 }
 
 /* In a small cgroup, and exempt from the OOM killer: the page tables fit once, but not twice. */
@@ -234,7 +234,7 @@ static int segment_huge_pages(void)
 static void deny_by_prctl(void)
 {
 	if (prctl(SET_MDWE, MDWE_REFUSE_EXEC_GAIN, 0, 0, 0))
-		_exit(TOO_OLD);
+		_exit(NOT_HERE);
 }
 
 /* Refuses that call if its third argument has all of those bits. */
@@ -360,7 +360,7 @@ static char *sealed_table(void)
 	char *table = must_map(PAGE, PROT_READ, ANON);
 
 	if (syscall(MSEAL, table, PAGE, 0))
-		_exit(TOO_OLD);
+		_exit(NOT_HERE);
 	return table;
 }
 

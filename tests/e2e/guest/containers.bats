@@ -18,7 +18,7 @@ setup_file() {
 		container=$pod/cri-containerd-$id.scope
 		mkdir -p /sys/fs/cgroup/$container /var/log/containers /tmp/cache
 		touch /var/log/containers/web-7d4b_shop_api-$id.log
-		modprobe -d "$MODULES" -a loop ext4 crc32c_generic
+		load_ext4
 		truncate -s 80M /tmp/cache.img
 		mkfs.ext4 -q -O ^has_journal /tmp/cache.img
 		mount -o loop /tmp/cache.img /tmp/cache

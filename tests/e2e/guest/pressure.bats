@@ -14,7 +14,7 @@ setup_file() {
 		echo 0 >/sys/fs/cgroup/nohuge/hugetlb.2MB.max
 		echo 1 >/proc/sys/vm/compact_memory
 		cp /bin/bash /tmp/earlyoom
-		modprobe -d "$MODULES" -a loop ext4 crc32c_generic
+		load_ext4
 		mkdir /tmp/disk /tmp/full
 		truncate -s 64M /tmp/disk.img; truncate -s 4M /tmp/full.img
 		for disk in disk full; do mkfs.ext4 -q -O ^has_journal /tmp/$disk.img; mount -o loop /tmp/$disk.img /tmp/$disk; done

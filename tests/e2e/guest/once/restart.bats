@@ -9,7 +9,7 @@ setup_file() {
 		for name in before gap after; do
 			mkdir /sys/fs/cgroup/$name.service && echo 32M >/sys/fs/cgroup/$name.service/memory.max
 		done
-		modprobe -d "$MODULES" -a loop ext4 crc32c_generic
+		load_ext4
 		truncate -s 16M /tmp/frozen.img && mkfs.ext4 -q /tmp/frozen.img
 		mkdir /tmp/frozen && mount -o loop /tmp/frozen.img /tmp/frozen
 		"$W/pressure" touch 1
