@@ -25,8 +25,7 @@ setup_file() {
 		ends_with 137 in_cgroup huge "$W/pressure" mark_buckets
 		ends_with 137 in_cgroup zeroed "$W/pressure" clear_buckets
 		ends_with 137 in_cgroup copy_parent "$W/pressure" copy_on_write -900
-		# The parent is killed next, if the child is slow to free its pages.
-		in_cgroup copy_child "$W/pressure" copy_on_write 900 || true
+		in_cgroup copy_child "$W/pressure" copy_on_write 900
 		ends_with 137 in_cgroup unshared "$W/pressure" read_then_write
 		ends_with 137 in_cgroup sockets "$W/pressure" clog_sockets 40
 
@@ -72,8 +71,7 @@ kill_in() {
 @test "copy-on-write is named with the code that wrote, whether parent or child is killed" {
 	local copies='.evidence.mechanism == "copy_on_write" and held_by("update_keys") and (.summary | contains("update_keys"))'
 	kill_in copy_parent ".process.comm == \"pressure\" and $copies"
-	expect "findings(\"oom_kill\") | map(select(.evidence.limit_cgroup == \"/copy_child\"))[0]
-		| .process.comm == \"snapshot\" and $copies"
+	kill_in copy_child ".process.comm == \"snapshot\" and $copies"
 	kill_in unshared '.evidence.mechanism == null'
 }
 
