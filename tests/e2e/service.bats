@@ -43,3 +43,22 @@ load helpers
 	refuses 1 'not a state file' <<<'"$M" --state notes -p $$'
 	[ "$(cat notes)" = precious ]
 }
+
+@test "the first state file opens, and the metrics beside it come back whole, whatever else that file holds" {
+	cp "$E2E/../fixtures/state-1" state
+	cat "$E2E/../fixtures/state-1.metrics" - >state.metrics <<-'EOF'
+		memtrace_deaths_total{kind="new_kind",cause="cgroup",workload="a"} 1
+		memtrace_xid_errors_total{pci="\"} 1",xid="79"} 1
+		memtrace_deaths_total{kind="crash",cause="abort",workload="cut
+	EOF
+	there <<<'"$M" --state state --textfile out.prom -o out -- true'
+	diff "$E2E/../fixtures/state-1.metrics" <(grep -E 'memtrace_(deaths|last_death|xid)' out.prom)
+}
+
+@test "after an upgrade the deaths are taken from the old textfile, but not without --state" {
+	grep -v 'last_death_\(info\|limit\)' "$E2E/../fixtures/state-1.metrics" | tee kept.prom >fresh.prom
+	there <<<'"$M" --state state --textfile kept.prom -o out -- true; "$M" --textfile fresh.prom -o out -- true'
+	says 'workload="shop/web-1/api"} 3' kept.prom
+	says 'workload="shop/web-1/api"} 3' state.metrics
+	run ! grep shop fresh.prom
+}
