@@ -61,7 +61,7 @@ groups:
 
       # The Xids that memtrace calls a failure of the hardware.
       - alert: MemtraceGpuHardware
-        expr: time() - memtrace_xid_last_timestamp_seconds{xid=~"48|58|64|74|79|94|95|110|136|140|143|155|157|161|167|171|172"} < 3600
+        expr: time() - memtrace_xid_last_timestamp_seconds{xid=~"48|58|64|74|79|94|95|110|136|140|143|155|167|171|172|173|175"} < 3600
         labels: {severity: critical}
         annotations:
           summary: "GPU {{ $labels.pci }} on {{ $labels.instance }} had a hardware error, Xid {{ $labels.xid }}"
@@ -70,7 +70,7 @@ groups:
       - alert: MemtraceGpuInterconnect
         expr: >-
           increase(memtrace_findings_total{kind="gpu_error",cause="hardware",severity="critical"}[1h]) > 0
-          unless on (instance) time() - memtrace_xid_last_timestamp_seconds{xid=~"48|58|64|74|79|94|95|110|136|140|143|155|157|161|167|171|172"} < 3900
+          unless on (instance) time() - memtrace_xid_last_timestamp_seconds{xid=~"48|58|64|74|79|94|95|110|136|140|143|155|167|171|172|173|175"} < 3900
         labels: {severity: critical}
         annotations:
           summary: "A GPU, NVLink or NVSwitch on {{ $labels.instance }} had a fatal error"

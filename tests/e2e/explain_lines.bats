@@ -171,3 +171,12 @@ machine_report() {
 	diff <(explain_json "$log" kern.log | essence) <(explain_json "$log" | essence)
 	printf "$SYSLOG %s\n" "$OFF_THE_BUS" "$OFF_THE_BUS" | reads 'one | .count == 2'
 }
+
+@test "the newest Xids are known, and only those that need a person at once are critical" {
+	for xid in 37 54 60 66 67 78 109 141 151 157 159 {161..166} 169 170 {173..176}; do
+		printf '[%d.0] NVRM: Xid (PCI:0000:%02x:00): %d, something\n' $((xid * 100)) "$xid" "$xid"
+	done | explain_json >out.json
+	expect 'findings | length == 23 and all(.[]; .cause != "unknown" and (.summary | contains("no description") | not))'
+	expect '[findings[] | select(.severity == "critical").evidence.xid] == [60, 109, 151, 169, 173, 175]'
+	expect 'findings[] | select(.evidence.xid == 109).advice | contains("reset")'
+}
