@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "user/base/clock.h"
+#include "user/base/scan.h"
 #include "user/incident/saved_file.h"
 #include "user/output/store/folder.h"
 
@@ -26,9 +27,13 @@ int open_saved_file(const char *path)
 	return take_descriptor(&fd);
 }
 
-bool is_incident_id(const char *operand)
+bool begins_with_id(char *const *operands)
 {
-	return operand && strcmp(operand, "-") != 0 && !strpbrk(operand, "./") && access(operand, F_OK);
+	const char *first = operands[0];
+
+	if (!first || strcmp(first, "-") == 0 || access(first, F_OK) == 0)
+		return false;
+	return operands[1] ? !strpbrk(first, "./") : !first[strspn(first, HEX_DIGITS "-")];
 }
 
 static int check_kind(const char *kind)

@@ -15,8 +15,8 @@
 /* These complain if they fail. "-" is standard input. */
 int open_saved_file(const char *path);
 
-/* Whether an operand is meant as an incident's id, and not as a file. */
-bool is_incident_id(const char *operand);
+/* Whether the first operand is meant as an incident's id, and not as a file. */
+bool begins_with_id(char *const *operands);
 
 /* `id` may be NULL. `files` ends with NULL. Fails with a usage error. */
 int select_by_options(const struct options *options, const char *id, char **files,

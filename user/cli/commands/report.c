@@ -112,7 +112,7 @@ static int read_one_incident(const struct options *options, const char *output, 
 
 static bool is_of_whole_file(const struct options *options)
 {
-	return options->operands[0] && !is_incident_id(options->operands[0]);
+	return options->operands[0] && !begins_with_id(options->operands);
 }
 
 static int run(const struct options *options)

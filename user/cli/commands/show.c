@@ -23,7 +23,7 @@ static void show(const struct incident *incident, const struct output *output, b
 
 static int run(const struct options *options)
 {
-	const char *id = is_incident_id(options->operands[0]) ? options->operands[0] : NULL;
+	const char *id = begins_with_id(options->operands) ? options->operands[0] : NULL;
 	char **files = options->operands + (id != NULL);
 	cleanup(saved_trace_free) struct saved_trace *trace = NULL;
 	struct selection selection;
