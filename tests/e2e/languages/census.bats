@@ -27,7 +27,7 @@ setup_file() {
 		humongous $java -XX:+UseG1GC Hoard huge 120 2000
 		unwalkable $java -XX:+UseZGC Hoard tickets 60 1000
 		wide java -cp $PWD -Xmx256m -XX:-UseCompressedClassPointers -XX:-UseCompressedOops Hoard tickets 80 2000
-		full java -cp $PWD -Xmx96m -XX:+UseSerialGC -XX:+ExitOnOutOfMemoryError Hoard tickets 120 3000
+		full java -cp $PWD -Xmx96m -XX:+UseSerialGC -XX:+ExitOnOutOfMemoryError Hoard tickets 120 9000
 		buffers java -cp $PWD -Xmx256m -Xmn16m Hoard buffers 150 1500
 		small-buffers java -cp $PWD -Xmx256m -Xmn16m Hoard small-buffers 200 3000
 		healthy java -cp $PWD -Xmx64m Hoard nothing 150 2000

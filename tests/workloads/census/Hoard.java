@@ -55,7 +55,9 @@ public class Hoard {
         for (int done = 0; done < mebibytes; done++) {
             keepMebibyte(args[0], done);
             litter();
-            Thread.sleep(Math.max(0, start + time * done / mebibytes - System.currentTimeMillis()));
+            // It does not rush to make up for a long collection, or it would do nothing but collect.
+            long least = time / mebibytes / 2;
+            Thread.sleep(Math.max(least, start + time * done / mebibytes - System.currentTimeMillis()));
         }
         if (args.length > 3) {
             System.gc();
