@@ -8,7 +8,7 @@ WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -fno-optimize-siblin
 BESIDE := -L$(W) '-Wl,-rpath,$$ORIGIN'
 SCENARIOS := limits refusals endings calls faults holders
 WORKLOADS := $(addprefix $(W)/,$(SCENARIOS) $(SCENARIOS:%=%32) leak32 split misreport use_after_unmap mangled last_words keeps \
-	pressure growth gpu load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
+	pressure growth gpu card train.py played/libnvidia-ml.so.1 load lifecycle split_debug hostile stalling_fs DyingJvm.class Limits.class \
 	healthy_brk healthy_probe healthy_gc healthy_asan healthy_tsan mono_leak.exe healthy_mono.exe HealthyJvm.class \
 	big_list.py failures.py healthy_arena.py damage_elf.py)
 
@@ -25,6 +25,11 @@ $(W)/libdrv%.so: tests/workloads/driver.c | $(W)
 	@$(CC) -m$* $(WORKLOAD_FLAGS) -shared -fPIC $< -o $@
 $(W)/libvendor.so: tests/workloads/vendor.c | $(W)
 	@$(CC) -O2 -s -fno-toplevel-reorder -shared -fPIC $< -o $@
+$(W)/played/libcuda.so.1: tests/workloads/played/cuda.c tests/workloads/played/cuda.h
+$(W)/played/libnvidia-ml.so.1: tests/workloads/played/nvml.c
+$(W)/played/libcuda.so.1 $(W)/played/libnvidia-ml.so.1:
+	@mkdir -p $(@D)
+	@$(CC) $(WORKLOAD_FLAGS) -s -shared -fPIC $(filter %.c,$^) -o $@
 $(W)/%.exe: tests/workloads/%.cs | $(W)
 	@mcs -debug $< -out:$@
 $(W)/%.class: tests/workloads/%.java | $(W)
@@ -51,6 +56,8 @@ $(W)/leak32: $(W)/libdrv32.so
 $(W)/leak32: EXTRA := -m32 $(BESIDE) -ldrv32
 $(W)/use_after_unmap: $(W)/libvendor.so
 $(W)/use_after_unmap: EXTRA := $(BESIDE) -lvendor
+$(W)/card $(W)/train.py: $(W)/played/libcuda.so.1
+$(W)/card: private EXTRA := -L$(W)/played '-Wl,-rpath,$$ORIGIN/played' -l:libcuda.so.1
 $(W)/last_words: EXTRA := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 $(W)/healthy_gc: EXTRA := -lgc
 $(W)/healthy_asan: EXTRA := -fsanitize=address
@@ -135,7 +142,7 @@ test: $(if $(filter shipped,$(or $(SUITES),shipped)),shipped-programs)
 	@BUILD=$(BUILD) tests/run $(SUITES)
 
 test-kernels:
-	@ALL_FILES=1 $(MAKE) --no-print-directory test SUITES="6.1 5.10 newest 6.12"
+	@ALL_FILES=1 $(MAKE) --no-print-directory test SUITES="6.1 5.10 newest 6.12 driver"
 
 test-runtimes:
 	@scripts/deps build demo test

@@ -53,7 +53,7 @@ static void read_output(enum runtime runtime, struct input input)
 		struct last_words words = {0};
 
 		output.status = statuses[i];
-		require(read_last_words(&output, runtime, &words) == !!words.text[0]);
+		require(read_last_words(&output, runtime, true, &words) == !!words.text[0]);
 		require_clean(words.text);
 		require_clean(backtrace_line(words.stack, SIZE_MAX, false).text);
 		stack_unref(words.stack);

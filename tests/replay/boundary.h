@@ -38,6 +38,13 @@
 
 __typeof__(stack_name) __real_stack_name;
 
+enum survey_kind {
+	DESCRIBING = 1,
+	MEASURING,
+};
+
+#define CARD_QUESTION(kind, place) "card %d %d", kind, place
+
 /* The question that asks for a copied stack's frames. */
 #define STACK_QUESTION(copy)                                                                                 \
 	"stack %llu %llx", (unsigned long long)(copy)->time_ns, (unsigned long long)(copy)->ip

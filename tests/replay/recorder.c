@@ -336,6 +336,26 @@ WRAP(struct program_size, program_size_of, const char *path, const struct file_i
 	return size;
 }
 
+WRAP(bool, card_survey_next, struct card_survey *survey, struct gpu_card *found)
+{
+	static int places[MEASURING + 1];
+
+	if (!REAL(card_survey_next)(survey, found))
+		return false;
+
+	const struct card_memory *memory = &found->memory;
+	enum survey_kind kind = memory->size ? MEASURING : DESCRIBING;
+	json_object *card = LIST(text(found->pci), text(found->uuid), number(found->minor),
+				 number(memory->size), number(memory->unlisted));
+
+	for (size_t i = 0; i < memory->tenant_count; i++) {
+		json_object_array_add(card, number(memory->tenants[i].host_pid));
+		json_object_array_add(card, number(memory->tenants[i].bytes));
+	}
+	note_answer(card, CARD_QUESTION(kind, places[kind]++));
+	return true;
+}
+
 WRAP(uint64_t, module_instance, const char *name)
 {
 	uint64_t instance = REAL(module_instance)(name);

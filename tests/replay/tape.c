@@ -436,6 +436,32 @@ WRAP(uint64_t, module_instance, const char *name)
 	return json_object_get_uint64(ask("module %s", name));
 }
 
+WRAP(bool, card_survey_start, struct card_survey *survey, const struct gpu_cards *known, uint64_t chosen)
+{
+	survey->child = known ? MEASURING : DESCRIBING;
+	survey->answer = 0;
+	return true;
+}
+
+/* A tape has one survey of each kind, and `answer` counts its cards. */
+WRAP(bool, card_survey_next, struct card_survey *survey, struct gpu_card *found)
+{
+	json_object *card = survey->child ? ask(CARD_QUESTION(survey->child, survey->answer++)) : NULL;
+
+	if (!card) {
+		survey->child = 0;
+		return false;
+	}
+	*found = (struct gpu_card){.minor = (int)number(card, 2),
+				   .memory = {number(card, 3), number(card, 4)}};
+	set_text(found->pci, "%s", text(card, 0));
+	set_text(found->uuid, "%s", text(card, 1));
+	for (size_t i = 5; i < json_object_array_length(card); i += 2)
+		found->memory.tenants[found->memory.tenant_count++] =
+			(struct gpu_tenant){number(card, i), number(card, i + 1)};
+	return true;
+}
+
 WRAP(int, perf_map_open, const struct process *process)
 {
 	return -1;
@@ -458,4 +484,5 @@ IGNORE(probes_forget_runtime, struct probes *probes, const struct runtime_build 
 IGNORE(probes_set_runtime, struct probes *probes, uint32_t host_pid, uint32_t image_id,
        const struct runtime_use *use)
 IGNORE(binary_locate, const struct code_range *range, uint32_t proc_id, uint32_t user)
-IGNORE(card_survey_start, struct card_survey *survey)
+IGNORE(card_survey_stop, struct card_survey *survey)
+IGNORE(card_survey_wait, const struct card_survey *survey, int most_ms)

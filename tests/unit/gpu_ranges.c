@@ -47,6 +47,11 @@ TEST(each_driver_has_its_status_read_where_it_keeps_it)
 		{"580.142\n", UVM_FREE, 16},
 		{"590.44.01", UVM_FREE, 8},
 		{"595.45.04", UVM_FREE, 8},
+		{"610.43.02", UVM_FREE, 8},
+		{"610.57.04", UVM_MAP_EXTERNAL_ALLOCATION, 9260},
+		{"610.43.02", RM(RM_ALLOC_MEMORY, 56), 40},
+		{"610.43.02", RM(RM_FREE, 16), 12},
+		{"610.43.02", UVM_REGISTER_GPU_VASPACE, 28},
 		{"520.61.05", RM(RM_ALLOC, 40), 32},
 		{"525.60.11", RM(RM_ALLOC, 40), 36},
 		{"530.41.03", RM(RM_ALLOC, 32), 24},
@@ -86,7 +91,7 @@ TEST(an_unknown_driver_is_read_only_where_nothing_has_moved)
 	assert_false(decodes("700.1", seen, &call));
 }
 
-TEST(only_video_memory_has_a_size_and_host_memory_is_no_gpu_shortage)
+TEST(memory_of_the_host_is_told_from_that_of_a_card)
 {
 	struct wire_gpu_call record = record_of(RM(RM_ALLOC, 48), 40, NV_ERR_NO_MEMORY);
 	struct gpu_call call;
@@ -95,11 +100,17 @@ TEST(only_video_memory_has_a_size_and_host_memory_is_no_gpu_shortage)
 	record.head[RM_CLASS_AT / 4] = RM_CLASS_VIDEO_MEMORY;
 	assert_true(decodes("570.86.15", record, &call) && call.bytes == GIB);
 	record.head[RM_CLASS_AT / 4] = 0x3e;
-	assert_false(decodes("570.86.15", record, &call));
+	assert_true(decodes("570.86.15", record, &call) && call.call == CALL_GPU_PIN);
 	record = record_of(RM(RM_VID_HEAP_CONTROL, 184), 20, NV_ERR_NO_MEMORY);
 	record.head[RM_HEAP_FUNCTION_AT / 4] = RM_HEAP_ALLOCATE;
 	memcpy(&record.head[88 / 4], &(uint64_t){GIB}, 8);
-	assert_true(decodes("535.261.03", record, &call) && call.out_of_memory && call.bytes == GIB);
+	record.head[52 / 4] = record.head[56 / 4] = 0;
+	assert_true(decodes("535.261.03", record, &call) && call.out_of_memory && call.bytes == GIB &&
+		    call.call == CALL_GPU_ALLOCATE);
+	record.head[56 / 4] = 1 << 25;
+	assert_true(decodes("535.261.03", record, &call) && call.call == CALL_GPU_PIN);
+	record.head[52 / 4] = 0x80000;
+	assert_false(decodes("535.261.03", record, &call));
 }
 
 static struct process process;
@@ -209,7 +220,7 @@ TEST(what_is_near_a_freed_range_or_may_be_in_an_unseen_one_is_unknown)
 
 RUN_TESTS(CASE(each_driver_has_its_status_read_where_it_keeps_it),
 	  CASE(an_unknown_driver_is_read_only_where_nothing_has_moved),
-	  CASE(only_video_memory_has_a_size_and_host_memory_is_no_gpu_shortage),
+	  CASE(memory_of_the_host_is_told_from_that_of_a_card),
 	  CASE(pieces_of_one_reservation_are_mapped_and_unmapped),
 	  CASE(a_forgotten_free_is_never_called_wild),
 	  CASE(a_fault_is_read_against_the_ranges_of_its_own_time),

@@ -123,6 +123,8 @@ TEST(each_column_puts_the_most_urgent_first)
 		[COLUMN_SHARE] = &contained, [COLUMN_RESIDENT] = &contained, [COLUMN_CONTAINER] = &contained};
 	struct table table = new_table();
 
+	viewer.gpu_bytes = GIB;
+	set_text(viewer.gpu_card, "0000:07:00");
 	for (table.sorted_by = 0; table.sorted_by < COLUMN_COUNT; table.sorted_by++) {
 		for (int reversed = 0; reversed < 2; reversed++) {
 			table.reversed = reversed;
@@ -130,6 +132,7 @@ TEST(each_column_puts_the_most_urgent_first)
 			assert_ptr_equal(rows[reversed], first[table.sorted_by] ?: &viewer);
 		}
 	}
+	viewer.gpu_bytes = viewer.gpu_card[0] = 0;
 }
 
 TEST(the_status_line_gets_terser_until_it_fits)

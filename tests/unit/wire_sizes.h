@@ -29,7 +29,7 @@ HAS_SIZE(cgroup, 1088);
 HAS_SIZE(reclaim, 1112);
 HAS_SIZE(oom_kill, 1224);
 HAS_SIZE(xid, 296);
-HAS_SIZE(gpu_call, 200);
+HAS_SIZE(gpu_call, 216);
 HAS_SIZE(gpu_mapping, 88);
 HAS_SIZE(gpu_fault, 40);
 HAS_SIZE(frames, 3120);

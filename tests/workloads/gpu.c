@@ -284,17 +284,22 @@ NAMED uint32_t prefetch_batch(char *base, size_t size)
 	return migrate.status;
 }
 
+/* The drivers after 535 have two NUMA nodes before the count, and -1 stands for any. */
 static void fail_allocations(char *managed, uint32_t times)
 {
+	char version[16] = "";
 	struct {
 		char *address;
-		uint32_t unused[3];
-		uint32_t cpu_failures;
-		uint8_t others[2];
-		uint32_t status;
-	} inject = {.address = managed, .cpu_failures = times};
+		uint32_t words[8];
+	} inject = {managed, {0}};
 
-	REQUIRE(ioctl(uvm, UVM_TEST_VA_BLOCK_INJECT_ERROR, &inject) == 0 && !inject.status);
+	REQUIRE(read(open("/sys/module/nvidia/version", O_RDONLY), version, sizeof(version) - 1) > 0);
+
+	size_t count_at = strtoul(version, NULL, 10) > 535 ? 5 : 3;
+
+	inject.words[3] = inject.words[4] = count_at == 5 ? -1 : 0;
+	inject.words[count_at] = times;
+	REQUIRE(ioctl(uvm, UVM_TEST_VA_BLOCK_INJECT_ERROR, &inject) == 0 && !inject.words[count_at + 2]);
 }
 
 static int out_of_memory(void)

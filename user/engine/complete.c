@@ -1,6 +1,7 @@
 #include "user/engine/complete.h"
 
 #include "user/base/clock.h"
+#include "user/diagnose/gpu/card.h"
 #include "user/diagnose/holders/keepers.h"
 #include "user/diagnose/holders/pictures.h"
 #include "user/diagnose/limit/standing.h"
@@ -46,6 +47,18 @@ void find_sites(struct process *process, enum resource resource, uint64_t window
 {
 	tally_and_name(process, sites_charge(resource_regions(process, resource), resource, window_end), used,
 		       sites);
+	sites_finish(sites);
+}
+
+void find_gpu_sites(struct process *process, const struct finding *refusal, struct sites *sites)
+{
+	const struct gpu_ranges *ranges = &process->gpu.ranges;
+
+	tally_and_name(process, sites_charge_gpu(ranges, refusal), held_on_card(process, &refusal->card),
+		       sites);
+	for_each_site(site, sites)
+		site->before_trace |=
+			!site->stack && !site->mappings && process->predates_trace && ranges->partial;
 	sites_finish(sites);
 }
 
@@ -200,7 +213,12 @@ void add_holders(struct process *process, struct finding *finding)
 	sites_release(&finding->sites);
 	if (resource == RESOURCE_NONE)
 		return;
-	if (!space->tracked && resource != RESOURCE_GPU_MEMORY) {
+	if (resource == RESOURCE_GPU_MEMORY) {
+		find_gpu_sites(process, subject, &finding->sites);
+		finding->gaps |= process->lost ? GAP_LOST_EVENTS : 0;
+		return;
+	}
+	if (!space->tracked) {
 		finding->gaps |= space->overflowed ? GAP_TOO_MANY_REGIONS : GAP_LIGHT_DETAIL;
 		return;
 	}
@@ -209,7 +227,7 @@ void add_holders(struct process *process, struct finding *finding)
 
 	find_sites(process, resource, windowed ? subject->limit.window_end : UINT64_MAX,
 		   resource_used(subject), &finding->sites);
-	if (space->tracked_late && resource != RESOURCE_GPU_MEMORY && sites_keep_growth(&finding->sites))
+	if (space->tracked_late && sites_keep_growth(&finding->sites))
 		finding->gaps |= GAP_LATE_DETAIL;
 	finding->gaps |= space->has_gaps ? GAP_LOST_EVENTS : 0;
 }
@@ -236,6 +254,8 @@ void complete_finding(struct process *process, struct finding *finding)
 		add_holders(process, finding);
 	if (finding->caused_by)
 		recall_holders(finding);
+	if (finding->caused_by && finding->caused_by->cause == CAUSE_GPU_MEMORY)
+		inherit_card(process->last_words, finding);
 	if (is_about_memory_in_use(finding))
 		add_growth(process, NULL, finding);
 	finding->has_perf_map = process->perf_map >= 0;

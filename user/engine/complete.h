@@ -13,6 +13,9 @@ void add_holders(struct process *process, struct finding *finding);
 void find_sites(struct process *process, enum resource resource, uint64_t window_end, uint64_t used,
 		struct sites *sites);
 
+/* `process` need not be the one that was refused. */
+void find_gpu_sites(struct process *process, const struct finding *refusal, struct sites *sites);
+
 /* Once it is complete. `cgroups` is the table of them. */
 void add_pictures(struct process *process, struct cgroup_watch *cgroups, struct finding *finding);
 

@@ -22,6 +22,7 @@ static void forget_gpu_user(struct tracker *tracker, struct process *process)
 	if (process->gpu.prev)
 		DL_DELETE2(tracker->gpu_users, process, gpu.prev, gpu.next);
 	gpu_ranges_clear(&process->gpu.ranges);
+	free(process->gpu.context);
 	process->gpu = (struct gpu_use){0};
 }
 

@@ -30,6 +30,12 @@ struct gpu_use {
 	struct fold *shortage; /* among its folds, once the driver has had no memory for it */
 	uint64_t shortage_ns;
 	uint64_t shortage_bytes;
+	struct gpu_context {
+		char uuid[UUID_SIZE];
+		uint32_t host_tid;
+		uint64_t time_ns;
+	} * context; /* the latest that it began to make; may be NULL */
+	bool holders_are_stale; /* the shortage's are of an earlier refusal */
 	bool recovered; /* a call of a like size has succeeded since, or the kernel tries again */
 	struct fold *error_behind; /* as it exits: the GPU error that most likely ended it */
 	struct process *prev, *next; /* among those that have the driver open */

@@ -182,7 +182,10 @@ static void describe_crash(struct finding *finding, struct words *words)
 	} else if (cause->kind == KIND_MAP_FAILED) {
 		if (!cause_is_limit(cause->cause))
 			add_text(words->summary, "%s failed: ", call_name(cause->limit.request.call));
-		describe_limit_cause(cause, words);
+		if (cause->cause == CAUSE_GPU_MEMORY)
+			describe_full_card(cause, finding, words);
+		else
+			describe_limit_cause(cause, words);
 		read_link(finding, words);
 		describe_limit_advice(cause, finding);
 	} else if (cause->kind == KIND_RUNTIME_LIMIT) {

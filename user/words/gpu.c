@@ -165,7 +165,8 @@ static void describe_fault(struct finding *finding, struct words *words)
 		add_text(words->summary, "a %s %s that the memory there does not allow", by, noun);
 		break;
 	case CAUSE_USE_AFTER_UNMAP:
-		add_text(words->summary, "a GPU %s in memory that was freed %s earlier", noun,
+		add_text(words->summary, "a GPU %s in %smemory that was freed %s earlier", noun,
+			 gpu->memory == GPU_PINNED_MEMORY ? "pinned host " : "",
 			 DURATION(subtract_capped(finding->time_ns, finding->origins[DEED_FREED]->time_ns)));
 		if (gpu->beside_live)
 			add_text(words->reading,
@@ -173,8 +174,12 @@ static void describe_fault(struct finding *finding, struct words *words)
 		if (gpu->host_memory_since)
 			add_text(words->reading, "The address has since become host memory, so a pointer to "
 						 "that would look the same. ");
-		set_text(words->advice, "Keep the memory until all work that uses it has finished; " SANITIZER
-					" names the kernel.");
+		set_text(words->advice, "%s",
+			 gpu->memory == GPU_PINNED_MEMORY
+				 ? "Wait for the stream that uses the buffer, as after cudaMemcpyAsync, "
+				   "before cudaFreeHost or cudaHostUnregister."
+				 : "Keep the memory until all work that uses it has finished; " SANITIZER
+				   " names the kernel.");
 		break;
 	case CAUSE_OUT_OF_BOUNDS:
 		add_text(words->summary, "a GPU %s just %s a range of %s", noun,
@@ -326,7 +331,8 @@ static void add_range(struct sheet *sheet, const struct finding *finding)
 	char row[160];
 
 	set_text(row, "%s of %s at %s", BYTES(gpu->range_end - gpu->range_start),
-		 NAME_AMONG(gpu->memory, "GPU addresses", "managed memory", "host memory"),
+		 NAME_AMONG(gpu->memory, "GPU addresses", "managed memory", "host memory",
+			    "pinned host memory"),
 		 ADDRESS(gpu->range_start));
 	if (address < gpu->range_start)
 		add_text(row, "; the fault is %s before it", BYTES(gpu->range_start - address));

@@ -146,7 +146,7 @@ void describe_limit_cause(const struct finding *limit, struct words *words)
 			 ADDRESS(evidence->neighbour.start));
 		break;
 	case CAUSE_GPU_MEMORY:
-		add_text(words->summary, "the GPU driver is out of memory");
+		describe_full_card(limit, limit, words);
 		break;
 	default:
 		add_text(words->summary, "%s", mistake(evidence));
@@ -188,10 +188,6 @@ static void read_limit(const struct finding *limit, const struct site *holder, s
 	    request->call != CALL_BRK && request->call != CALL_MREMAP && request->call != CALL_SHMAT)
 		add_text(words->reading, "%s on part of a mapping splits it, and each piece counts. ",
 			 call_name(request->call));
-	if (limit->cause == CAUSE_GPU_MEMORY)
-		add_text(words->reading,
-			 "Every process on a GPU shares its memory, and frameworks keep what they "
-			 "have freed. ");
 	if (limit->cause == CAUSE_OVERCOMMIT)
 		read_overcommit(evidence, words);
 	if (limit->cause == CAUSE_UNKNOWN && request->error == ENOMEM && !cannot_grow_in_place(request) &&
@@ -232,8 +228,6 @@ static const char *fixed_advice(const struct finding *limit)
 			"Docker), or grant CAP_IPC_LOCK, which has no effect in a user namespace.",
 		[CAUSE_OVERCOMMIT] = "Ask for less, or if most of it stays untouched use MAP_NORESERVE or "
 				     "vm.overcommit_memory=1.",
-		[CAUSE_GPU_MEMORY] = "See with nvidia-smi who else holds memory on that GPU, and use smaller "
-				     "batches or free buffers sooner.",
 		[CAUSE_HUGETLB] = "Raise vm.nr_hugepages, or fall back to ordinary pages.",
 		[CAUSE_UNMAPPED_RANGE] = "Unless the program is probing, stop it from using this range after "
 					 "part of it is unmapped.",
@@ -322,6 +316,10 @@ void describe_limit_advice(const struct finding *limit, struct finding *told)
 	}
 	if (refusal_words_of(limit)) {
 		refusal_words_of(limit)->advise(limit, told);
+		return;
+	}
+	if (limit->cause == CAUSE_GPU_MEMORY) {
+		advise_on_full_card(limit, told);
 		return;
 	}
 	if (forbids_only_brk(limit)) {
@@ -492,6 +490,8 @@ void add_limit_rows(struct sheet *sheet, const struct finding *limit, const stru
 		add_usage(sheet, limit, death);
 	else if (refusal->add_rows)
 		refusal->add_rows(sheet, limit);
+	if (limit->cause == CAUSE_GPU_MEMORY && add_full_card_rows(sheet, death ?: limit))
+		foretold = true;
 	if (!foretold && holders_matter(limit))
 		add_holder_rows(sheet, death ?: limit);
 	if (limit->kind == KIND_MAP_FAILED)

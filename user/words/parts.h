@@ -43,6 +43,10 @@ void describe_command(struct finding *finding, struct words *words);
 void describe_bad_access(struct finding *finding, struct words *words);
 void describe_stack_overflow(const struct finding *finding, struct words *words);
 void describe_gpu_behind_death(struct finding *finding, struct words *words);
+void describe_full_card(const struct finding *refusal, const struct finding *told, struct words *words);
+void advise_on_full_card(const struct finding *refusal, struct finding *told);
+/* Returns whether it listed any holder. */
+bool add_full_card_rows(struct sheet *sheet, const struct finding *told);
 void summary_sheet(struct sheet *sheet, const struct finding *finding, bool death_told);
 
 /* The function behind that call, as advice names it. `origin` may be NULL. */

@@ -109,6 +109,16 @@ static void describe_gaps(unsigned gaps, struct words *words)
 		{GAP_NO_PROFILE, "Go's heap profile is off in this program, so no keeper is named; importing "
 				 "net/http/pprof turns it on."},
 		{GAP_MOVING_HEAP, "In a collector's heap, who keeps an object cannot be seen from outside."},
+		{GAP_WHICH_CARD,
+		 "The call did not say which card it was for, so only this process's memory is shown."},
+		{GAP_INFERRED_CARD,
+		 "The call did not say which card it was for; this is the one that it was using."},
+		{GAP_CARD_SIZE,
+		 "NVML gave no answer, so the card's size is unknown, and how much is unaccounted for."},
+		{GAP_MANAGED_PAGES, "Managed memory counts in full, wherever its pages are; how much else is "
+				    "in use is unknown."},
+		{GAP_REUSED_GPU_BLOCKS, "Frameworks reuse what they allocate, so the code that asked the "
+					"driver for memory need not be what keeps it."},
 		{GAP_GPU_PAGE, "The GPU reports only the 4 KiB page."},
 		{GAP_CARVED_GPU_RANGES, "CUDA and frameworks such as PyTorch carve many buffers out of one "
 					"range, so the code that made or freed it need not own the buffer."},

@@ -33,9 +33,11 @@ int BPF_KRETPROBE(on_uvm_return, __u32 status)
 static __always_inline bool is_uvm_command(__u32 command)
 {
 	switch (command) {
+	case UVM_REGISTER_GPU_VASPACE:
 	case UVM_REGISTER_CHANNEL:
 	case UVM_MAP_EXTERNAL_ALLOCATION:
 	case UVM_FREE:
+	case UVM_REGISTER_GPU:
 	case UVM_MIGRATE:
 	case UVM_MAP_DYNAMIC_PARALLELISM_REGION:
 	case UVM_UNMAP_EXTERNAL:
@@ -76,9 +78,16 @@ __noinline int is_about_gpu_memory(__u32 command, __u64 parameters)
 {
 	if (command == UVM_MIGRATE)
 		return begins_or_ends_shortage(parameters);
-	if ((__u16)command == RM_VID_HEAP_CONTROL)
-		return read_parameter(parameters, RM_HEAP_FUNCTION_AT) == RM_HEAP_ALLOCATE;
-	if ((__u16)command != RM_ALLOC || read_parameter(parameters, RM_CLASS_AT) == RM_CLASS_VIDEO_MEMORY)
+	if ((__u16)command == RM_VID_HEAP_CONTROL) {
+		__u32 function = read_parameter(parameters, RM_HEAP_FUNCTION_AT);
+
+		return function == RM_HEAP_ALLOCATE || function == RM_HEAP_FREE;
+	}
+
+	__u32 class = read_parameter(parameters, RM_CLASS_AT);
+
+	if ((__u16)command != RM_ALLOC || class == RM_CLASS_VIDEO_MEMORY || class == RM_CLASS_SYSTEM_MEMORY ||
+	    class == RM_CLASS_USER_PAGES)
 		return true;
 	for (__u64 at = RM_FIRST_STATUS_AT; at <= RM_LAST_STATUS_AT; at += 4)
 		if (read_parameter(parameters, at) == NV_ERR_NO_MEMORY)
@@ -99,8 +108,9 @@ __noinline __u64 readable_bytes(__u64 parameters)
 __noinline int send_gpu_call(__u64 regs, __u32 command, __u64 parameters, __u64 status)
 {
 	struct process *process = find_process(current_host_pid());
-	__u64 site = site_with_frames(regs, bpf_ktime_get_ns()), ticket = sample_stack(regs, site),
-	      class_parameters;
+	/* Objects of every kind are freed alike, and no report shows by whom. */
+	__u64 site = (__u16)command == RM_FREE ? 0 : site_with_frames(regs, bpf_ktime_get_ns());
+	__u64 ticket = site ? sample_stack(regs, site) : 0, class_parameters;
 	__u64 size = readable_bytes(parameters);
 	struct wire_gpu_call *record = ring_reserve(sizeof(*record), URGENCY_RARE);
 
@@ -134,13 +144,13 @@ __noinline int on_ioctl(__u64 regs, __u64 returned)
 	struct ioctl_arguments call = read_ioctl((void *)regs);
 	bool for_uvm = is_uvm_command(call.command);
 
-	if (!for_uvm && (__u16)call.command != RM_ALLOC && (__u16)call.command != RM_VID_HEAP_CONTROL)
+	if (!for_uvm && !is_rm_command(call.command))
 		return 0;
 
 	struct file *file = file_of_descriptor(call.fd);
+	__u64 devices = for_uvm ? GPU_DEVICE_UVM : GPU_DEVICE_CONTROL | GPU_DEVICE_CARDS;
 
-	if (gpu_device_of((__u64)file) != (for_uvm ? GPU_DEVICE_UVM : GPU_DEVICE_CONTROL) ||
-	    !traced_process())
+	if (!(gpu_device_of((__u64)file) & devices) || !traced_process())
 		return 0;
 
 	struct thread *thread = find_thread();

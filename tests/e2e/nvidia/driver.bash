@@ -1,8 +1,9 @@
 # NVIDIA's real driver, in a guest without a GPU. tests/lab/nvidia/no_gpu.c says what is played.
 
+# load_driver [played]
 load_driver() {
 	cd "$BATS_FILE_TMPDIR" || return
-	there <<<'[ -d /sys/module/nvidia ] || "$E2E/../lab/nvidia/load" "$NVIDIA_DRIVER"'
+	there <<<'"$E2E/../lab/nvidia/load" "$NVIDIA_DRIVER" '"$*"
 }
 
 # with_xids <<'EOF': as `there`, with `xid NUMBER OWNER TEXT` and some texts at hand.

@@ -116,7 +116,8 @@ both_ways() {
 
 @test "the driver's out-of-memory status is a notice, unless a death follows" {
 	both_ways copes 0 'failure("gpu_memory") as $failure | (alarms | length == 0) and total($failure.id) == 3
-		and ($failure | through("prefetch_batch") and held_by("make_managed") and .evidence.requested_bytes == 2097152)'
+		and ($failure | through("prefetch_batch") and held_by("make_managed") and .evidence.requested_bytes == 2097152
+			and (.evidence.filled_by | one | .managed_bytes == 8388608 and held_by("make_managed")))'
 	both_ways gives_up 1 'death.cause == "gave_up" and death.confidence == "likely" and behind_death.cause == "gpu_memory"'
 	both_ways recovers 2 'failure("gpu_memory") and (alarms | length == 0)'
 	both_ways only_a_little 2 'behind_death.cause == "gpu_memory"'

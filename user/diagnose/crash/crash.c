@@ -7,6 +7,9 @@
 #include "user/diagnose/crash/suspect.h"
 #include "user/diagnose/runtime/runtime.h"
 
+/* From a refusal to the last output: a training job saves and uploads on its way out. */
+#define LONGEST_GPU_UNWINDING (30 * SECOND)
+
 /* An exception passes through the program's cleanup before it is printed. */
 #define FAILURE_TO_MESSAGE (10 * SECOND)
 
@@ -222,7 +225,7 @@ static void hear_last_words(const struct process *process, const struct exit_eve
 	finding->stack = finding->stack ?: stack_ref(words->stack);
 	if (finding->cause == CAUSE_UNKNOWN || reason_is_corruption(words->reason))
 		finding->cause = CAUSE_ABORT;
-	if (reason_is_corruption(words->reason))
+	if (reason_is_corruption(words->reason) || words->of_gpu)
 		finding->caused_by = NULL;
 	else if (words->reason == REASON_ALLOCATION_FAILED && !words->refusal.runtime && !finding->caused_by)
 		blame_refusal(process, exit, finding);
@@ -260,13 +263,31 @@ static bool ended_itself(const struct finding *finding)
 	       finding->crash.signal == SIGILL || finding->crash.signal == SIGTRAP;
 }
 
+/* With the program's word for it, a later success proves no recovery. */
+static bool blame_gpu_as_said(const struct process *process, struct finding *finding)
+{
+	const struct gpu_use *use = &process->gpu;
+
+	if (!finding->crash.last_words[0] || !process->last_words->of_gpu || !use->shortage ||
+	    use->shortage_ns + LONGEST_GPU_UNWINDING < process->last_words->time_ns)
+		return false;
+	blame_fold(finding, use->shortage);
+	finding->certain = finding->cause == CAUSE_ABORT;
+	return true;
+}
+
 static void blame_gpu(const struct process *process, struct fold *gpu_error, struct finding *finding)
 {
 	struct fold *shortage = process_gpu_shortage(process, finding->time_ns);
 	bool unchecked = finding->cause == CAUSE_GAVE_UP || finding->cause == CAUSE_ABORT ||
 			 finding->cause == CAUSE_NULL_POINTER;
-	struct fold *fold = gpu_error ?: unchecked ? shortage : NULL;
+	const struct last_words *words = process->last_words;
+	bool named_another_error = words && words->time_ns > process->gpu.shortage_ns &&
+				   words->complaint.error && !words->complaint.of_memory;
+	struct fold *fold = gpu_error ?: unchecked && !named_another_error ? shortage : NULL;
 
+	if (!gpu_error && blame_gpu_as_said(process, finding))
+		return;
 	if (!fold || (finding->caused_by && finding->caused_by->severity > SEVERITY_NOTICE))
 		return;
 	blame_fold(finding, fold);

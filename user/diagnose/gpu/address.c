@@ -15,6 +15,7 @@ static void set_range(struct finding *finding, enum gpu_spot spot, const struct 
 	gpu->range_end = range->end;
 	gpu->memory = spot == GPU_IN_HOST_MEMORY	 ? GPU_HOST_MEMORY
 		      : range->flags & GPU_RANGE_MANAGED ? GPU_MANAGED_MEMORY
+		      : range->flags & GPU_RANGE_PINNED	 ? GPU_PINNED_MEMORY
 							 : GPU_DEVICE_MEMORY;
 	origin_replace(&finding->origins[DEED_MAPPED], range->made_by);
 }

@@ -80,9 +80,10 @@ static const struct origin *answerable(const struct region *region, enum resourc
 		return region->flags & VM_LOCKED ? region->changed_by ?: region->made_by : NULL;
 	case RESOURCE_HUGE_PAGES:
 		return region->flags & VM_HUGETLB ? region->made_by : NULL;
+	case RESOURCE_GPU_MEMORY:
+		return region->changed_by ?: region->made_by;
 	case RESOURCE_ADDRESSES:
 	case RESOURCE_RESIDENT:
-	case RESOURCE_GPU_MEMORY:
 	case RESOURCE_GPU_ADDRESSES:
 		return region->made_by;
 	case RESOURCE_NONE:
@@ -125,6 +126,34 @@ struct charges sites_charge(const struct regions *regions, enum resource resourc
 		if (resource == RESOURCE_ADDRESSES && origin->reservation && !(region->flags & PROTECTION))
 			last->unused += region->end - region->start;
 	}
+	return charges;
+}
+
+static bool block_counts(const struct gpu_blocks *blocks, const struct gpu_block *block,
+			 const struct finding *refusal)
+{
+	const struct card_filling *card = &refusal->card;
+
+	if ((block->share == GPU_PINNED) != (refusal->limit.request.call == CALL_GPU_PIN))
+		return false;
+	if (block->share == GPU_PINNED || card->is_only)
+		return true;
+	return card->uuid[0] ? strcmp(blocks->shares[block->share].uuid, card->uuid) == 0 : !card->of_managed;
+}
+
+struct charges sites_charge_gpu(const struct gpu_ranges *ranges, const struct finding *refusal)
+{
+	size_t most = HASH_COUNT(ranges->blocks.all) + ranges->backed.count;
+	struct charges charges = {RESOURCE_GPU_MEMORY, must_calloc(most, sizeof(struct charge)), 0};
+
+	for (const struct gpu_block *block = ranges->blocks.all; block; block = block->hh.next)
+		if (block_counts(&ranges->blocks, block, refusal))
+			charges.charge[charges.count++] =
+				(struct charge){block->made_by, block->bytes, .mappings = 1};
+	for_each_region(range, &ranges->backed, 0, refusal->card.of_managed ? UINT64_MAX : 0)
+		if (range->flags & GPU_RANGE_MANAGED)
+			charges.charge[charges.count++] =
+				(struct charge){range->made_by, range->end - range->start, .mappings = 1};
 	return charges;
 }
 

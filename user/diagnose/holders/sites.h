@@ -25,6 +25,9 @@ const struct regions *resource_regions(const struct process *process, enum resou
 /* Step one: charges each region of a window to the call that is answerable for it. */
 struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end);
 
+/* The same for what a GPU's driver had none of, at that refusal. */
+struct charges sites_charge_gpu(const struct gpu_ranges *ranges, const struct finding *refusal);
+
 /*
  * Step two, once the stacks of the origins and their sites are unwound: adds up by call stack.
  * `used` is the kernel's own figure, or 0.

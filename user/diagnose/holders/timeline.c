@@ -79,7 +79,7 @@ void draw_timeline(const struct process *process, const struct cgroup_watch *cgr
 {
 	const struct finding *subject = finding->caused_by ?: finding;
 	const struct history *history = &process->space->history;
-	const struct gpu_history *gpu = process->gpu.ranges.history;
+	const struct curve *gpu = process->gpu.ranges.history;
 	enum measure measure = cause_table[subject->cause].measure ?: kind_table[subject->kind].measure;
 	struct sample last = {.time_ns = finding->time_ns};
 
@@ -89,7 +89,7 @@ void draw_timeline(const struct process *process, const struct cgroup_watch *cgr
 	if (measure == MEASURE_CGROUP) {
 		copy_cgroup(cgroup, finding, timeline);
 	} else if (measure == MEASURE_GPU) {
-		timeline->count = gpu ? curve_until(&gpu->curve, last.time_ns, timeline->sample) : 0;
+		timeline->count = gpu ? curve_until(gpu, last.time_ns, timeline->sample) : 0;
 		timeline->estimated = process->gpu.ranges.partial;
 	} else {
 		timeline->count = history_until(history, measure, last.time_ns, timeline->sample);

@@ -28,6 +28,8 @@ struct standing {
 	uint64_t time_left_ns;
 	struct growth resident_growth;
 	char *keeper; /* of most of that, or NULL */
+	uint64_t gpu_bytes;
+	char gpu_card[PCI_SIZE]; /* where that is */
 	bool has_fault_rates;
 	struct fault_counts fault_rates; /* a second */
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "user/base/scan.h"
+#include "user/diagnose/gpu/card.h"
 #include "user/diagnose/runtime/runtime.h"
 
 #define MOST_LINES 256
@@ -29,6 +30,8 @@ struct form {
 	enum runtime runtime; /* RUNTIME_NATIVE for any */
 	unsigned lines_after; /* at most */
 	const char *kept; /* in place of a line whose rest is the program's own */
+	bool of_gpu; /* and so counts only in a process that has one open */
+	bool may_be_cut; /* it is the end of a long write */
 	bool must_be_uncaught; /* programs often log it and go on */
 	bool is_limit;
 	enum runtime_pool pool;
@@ -44,12 +47,28 @@ struct form {
 #define GO(text, ...) OF(GO, ABORTS | EXITS, "fatal error: " text, __VA_ARGS__)
 #define PYTHON(text, ...) {text, REASON_ALLOCATION_FAILED, EXITS, RUNTIME_PYTHON, .lines_after = 2, __VA_ARGS__}
 #define SANITIZER(text, ...) {text, REASON_SHADOW_MEMORY, ABORTS | EXITS, .lines_after = ANY_NUMBER, __VA_ARGS__}
+#define TORCH(text, ...) {text, REASON_ALLOCATION_FAILED, ABORTS | EXITS, .lines_after = 16, .of_gpu = true, __VA_ARGS__}
+#define CUDA(text, what) {text, REASON_ALLOCATION_FAILED, ABORTS | EXITS, .lines_after = ANY_NUMBER, .kept = what, .of_gpu = true}
 #define FAILED .reason = REASON_ALLOCATION_FAILED
 #define LIMIT(which) .is_limit = true, .pool = POOL_##which
 /* clang-format on */
 
 /* The first that matches any line is taken. */
 static const struct form forms[] = {
+	TORCH("torch.*OutOfMemoryError: CUDA out of memory. Tried to allocate [0-9]*"),
+	TORCH("RuntimeError: CUDA out of memory. Tried to allocate [0-9]*"),
+	TORCH("cupy.cuda.memory.OutOfMemoryError: Out of memory allocating [0-9]* bytes (*)."),
+	TORCH("*avoid fragmentation.  See documentation for Memory Management*", .kept = "CUDA out of memory",
+	      .may_be_cut = true),
+	TORCH("*Error: CUDA error: out of memory", .kept = "CUDA error: out of memory"),
+	CUDA("*CUDA out of memory*", "CUDA out of memory"),
+	CUDA("*CUDA error*out of memory*", "CUDA error: out of memory"),
+	CUDA("*cudaMalloc*out of memory*", "cudaMalloc failed: out of memory"),
+	CUDA("*cudaErrorMemoryAllocation*", "cudaErrorMemoryAllocation"),
+	CUDA("*CUDA_ERROR_OUT_OF_MEMORY*", "CUDA_ERROR_OUT_OF_MEMORY"),
+	CUDA("*CUBLAS_STATUS_ALLOC_FAILED*", "CUBLAS_STATUS_ALLOC_FAILED"),
+	CUDA("*CUDNN_STATUS_*ALLOC*_FAILED*", "CUDNN_STATUS_ALLOC_FAILED"),
+
 	JAVA("OutOfMemoryError: Java heap space", FAILED, LIMIT(HEAP)),
 	JAVA("OutOfMemoryError: Java heap space: failed *",
 	     .kept = "java.lang.OutOfMemoryError: Java heap space", FAILED, LIMIT(HEAP)),
@@ -98,6 +117,8 @@ static const struct form forms[] = {
 	PYTHON("MemoryError: Unable to allocate * for an array with shape *"),
 	PYTHON("numpy.*MemoryError: Unable to allocate * for an array with shape *"),
 	PYTHON("MemoryError: *", .kept = "MemoryError"),
+	PYTHON("RuntimeError: *DefaultCPUAllocator: can't allocate memory: *",
+	       .kept = "DefaultCPUAllocator: can't allocate memory"),
 	PYTHON("object type name: MemoryError", .kept = "MemoryError"),
 
 	/* glibc. "(out)" is a size that leads out of the heap, which no second free leaves. */
@@ -141,6 +162,13 @@ static const struct form forms[] = {
 
 	CHECK("*:[0-9]*: Assertion [`']*' failed.", ASSERTION),
 	CHECK("Assertion failed: * (*: *: [0-9]*)", ASSERTION),
+};
+
+/* Which forms a process could have died with. */
+struct speaker {
+	unsigned endings;
+	unsigned runtimes;
+	bool uses_gpu;
 };
 
 struct lines {
@@ -192,22 +220,45 @@ static const char *past_introduction(const char *line)
 		       : line;
 }
 
+/* PyTorch's distributed workers put "[rank0]: " before each line of a traceback. */
+static const char *past_rank(const char *line)
+{
+	return is_like(line, "[[]rank[0-9]*]: *") ? text_after(line, "]: ") : line;
+}
+
+/* Programs log a shortage, try a smaller batch, and may then die of something else. */
+static bool is_followed_by_traceback(const struct lines *lines, size_t index)
+{
+	while (++index < lines->count)
+		if (starts_with(past_rank(lines->line[index]), "Traceback ("))
+			return true;
+	return false;
+}
+
 static bool matches(const struct form *form, const struct lines *lines, const char *line)
 {
-	const char *message = form->runtime == RUNTIME_JVM ? past_introduction(line) : line;
+	const char *message = form->runtime == RUNTIME_JVM ? past_introduction(line) : past_rank(line);
 	bool is_uncaught = form->runtime == RUNTIME_JVM
 				   ? message != line
 				   : is_like(lines->line[lines->count - 1], "Node.js v*");
 
-	return line[0] != OUTPUT_CUT && is_like(message, form->pattern) &&
+	return (line[0] != OUTPUT_CUT || form->may_be_cut) && is_like(message, form->pattern) &&
 	       (is_uncaught || !form->must_be_uncaught);
 }
 
 static void take(const struct form *form, const struct lines *lines, size_t index, struct last_words *words)
 {
-	text_clean(words->text, sizeof(words->text), form->kept ?: past_introduction(lines->line[index]),
-		   sizeof(words->text));
+	text_clean(words->text, sizeof(words->text),
+		   form->kept ?: past_introduction(past_rank(lines->line[index])), sizeof(words->text));
 	words->reason = form->reason;
+	words->of_gpu = form->of_gpu;
+	words->card = form->of_gpu ? read_card_report(lines->line[index]) : (struct card_report){0};
+
+	/* PyTorch goes on for a paragraph. */
+	char *rest = form->of_gpu ? strstr(words->text, "B. ") ?: strstr(words->text, "B (GPU") : NULL;
+
+	if (rest)
+		rest[1] = '\0';
 	if (form->is_limit)
 		words->refusal =
 			(struct runtime_refusal){form->runtime, form->pool, .setting = form->setting};
@@ -219,17 +270,21 @@ static void take(const struct form *form, const struct lines *lines, size_t inde
 }
 
 /* Only the tail shows what was said last, and only recent lines may have any number after them. */
-static bool find_form(const struct lines *lines, bool is_recent, bool is_tail, unsigned endings,
-		      unsigned runtimes, struct last_words *words)
+static bool find_form(const struct lines *lines, bool is_recent, bool is_tail, const struct speaker *speaker,
+		      struct last_words *words)
 {
 	for (const struct form *form = forms; form < forms + ARRAY_SIZE(forms); form++) {
-		if (!(form->endings & endings) || !(runtimes >> form->runtime & 1) ||
+		if (!(form->endings & speaker->endings) || !(speaker->runtimes >> form->runtime & 1) ||
+		    (form->of_gpu && !speaker->uses_gpu) ||
 		    !(form->lines_after == ANY_NUMBER ? is_recent : is_tail))
 			continue;
 		for (size_t after = 0; after < lines->count && after <= form->lines_after; after++) {
-			if (!matches(form, lines, lines->line[lines->count - 1 - after]))
+			size_t index = lines->count - 1 - after;
+
+			if (!matches(form, lines, lines->line[index]) ||
+			    (form->of_gpu && is_followed_by_traceback(lines, index)))
 				continue;
-			take(form, lines, lines->count - 1 - after, words);
+			take(form, lines, index, words);
 			return true;
 		}
 	}
@@ -273,10 +328,11 @@ static unsigned endings_of(const struct output_event *output)
 		       : 0;
 }
 
-bool read_last_words(const struct output_event *output, enum runtime runtime, struct last_words *words)
+bool read_last_words(const struct output_event *output, enum runtime runtime, bool uses_gpu,
+		     struct last_words *words)
 {
 	uint64_t end_ns = output->abort_ns ?: output->header.time_ns;
-	unsigned endings = endings_of(output), runtimes = 1 << RUNTIME_NATIVE | 1 << runtime;
+	struct speaker speaker = {endings_of(output), 1 << RUNTIME_NATIVE | 1 << runtime, uses_gpu};
 	struct lines lines;
 
 	if (words->stack && end_ns > words->stack_ns + LONGEST_REPORT) {
@@ -285,12 +341,11 @@ bool read_last_words(const struct output_event *output, enum runtime runtime, st
 	}
 	/* Go is known by the way in which it began its message. */
 	if (words->stack &&
-	    (endings == ABORTS || ending_of((int)output->status).exit_code == GO_FATAL_STATUS))
-		runtimes |= 1 << RUNTIME_GO;
+	    (speaker.endings == ABORTS || ending_of((int)output->status).exit_code == GO_FATAL_STATUS))
+		speaker.runtimes |= 1 << RUNTIME_GO;
 	words->time_ns = output->head_ns;
 	split_lines(&lines, output->head, smaller(output->head_size, sizeof(output->head)));
-	if (end_ns <= output->head_ns + LONGEST_REPORT &&
-	    find_form(&lines, true, false, endings, runtimes, words))
+	if (end_ns <= output->head_ns + LONGEST_REPORT && find_form(&lines, true, false, &speaker, words))
 		return true;
 
 	size_t size = smaller(output->tail_size, sizeof(output->tail)),
@@ -304,8 +359,8 @@ bool read_last_words(const struct output_event *output, enum runtime runtime, st
 	/* The C library says it all in one write, which may go on from a line that the program left
 	 * unfinished. */
 	split_lines(&lines, output->tail + size - latest, latest);
-	if (endings == ABORTS && find_form(&lines, false, true, endings, runtimes, words))
+	if (speaker.endings == ABORTS && find_form(&lines, false, true, &speaker, words))
 		return true;
 	split_lines(&lines, output->tail, size);
-	return find_form(&lines, end_ns <= output->tail_ns + LONGEST_REPORT, true, endings, runtimes, words);
+	return find_form(&lines, end_ns <= output->tail_ns + LONGEST_REPORT, true, &speaker, words);
 }

@@ -7,7 +7,8 @@
  * Fills in `words` if the output ends with a known message that suits the way in which the process ended.
  * Takes any bytes. `words->stack` may have been copied as the message began, and is otherwise read from it.
  */
-bool read_last_words(const struct output_event *output, enum runtime runtime, struct last_words *words);
+bool read_last_words(const struct output_event *output, enum runtime runtime, bool uses_gpu,
+		     struct last_words *words);
 
 /* The frames that Java or Node printed in these lines. NULL if there are none. */
 struct stack *read_printed_stack(char *const *lines, size_t count, enum runtime runtime);

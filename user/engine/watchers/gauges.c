@@ -90,6 +90,23 @@ static char *name_workload(const struct watch *watch, const struct process *proc
 	return must_strdup(label);
 }
 
+static void add_gpu_memory(const struct watch *watch, const struct gpu_ranges *ranges,
+			   struct standing *standing)
+{
+	const char *uuids[GPU_SHARES_CAP];
+	size_t count = gpu_blocks_cards(&ranges->blocks, uuids);
+	const struct gpu_card *card = count ? gpu_cards_find_uuid(&watch->log->gpu.cards, uuids[0]) : NULL;
+
+	standing->gpu_bytes = gpu_ranges_held(ranges);
+	if (count > 1)
+		set_text(standing->gpu_card, "%zu cards", count);
+	else
+		set_text(standing->gpu_card, "%s",
+			 card				   ? card->pci
+			 : !count && ranges->managed_bytes ? "managed"
+							   : "");
+}
+
 static void settle(const struct watch *watch, struct gauge *gauge, const struct process *process,
 		   uint64_t available)
 {
@@ -108,6 +125,7 @@ static void settle(const struct watch *watch, struct gauge *gauge, const struct 
 	standing->pid = process->identity.pid;
 	memcpy(standing->comm, process->identity.comm, sizeof(standing->comm));
 	standing->workload = name_workload(watch, process);
+	add_gpu_memory(watch, &process->gpu.ranges, standing);
 	standing_update(standing, &seen);
 	if (standing->resident_growth.sustained &&
 	    standing->resident_growth.per_second >= LEAST_GROWER_RATE) {

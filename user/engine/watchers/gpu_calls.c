@@ -1,6 +1,5 @@
 /* Follows NVIDIA's driver as it comes and goes, and what each process asks of it. */
 
-#include "user/diagnose/gpu/gpu.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/nvidia_driver.h"
 
@@ -13,12 +12,29 @@ static void follow_driver(const struct watch *watch, struct process *process, co
 {
 	struct driver *driver = watch->state;
 	uint64_t instance = module_instance("nvidia");
+	struct gpu_card found;
 
 	(void)probes_follow_modules(watch->probes);
-	if (instance && instance != driver->instance)
-		card_survey_start(&driver->survey);
+	if (instance && instance != driver->instance && card_survey_start(&driver->survey, NULL, 0))
+		card_survey_wait(&driver->survey, SURVEY_PATIENCE_MS);
 	driver->instance = instance;
-	card_survey_collect(&driver->survey, &watch->log->gpu.cards);
+	while (card_survey_next(&driver->survey, &found))
+		(void)gpu_cards_update(&watch->log->gpu.cards, &found);
+}
+
+static void note_context(const struct watch *watch, struct process *process,
+			 const struct gpu_call_event *event)
+{
+	struct gpu_context *context = process->gpu.context ?: must_calloc(1, sizeof(*context));
+	const struct gpu_cards *cards = &watch->log->gpu.cards;
+
+	*context = (struct gpu_context){.host_tid = event->header.host_tid, .time_ns = event->header.time_ns};
+	set_text(context->uuid, "%s", event->call.uuid);
+	process->gpu.context = context;
+	/* A card has no UUID until it is first started. */
+	for (size_t i = 0; !gpu_cards_find_uuid(cards, context->uuid) && i < cards->count; i++)
+		if (!cards->card[i].uuid[0])
+			(void)card_survey_start(&((struct driver *)watch->state)->survey, NULL, 0);
 }
 
 /* Before and after each change to its GPU ranges. */
@@ -40,57 +56,38 @@ static struct origin *begin_change(const struct watch *watch, struct process *pr
 	return origin;
 }
 
-static void on_shortage(const struct watch *watch, struct process *process, const struct gpu_call *call,
-			struct finding *finding)
-{
-	struct gpu_use *use = &process->gpu;
-
-	diagnose_gpu_shortage(call, finding);
-	use->shortage_ns = finding->time_ns;
-	use->shortage_bytes = call->bytes;
-	use->recovered = false;
-	if (!use->shortage) {
-		use->shortage = fold_new(finding);
-		LL_PREPEND(process->folds, use->shortage);
-		publish_fold(watch->publisher, process, use->shortage);
-		return;
-	}
-	count_repeats(watch->publisher, use->shortage, 1, finding->time_ns);
-	/* A death's report should show the attempt that it followed. */
-	finding_release(&use->shortage->finding);
-	use->shortage->finding.limit = finding->limit;
-	use->shortage->finding.stack = finding->stack;
-}
-
 static void apply_call(const struct watch *watch, struct process *process, const struct gpu_call_event *event,
 		       struct origin *origin)
 {
 	const struct gpu_call *call = &event->call;
-	struct gpu_use *use = &process->gpu;
 
-	if (watch->settings->events)
+	if (watch->settings->events &&
+	    (call->bytes || call->call != CALL_GPU_ALLOCATE || call->out_of_memory))
 		publish_call(watch->publisher, process,
 			     &(struct call_event){event->header,
 						  .request = {.call = call->call,
 							      .address = call->start,
 							      .length = call->bytes,
 							      .error = call->out_of_memory ? ENOMEM : 0}});
-	gpu_ranges_apply(&use->ranges, call, origin);
-	if (call->out_of_memory) {
-		struct finding finding = finding_about(process, event->header.time_ns);
-
-		identity_set_thread(&finding.process, &event->header);
-		finding.stack = some_stack(process, &event->header);
-		on_shortage(watch, process, call, &finding);
-	} else if (use->shortage && call->call == use->shortage->finding.limit.request.call &&
-		   call->bytes >= use->shortage_bytes / 2) {
-		use->recovered = true;
-	}
+	gpu_ranges_apply(&process->gpu.ranges, call, origin);
+	if (call->call == CALL_GPU_CONTEXT && !call->out_of_memory)
+		note_context(watch, process, event);
 }
 
 static void on_call(const struct watch *watch, struct process *process, const void *data)
 {
 	const struct gpu_call_event *event = data;
+
+	/* Whatever talks to the driver releases objects, nvidia-smi too. That makes it no user of a GPU. */
+	if (event->call.call == CALL_GPU_RELEASE) {
+		if (event->matters)
+			gpu_blocks_release(&process->gpu.ranges.blocks, event->call.handle,
+					   event->header.time_ns);
+		if (process->gpu.ranges.history)
+			note_history(watch, process, &event->header);
+		return;
+	}
+
 	struct origin *origin = begin_change(watch, process, &event->header, event->call.call);
 
 	/* A CUDA program loads the driver itself, and may be the first to. */
@@ -119,22 +116,6 @@ static void on_mapping(const struct watch *watch, struct process *process, const
 	origin_unref(origin);
 }
 
-/* The kernel repeats the CPU's access until there is memory, so the program never hears of it. */
-static void on_fault_shortage(const struct watch *watch, struct process *process,
-			      const struct gpu_fault_event *event)
-{
-	if (event->by_cpu && process_gpu_shortage(process, event->header.time_ns)) {
-		count_repeats(watch->publisher, process->gpu.shortage, 1, event->header.time_ns);
-		return;
-	}
-
-	struct finding finding = finding_about(process, event->header.time_ns);
-
-	on_shortage(watch, process,
-		    &(struct gpu_call){.call = CALL_GPU_PAGE_FAULT, .bytes = SMALL_PAGE_BYTES}, &finding);
-	process->gpu.recovered = event->by_cpu;
-}
-
 static void on_fault(const struct watch *watch, struct process *process, const void *data)
 {
 	const struct gpu_fault_event *event = data;
@@ -151,11 +132,8 @@ static void on_fault(const struct watch *watch, struct process *process, const v
 			event->reason && event->reason < UVM_REASONS ? event->reason : UVM_INTERNAL_ERROR,
 	};
 
-	if (report.uvm_reason == UVM_OUT_OF_MEMORY) {
-		on_fault_shortage(watch, process, event);
-		if (report.by_cpu)
-			return;
-	}
+	if (report.uvm_reason == UVM_OUT_OF_MEMORY && report.by_cpu)
+		return;
 	/* The report waits for the Xid 31 that usually follows, and the ranges can change meanwhile. */
 	gpu_log_settle(&watch->log->gpu, event->header.time_ns);
 	if (!gpu_log_names(&watch->log->gpu, process->host_pid))

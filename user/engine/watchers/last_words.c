@@ -19,7 +19,7 @@ static void on_outcry(const struct watch *watch, struct process *process, const 
 
 static void on_output(const struct watch *watch, struct process *process, const void *data)
 {
-	(void)read_last_words(data, process_runtime(process), need_words(process));
+	(void)read_last_words(data, process_runtime(process), process->gpu.devices, need_words(process));
 }
 
 const struct watcher last_words_watcher = {.on = {[EVENT_OUTCRY] = on_outcry, [EVENT_OUTPUT] = on_output}};

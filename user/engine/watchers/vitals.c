@@ -1,4 +1,5 @@
 /* Gathers the counters and gauges, if an output shows them. Its state is a `struct vitals`. */
+#include "user/engine/gpu_holders.h"
 #include "user/engine/watchers/watchers.h"
 #include "user/host/proc.h"
 
@@ -99,7 +100,9 @@ static void on_due(const struct watch *watch, struct process *process, const voi
 	vitals->cards = &watch->log->gpu.cards;
 	vitals->counters = watch_counters(watch);
 	count_all_faults(watch);
+	tally_gpu_holdings(watch->tracker, &watch->publisher->containers, &vitals->gpu_holdings);
 	publish_vitals(watch->publisher, vitals);
+	free(vitals->gpu_holdings.each);
 }
 
 const struct watcher vitals_watcher = {{[EVENT_TRACE_BEGINS] = on_trace_begin,

@@ -11,7 +11,7 @@
 /* clang-format off */
 #define WATCHERS(EACH) \
 	EACH(runtimes) EACH(history) EACH(spaces) EACH(growth) EACH(go_profiles) EACH(last_writers) \
-	EACH(failures) EACH(limits) EACH(machine) EACH(thrashing) EACH(gpu_calls) \
+	EACH(failures) EACH(limits) EACH(machine) EACH(thrashing) EACH(gpu_calls) EACH(gpu_memory) \
 	EACH(gpu_errors) EACH(throws) EACH(last_words) EACH(runtime_limits) EACH(oom_kills) EACH(missed_kills) \
 	EACH(deaths) EACH(census) EACH(summaries) EACH(gauges) EACH(vitals)
 /* clang-format on */

@@ -244,6 +244,7 @@ enum gpu_memory {
 	GPU_DEVICE_MEMORY,
 	GPU_MANAGED_MEMORY,
 	GPU_HOST_MEMORY,
+	GPU_PINNED_MEMORY,
 };
 
 struct gpu_evidence {

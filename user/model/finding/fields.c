@@ -65,7 +65,10 @@
 	EVIDENCE(TEXT, "filled_by." #place ".comm", filling.by[place - 1].comm), \
 	EVIDENCE(NUMBER, "filled_by." #place ".bytes", filling.by[place - 1].bytes), \
 	EVIDENCE(NUMBER, "filled_by." #place ".gained_bytes", filling.by[place - 1].gained), \
-	EVIDENCE(NUMBER, "filled_by." #place ".processes", filling.by[place - 1].processes)
+	EVIDENCE(NUMBER, "filled_by." #place ".processes", filling.by[place - 1].processes), \
+	EVIDENCE(TEXT, "filled_by." #place ".workload", card.holders[place - 1].workload), \
+	EVIDENCE(NUMBER, "filled_by." #place ".managed_bytes", card.holders[place - 1].managed), \
+	EVIDENCE(FLAG, "filled_by." #place ".untraced", card.holders[place - 1].untraced)
 
 #define CENSUS(place) \
 	FIELD(TEXT, "census." #place ".type", census.types[place - 1].name), \
@@ -99,7 +102,7 @@ NAMES(confidence_name, "likely", "certain")
 NAMES(space_name, "cpu", "gpu")
 NAMES(access_name, NULL, "read", "write", "execute")
 NAMES(backing_name, NULL, "disk", "tmpfs", "huge_pages")
-NAMES(gpu_memory_name, "device", "managed", "host")
+NAMES(gpu_memory_name, "device", "managed", "host", "pinned")
 NAMES(reason_name, NULL, "double_free", "heap_corruption", "stack_smashing", "buffer_overflow", "assertion",
       "uncaught_exception", "allocation_failed", "shadow_memory")
 NAMES(policy_name, NULL, "deny_write_execute", "noexec_mount", "sealed", "seccomp", "lsm")
@@ -386,6 +389,14 @@ static const struct field filling[] = {
 	EVIDENCE(NAME, "passed_over", filling.passed_over, sparing_name),
 	EVIDENCE(NAME, "mechanism", filling.mechanism, mechanism_name),
 	EVIDENCE(NUMBER, "mechanism_bytes", filling.mechanism_bytes),
+	EVIDENCE(TEXT, "card.uuid", card.uuid),
+	EVIDENCE(TEXT, "card.pci", card.pci),
+	EVIDENCE(FLAG, "card.inferred", card.inferred),
+	EVIDENCE(NUMBER, "card.bytes", card.size),
+	EVIDENCE(NUMBER, "card.used_bytes", card.used, IF(card.size)),
+	EVIDENCE(NUMBER, "card.other_holders_bytes", card.others),
+	EVIDENCE(NUMBER, "card.cached_bytes", card.cached),
+	EVIDENCE(NUMBER, "card.unaccounted_bytes", card.unaccounted, IF(card.size)),
 	{0},
 };
 _Static_assert(FILLERS == 5, "each filler has its fields");

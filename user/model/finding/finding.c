@@ -50,6 +50,12 @@ void finding_drop_stacks(struct finding *finding)
 	}
 }
 
+void finding_drop_card(struct finding *finding)
+{
+	for (size_t i = 0; i < FILLERS; i++)
+		sites_release(&finding->card.holders[i].sites);
+}
+
 static void free_ranges(struct range *ranges, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -72,6 +78,7 @@ void finding_release(struct finding *finding)
 {
 	sites_release(&finding->sites);
 	sites_release(&finding->keepers.sites);
+	finding_drop_card(finding);
 	finding_drop_stacks(finding);
 	finding_drop_pictures(finding);
 	while (finding->saved_count) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "user/model/event/workload.h"
+#include "user/model/finding/card.h"
 #include "user/model/finding/evidence.h"
 #include "user/model/finding/filling.h"
 #include "user/model/finding/keepers.h"
@@ -42,6 +43,11 @@ enum gap {
 	GAP_MOVING_HEAP = 1 << 20,
 	GAP_UNWRITTEN = 1 << 21,
 	GAP_NOT_RUNNING = 1 << 22,
+	GAP_WHICH_CARD = 1 << 23,
+	GAP_INFERRED_CARD = 1 << 24,
+	GAP_CARD_SIZE = 1 << 25,
+	GAP_MANAGED_PAGES = 1 << 26,
+	GAP_REUSED_GPU_BLOCKS = 1 << 27,
 };
 
 /* Made once, in user/words/. Everywhere else they are only copied. */
@@ -108,6 +114,7 @@ struct finding {
 	struct keepers keepers;
 	struct census census;
 	struct filling filling;
+	struct card_filling card;
 	union {
 		struct limit_evidence limit;
 		struct crash_evidence crash;
@@ -145,6 +152,7 @@ void finding_settle(struct finding *finding);
 
 /* Each drops what it names. The last drops all that the finding holds. */
 void finding_drop_stacks(struct finding *finding);
+void finding_drop_card(struct finding *finding);
 void finding_drop_pictures(struct finding *finding);
 void finding_release(struct finding *finding);
 

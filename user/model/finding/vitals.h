@@ -4,7 +4,7 @@
 #include "user/model/event/host.h"
 #include "user/model/event/workload.h"
 #include "user/model/finding/kinds.h"
-#include "user/model/gpu/cards.h"
+#include "user/model/gpu/holdings.h"
 
 #define NEAREST_SERIES 5
 #define NEAREST_LIMITS 6
@@ -33,6 +33,7 @@ struct vitals {
 	struct probe_counters counters; /* its `lost` includes the log's lines and the outputs' */
 	struct fault_counts faults;
 	const struct gpu_cards *cards; /* may be NULL */
+	struct gpu_holdings gpu_holdings;
 	const struct hook_state *hooks;
 	size_t hook_count;
 };

@@ -13,6 +13,14 @@ struct gpu_card *gpu_cards_find(const struct gpu_cards *cards, const char *pci)
 	return NULL;
 }
 
+struct gpu_card *gpu_cards_find_uuid(const struct gpu_cards *cards, const char *uuid)
+{
+	for (size_t i = 0; uuid[0] && i < cards->count; i++)
+		if (strcmp(cards->card[i].uuid, uuid) == 0)
+			return &cards->card[i];
+	return NULL;
+}
+
 struct gpu_card *gpu_cards_need(struct gpu_cards *cards, const char *pci)
 {
 	struct gpu_card *card = gpu_cards_find(cards, pci);
@@ -23,6 +31,19 @@ struct gpu_card *gpu_cards_need(struct gpu_cards *cards, const char *pci)
 	card = &cards->card[cards->count++];
 	*card = (struct gpu_card){.minor = -1};
 	set_text(card->pci, "%s", pci);
+	return card;
+}
+
+struct gpu_card *gpu_cards_update(struct gpu_cards *cards, const struct gpu_card *found)
+{
+	struct gpu_card *card = gpu_cards_need(cards, found->pci);
+
+	if (!card)
+		return NULL;
+	card->minor = found->minor;
+	card->memory = found->memory;
+	if (found->uuid[0])
+		set_text(card->uuid, "%s", found->uuid);
 	return card;
 }
 

@@ -7,6 +7,7 @@
 #include "user/model/event/log_line.h"
 
 #define PCI_SIZE 16
+#define UUID_SIZE 48
 
 #define XID_EXCEPTION 13
 #define XID_MMU_FAULT 31
@@ -82,6 +83,12 @@ struct gpu_event {
 	char raw[640];
 };
 
+/* How a process names one of the driver's objects. A client is an object too, and its own client. */
+struct gpu_handle {
+	uint32_t client; /* 0 if unknown */
+	uint32_t object;
+};
+
 /* A successful call, or one that failed for want of memory. */
 struct gpu_call {
 	enum call call;
@@ -89,6 +96,9 @@ struct gpu_call {
 	bool unconfirmed; /* this driver's status could not be read */
 	uint64_t start;
 	uint64_t bytes; /* 0 if unknown */
+	struct gpu_handle handle; /* of what is allocated, pinned, mapped or released */
+	uint32_t parent; /* what it is allocated under, which stands for a card */
+	char uuid[UUID_SIZE]; /* empty unless the call names one card */
 };
 
 static inline bool gpu_event_has_number(const struct gpu_event *event)
@@ -137,7 +147,7 @@ static inline bool gpu_asks_for_recovery(const struct gpu_event *event)
 struct gpu_call_event {
 	struct event header;
 	bool opens_uvm;
-	bool matters; /* it changed a range, or failed for want of memory */
+	bool matters; /* it changed a range or a block, or failed for want of memory */
 	struct gpu_call call;
 };
 

@@ -38,6 +38,9 @@ enum call {
 	CALL_GPU_FREE,
 	CALL_GPU_MIGRATE,
 	CALL_GPU_PAGE_FAULT,
+	CALL_GPU_PIN,
+	CALL_GPU_RELEASE, /* of what was allocated or pinned; CALL_GPU_FREE is of what was reserved */
+	CALL_GPU_CONTEXT,
 	CALL_NAME_COUNT,
 };
 

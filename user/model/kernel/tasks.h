@@ -40,6 +40,7 @@ struct process_totals {
 
 /* The devices that a process has open: bit N for /dev/nvidiaN, and these. */
 #define GPU_DEVICE_MINORS 56
+#define GPU_DEVICE_CARDS ((1ULL << GPU_DEVICE_MINORS) - 1)
 #define GPU_DEVICE_CONTROL (1ULL << 56) /* /dev/nvidiactl, or a card past the minors */
 #define GPU_DEVICE_UVM (1ULL << 57)
 #define GPU_DEVICE_AMD (1ULL << 58)

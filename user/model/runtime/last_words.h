@@ -37,10 +37,19 @@ struct complaint {
 	bool of_memory; /* or of mapping it, or of code to be put there */
 };
 
+/* What PyTorch says of a card that is full. Each is 0 if it does not. */
+struct card_report {
+	uint64_t size;
+	uint64_t free;
+	uint64_t cached; /* it holds that much, and no tensor is in it */
+};
+
 struct last_words {
 	char text[MESSAGE_SIZE]; /* clean; empty if there were none */
 	enum reason reason;
 	struct runtime_refusal refusal;
+	bool of_gpu; /* CUDA had no memory */
+	struct card_report card;
 	uint64_t time_ns; /* without a text, of the last thing that it wrote */
 	bool mention_memory; /* in whatever form */
 	struct complaint complaint;

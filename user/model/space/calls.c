@@ -64,6 +64,9 @@ const char *call_name(unsigned call)
 		[CALL_GPU_FREE] = "gpu_free",
 		[CALL_GPU_MIGRATE] = "gpu_migrate",
 		[CALL_GPU_PAGE_FAULT] = "gpu_page_fault",
+		[CALL_GPU_PIN] = "gpu_pin",
+		[CALL_GPU_RELEASE] = "gpu_release",
+		[CALL_GPU_CONTEXT] = "gpu_context",
 	};
 	_Static_assert(ARRAY_SIZE(names) == CALL_NAME_COUNT, "every call has a name");
 

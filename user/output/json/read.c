@@ -266,6 +266,7 @@ static enum resource counted_in(const struct finding *finding)
 void json_read_finding(json_object *line, struct finding *finding)
 {
 	json_object *evidence = json_member(line, "evidence", json_type_object),
+		    *fillers = json_member(evidence, "filled_by", json_type_array),
 		    *map = json_member(line, "layout", json_type_object);
 	struct layout *layout = &finding->layout;
 	bool is_summary = strcmp(json_text(line, "type"), "process") == 0;
@@ -286,6 +287,9 @@ void json_read_finding(json_object *line, struct finding *finding)
 	for (enum deed deed = 0; deed < DEEDS; deed++)
 		finding->deeds[deed].stack =
 			read_stack(json_member(evidence, deed_key(deed), json_type_object));
+	for (size_t i = 0; i < length_of(fillers, FILLERS); i++)
+		finding->card.holders[i].sites =
+			read_sites(json_object_array_get_idx(fillers, i), "sites", RESOURCE_GPU_MEMORY);
 	read_samples(&finding->history,
 		     json_member(json_member(line, "history", json_type_object), "samples", json_type_array));
 	layout->sites =

@@ -125,6 +125,8 @@ static void put_stack(json_object *object, const struct stack *stack, size_t dep
 
 static void put_sites(json_object *object, const struct sites *sites)
 {
+	if (!json_object_is_type(object, json_type_object))
+		return;
 	for_each_site(site, sites) {
 		json_object *entry = add_entry(object, "sites");
 
@@ -200,6 +202,7 @@ void put_finding(json_object *line, const struct finding *finding)
 	put_facts(line, finding);
 
 	json_object *evidence = json_member(line, "evidence", json_type_object);
+	json_object *fillers = json_member(evidence, "filled_by", json_type_array);
 	json_object *history = json_member(line, "history", json_type_object);
 	json_object *layout = json_member(line, "layout", json_type_object);
 
@@ -210,6 +213,8 @@ void put_finding(json_object *line, const struct finding *finding)
 			  SIZE_MAX);
 	put_stack(line, finding->stack, SIZE_MAX);
 	put_sites(line, &finding->sites);
+	for (size_t i = 0; fillers && i < smaller(json_object_array_length(fillers), FILLERS); i++)
+		put_sites(json_object_array_get_idx(fillers, i), &finding->card.holders[i].sites);
 	put_keepers(line, &finding->keepers.sites);
 	if (history)
 		put_samples(history, finding);

@@ -27,12 +27,17 @@ static void print_findings(FILE *file, const struct metrics *metrics)
 }
 
 /* The text is clean, so these two are all that the format needs escaped. */
-static void print_label(FILE *file, const char *name, const char *clean)
+static void print_label_after(FILE *file, char before, const char *name, const char *clean)
 {
-	(void)fprintf(file, ",%s=\"", name);
+	(void)fprintf(file, "%c%s=\"", before, name);
 	for (; *clean; clean++)
 		(void)fprintf(file, *clean == '"' || *clean == '\\' ? "\\%c" : "%c", *clean);
 	(void)fputc('"', file);
+}
+
+static void print_label(FILE *file, const char *name, const char *clean)
+{
+	print_label_after(file, ',', name, clean);
 }
 
 static void print_death_labels(FILE *file, const char *metric, const struct death_series *series)
@@ -101,6 +106,59 @@ static void print_cards(FILE *file, const struct gpu_cards *cards)
 		print_label(file, "uuid", cards->card[i].uuid);
 		(void)fprintf(file, "} %u\n",
 			      gpu_card_unrelated_faulters(cards, &cards->card[i], monotonic_ns()));
+	}
+}
+
+static void print_card_gauge(FILE *file, const char *metric, const char *pci, const char *uuid)
+{
+	(void)fprintf(file, "memtrace_%s{pci=\"%s\"", metric, pci);
+	print_label(file, "uuid", uuid);
+}
+
+static void print_gpu_holdings(FILE *file, const struct vitals *vitals)
+{
+	const struct gpu_holdings *holdings = &vitals->gpu_holdings;
+
+	print_header(file, "gpu_memory_bytes", "gauge", "What each workload holds of a GPU's memory.");
+	for (size_t i = 0; i < holdings->count; i++) {
+		const struct gpu_holding *row = &holdings->each[i];
+		const struct gpu_card *card = gpu_cards_find_uuid(vitals->cards, row->uuid);
+
+		if (strcmp(row->uuid, GPU_MANAGED) == 0)
+			continue;
+		print_card_gauge(file, "gpu_memory_bytes", card ? card->pci : "", row->uuid);
+		print_label(file, "workload", row->workload);
+		(void)fprintf(file, "} %" PRIu64 "\n", row->bytes);
+	}
+	print_header(file, "gpu_managed_bytes", "gauge",
+		     "Each workload's CUDA managed memory, on a GPU or not.");
+	for (size_t i = 0; i < holdings->count; i++) {
+		if (strcmp(holdings->each[i].uuid, GPU_MANAGED) != 0)
+			continue;
+		(void)fputs("memtrace_gpu_managed_bytes", file);
+		print_label_after(file, '{', "workload", holdings->each[i].workload);
+		(void)fprintf(file, "} %" PRIu64 "\n", holdings->each[i].bytes);
+	}
+}
+
+static void print_card_memory(FILE *file, const struct gpu_cards *cards)
+{
+	static const char *const gauges[][2] = {
+		{"gpu_memory_size_bytes", "A GPU's memory, according to NVML."},
+		{"gpu_memory_unaccounted_bytes", "What is in use of it by no traced process."},
+	};
+
+	for (size_t gauge = 0; gauge < ARRAY_SIZE(gauges); gauge++) {
+		print_header(file, gauges[gauge][0], "gauge", gauges[gauge][1]);
+		for (size_t i = 0; cards && i < cards->count; i++) {
+			const struct card_memory *memory = &cards->card[i].memory;
+
+			if (!memory->size)
+				continue;
+			print_card_gauge(file, gauges[gauge][0], cards->card[i].pci, cards->card[i].uuid);
+			(void)fprintf(file, "} %" PRIu64 "\n",
+				      gauge ? memory->unlisted + memory->untraced : memory->size);
+		}
 	}
 }
 
@@ -176,6 +234,8 @@ void prometheus_print(FILE *file, const struct metrics *metrics, const struct vi
 	prometheus_print_lasting(file, metrics);
 	print_nearest(file, &vitals->nearest);
 	print_cards(file, vitals->cards);
+	print_gpu_holdings(file, vitals);
+	print_card_memory(file, vitals->cards);
 	print_managed_memory(file, vitals);
 	print_activity(file, vitals);
 	print_health(file, vitals);

@@ -72,7 +72,7 @@ void deaths_add(struct deaths *deaths, const struct finding *death, uint64_t wal
 	series->count++;
 	series->last_ns = wall;
 	series->limit = limit ? limit->cause : CAUSE_UNKNOWN;
-	series->limit_bytes = fact_number(limit, "evidence.limit_bytes");
+	series->limit_bytes = fact_number(limit, "evidence.limit_bytes") ?: death->card.size;
 }
 
 struct xid_series *metrics_need_xid_series(struct metrics *metrics, const char *pci, unsigned xid,

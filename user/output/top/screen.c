@@ -134,6 +134,15 @@ static void sort_by(int column)
 	screen.first_row = 0;
 }
 
+static void sort_by_neighbour(int step)
+{
+	int column = (int)screen.table->sorted_by + step;
+
+	while (!table_has_column(screen.table, column))
+		column += step;
+	sort_by(column);
+}
+
 /* Drawing stops it at the last page. */
 static void scroll_by_key(int key)
 {
@@ -177,7 +186,7 @@ static enum wish obey_on_table(int key)
 		break;
 	case '<':
 	case '>':
-		sort_by((int)table->sorted_by + (key == '<' ? -1 : 1));
+		sort_by_neighbour(key == '<' ? -1 : 1);
 		break;
 	case 'R':
 		table->reversed = !table->reversed;
@@ -191,6 +200,9 @@ static enum wish obey_on_table(int key)
 		break;
 	case 'G':
 		sort_by(COLUMN_RESIDENT_GROWTH);
+		break;
+	case 'V':
+		sort_by(COLUMN_GPU);
 		break;
 	case 'N':
 		sort_by(COLUMN_PID);
@@ -242,6 +254,7 @@ static const char *const help[] = {
 	"  < >            move the sort column",
 	"  R              reverse the order",
 	"  P M G N T      sort by nearness, memory, its growth, pid, time left",
+	"  V              sort by GPU memory",
 	"  arrows, PgUp, PgDn, Home, End   scroll",
 	"",
 	"  LIMIT          the limit that the process is nearest to",

@@ -27,14 +27,16 @@ static const struct {
 	[COLUMN_RESIDENT_GROWTH] = {"RES/s", 6, false},
 	[COLUMN_MINOR_FAULTS] = {"MIN/s", 5, false},
 	[COLUMN_MAJOR_FAULTS] = {"MAJ/s", 5, false},
+	[COLUMN_GPU] = {"GPU", 5, false},
+	[COLUMN_CARD] = {"CARD", 10, true},
 	[COLUMN_CONTAINER] = {"CONTAINER", 9, true},
 	[COLUMN_KEEPER] = {"KEEPER", 10, true},
 };
 
 static const enum column first_to_go[] = {
-	COLUMN_USED,	  COLUMN_RESIDENT, COLUMN_MAJOR_FAULTS, COLUMN_MINOR_FAULTS,	COLUMN_MAX,
-	COLUMN_CONTAINER, COLUMN_GROWTH,   COLUMN_KEEPER,	COLUMN_RESIDENT_GROWTH, COLUMN_TIME_LEFT,
-	COLUMN_LIMIT,	  COLUMN_PID,
+	COLUMN_USED, COLUMN_RESIDENT,  COLUMN_MAJOR_FAULTS, COLUMN_MINOR_FAULTS, COLUMN_MAX,
+	COLUMN_CARD, COLUMN_CONTAINER, COLUMN_GROWTH,	    COLUMN_KEEPER,	 COLUMN_RESIDENT_GROWTH,
+	COLUMN_GPU,  COLUMN_TIME_LEFT, COLUMN_LIMIT,	    COLUMN_PID,
 };
 
 const char *column_title(enum column column)
@@ -55,6 +57,8 @@ static double rank(const struct standing *row, enum column column)
 		[COLUMN_RESIDENT_GROWTH] = row->resident_growth.per_second,
 		[COLUMN_MINOR_FAULTS] = (double)row->fault_rates.minor,
 		[COLUMN_MAJOR_FAULTS] = (double)row->fault_rates.major,
+		[COLUMN_GPU] = (double)row->gpu_bytes,
+		[COLUMN_CARD] = row->gpu_card[0] != '\0',
 		[COLUMN_CONTAINER] = row->workload != NULL,
 		[COLUMN_KEEPER] = row->keeper != NULL,
 	};
@@ -66,6 +70,8 @@ static const char *text_cell(const struct standing *row, enum column column)
 {
 	if (column == COLUMN_COMMAND)
 		return row->comm[0] ? row->comm : NONE;
+	if (column == COLUMN_CARD)
+		return row->gpu_card[0] ? row->gpu_card : NONE;
 	if (column == COLUMN_LIMIT)
 		return row->nearest.cause == CAUSE_GLOBAL ? "system_memory" : cause_name(row->nearest.cause);
 	return (column == COLUMN_KEEPER ? row->keeper : row->workload) ?: NONE;
@@ -122,10 +128,22 @@ static unsigned widest(const struct table *table, enum column column)
 	return width;
 }
 
+bool table_has_column(const struct table *table, enum column column)
+{
+	if ((column != COLUMN_GPU && column != COLUMN_CARD) || column == table->sorted_by)
+		return true;
+	for (size_t i = 0; i < table->standings.count; i++)
+		if (table->standings.rows[i]->gpu_bytes)
+			return true;
+	return false;
+}
+
 void table_fit(struct table *table, unsigned width)
 {
 	for (enum column column = 0; column < COLUMN_COUNT; column++)
-		table->widths[column] = column < table->leftmost ? 0 : columns[column].width;
+		table->widths[column] = column < table->leftmost || !table_has_column(table, column)
+						? 0
+						: columns[column].width;
 
 	unsigned wanted = subtract_capped(widest(table, COLUMN_CONTAINER), columns[COLUMN_CONTAINER].width) +
 			  LONGEST_PLAIN_COMM - columns[COLUMN_COMMAND].width;
@@ -194,6 +212,8 @@ static struct figure figure_cell(const struct standing *row, enum column column)
 	case COLUMN_RESIDENT_GROWTH:
 		return row->resident_growth.known ? rate_figure(row->resident_growth.per_second, false)
 						  : blank;
+	case COLUMN_GPU:
+		return row->gpu_bytes ? brief_bytes(row->gpu_bytes) : (struct figure){NONE};
 	case COLUMN_MINOR_FAULTS:
 		return row->has_fault_rates ? brief_count(row->fault_rates.minor) : blank;
 	case COLUMN_MAJOR_FAULTS:

@@ -19,6 +19,8 @@ enum column {
 	COLUMN_RESIDENT_GROWTH,
 	COLUMN_MINOR_FAULTS,
 	COLUMN_MAJOR_FAULTS,
+	COLUMN_GPU,
+	COLUMN_CARD,
 	COLUMN_CONTAINER,
 	COLUMN_KEEPER,
 	COLUMN_COUNT,
@@ -36,6 +38,9 @@ struct table {
 const char *column_title(enum column column);
 
 void table_sort(struct table *table);
+
+/* Those of the GPUs are there only while a process holds some of their memory. */
+bool table_has_column(const struct table *table, enum column column);
 
 /* Leaves out the columns that matter least until the rest fit. */
 void table_fit(struct table *table, unsigned width);
