@@ -152,5 +152,6 @@ of() {
 	EOF
 	grep -q '^memtrace_gpu_memory_size_bytes{pci="0000:07:00".* 8657043456$' crowded.prom
 	[ "$(grep -c '^memtrace_gpu_memory_bytes' m.prom)" -eq 0 ]
+	cat top.txt
 	grep -E 'python3 .* 6.25?G 0000:07:00 jupyter.service' top.txt
 }

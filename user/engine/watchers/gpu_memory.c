@@ -16,7 +16,7 @@
 #define BETWEEN_READINGS (30 * SECOND)
 #define BETWEEN_URGENT_READINGS (2 * SECOND)
 #define AFTER_NO_ANSWER (600 * SECOND)
-#define PATIENCE_AT_DEATH_MS 2000
+#define LONGEST_WAIT_MS 2000
 
 /* An allocator retries a few times at once, and the last refusal counts. A loop could go on without end. */
 #define SEARCHES_A_SECOND 8
@@ -226,7 +226,7 @@ static void on_process_exit(const struct watch *watch, struct process *process, 
 
 	if (!exit->status || !process_gpu_shortage(process, exit->header.time_ns))
 		return;
-	await_answer(watch->state, PATIENCE_AT_DEATH_MS);
+	await_answer(watch->state, LONGEST_WAIT_MS);
 	collect(watch);
 	if (process->gpu.holders_are_stale)
 		find_holders(watch, process);
@@ -251,6 +251,18 @@ static void every_second(const struct watch *watch, struct process *process, con
 			cards->card[i].memory = (struct card_memory){0};
 }
 
+/* Without a terminal, top's first table is its only one. */
+static void on_sweep(const struct watch *watch, struct process *process, const void *data)
+{
+	struct fullness *state = watch->state;
+
+	if (state->asked_ns || !watch->publisher->shows_keepers)
+		return;
+	ask(watch, cards_in_use(watch), 0);
+	await_answer(state, LONGEST_WAIT_MS);
+	collect(watch);
+}
+
 static void release(void *state)
 {
 	card_survey_stop(&((struct fullness *)state)->survey);
@@ -259,6 +271,7 @@ static void release(void *state)
 const struct watcher gpu_memory_watcher = {{[EVENT_GPU_CALL] = on_call,
 					    [EVENT_GPU_FAULT] = on_fault,
 					    [EVENT_EXIT] = on_process_exit,
+					    [EVENT_SWEEP_BEGINS] = on_sweep,
 					    [EVENT_SECOND] = every_second},
 					   sizeof(struct fullness),
 					   release};
