@@ -20,6 +20,13 @@ static __always_inline __u64 read_word(__u64 address)
 	return word;
 }
 
+/* A global function takes no pointers. The verifier forgets that a value is one once it has been negated. */
+static __always_inline __u64 plain_number(__u64 pointer)
+{
+	asm volatile("%0 = -%0; %0 = -%0" : "+r"(pointer));
+	return pointer;
+}
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();

@@ -39,11 +39,13 @@ struct process {
 	__u32 cgroup_step;
 	__u32 trial_pages; /* an arena that glibc has reserved, and may give straight back */
 	__u32 trial_tid;
-	__u64 resident_pages[2]; /* anonymous and shared, as rss_stat last had them */
+	__u64 resident_pages[2]; /* anonymous and shared, as they were last seen */
+	__s64 sampled_bytes; /* its size when a page fault last had the limits looked at */
 	__u64 reclaim_ns;
 	__u64 managed_start; /* all of its managed memory lies between these */
 	__u64 managed_end;
 	__u64 refused_prefetch; /* its bytes, until one of a like size succeeds */
+	__u64 frameless[2]; /* just past the system calls of wrappers that were found to have no frame */
 	__u32 lost;
 	__u32 resume_level; /* below it, it is not switched to full detail again */
 	__u32 full_detail;
@@ -67,6 +69,7 @@ struct thread {
 	struct trouble trouble;
 	struct survey survey;
 	struct held_fault held;
+	__u64 barrier_until_ns;
 	__u64 survey_cursor;
 	__u64 major_faults; /* at its last reclaim */
 	__u64 uvm_status; /* of the ioctl that it is in */
@@ -125,7 +128,8 @@ extern int on_managed_change(__u64 regs, __u32 call, __u64 start, __u64 end, int
 extern __u64 gpu_device_of(__u64 file);
 extern __u64 open_gpu_devices(__u64 task);
 /* limits.bpf.c */
-extern int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u64 allowed);
+extern int watch_own_limit(__u64 regs, __u32 limit, __u32 level, __u64 allowed);
+extern int watch_limit_of(__u64 task, __u32 limit, __u32 level, __u64 allowed);
 /* output.bpf.c */
 extern int on_write(__u64 regs, __u32 fd, __u64 address, __u64 count, __u32 has_vectors);
 extern int announces_gos_end(__u64 address, __u64 size);

@@ -61,11 +61,26 @@ __noinline __u64 if_return_address(__u64 word, __u64 sp)
 	return may_be_code && follows_call(word) ? word : 0;
 }
 
-static __always_inline __u64 callers_of_wrapper(__u64 regs, struct place place, const struct stack_top *top)
+/* Reading the code again would be a quarter of what it takes to tell a call's site. */
+static __always_inline bool is_known_frameless(struct process *process, __u64 ip)
+{
+	if (process && (process->frameless[0] == ip || process->frameless[1] == ip))
+		return true;
+	if (!wrapper_is_frameless(ip))
+		return false;
+	if (process) {
+		process->frameless[1] = process->frameless[0];
+		process->frameless[0] = ip;
+	}
+	return true;
+}
+
+static __always_inline __u64 callers_of_wrapper(struct process *process, __u64 regs, struct place place,
+						const struct stack_top *top)
 {
 	__u64 hash = 0;
 
-	if (wrapper_is_frameless(place.ip))
+	if (is_known_frameless(process, place.ip))
 		return wrappers_caller((void *)regs, top->wide[0]);
 	for (int i = 0; i < WRAPPER_FRAME_WORDS; i++)
 		hash = hash * 31 + if_return_address(top->wide[i], place.sp);
@@ -84,6 +99,7 @@ __noinline __u64 call_site(__u64 regs)
 	__u64 code_start = TYPED(mm, start_code);
 	__u64 half_size = (TYPED(mm, end_code) - code_start) / 2;
 	struct place place = read_place((void *)regs);
+	struct process *process = find_process(current_host_pid());
 	__u64 hash = 0;
 
 	if (!top)
@@ -94,7 +110,7 @@ __noinline __u64 call_site(__u64 regs)
 			hash = hash * 31 + offset_in_code(top->narrow[i], code_start, half_size);
 	} else {
 		/* Whichever file it is in. */
-		hash = place.in_call ? callers_of_wrapper(regs, place, top) : 0;
+		hash = place.in_call ? callers_of_wrapper(process, regs, place, top) : 0;
 #pragma unroll
 		for (int i = 0; i < SITE_WORDS; i++) {
 			hash += offset_in_code(top->wide[i], code_start, half_size) * WEIGHT(i);
@@ -102,8 +118,11 @@ __noinline __u64 call_site(__u64 regs)
 			barrier_var(hash);
 		}
 	}
+
+	__u64 goroutine = process && process->runs_go ? goroutine_callers(regs) : 0;
+
 	/* Goroutines are many and their stacks move, so the stack pointer says nothing of theirs. */
-	return mix(mix(mix(current_host_pid(), goroutine_callers(regs) ?: place.sp), place.ip), hash);
+	return mix(mix(mix(current_host_pid(), goroutine ?: place.sp), place.ip), hash);
 }
 
 static __always_inline void send_pages(struct wire_stack *stack, __u64 base, const __u32 pages)

@@ -50,7 +50,8 @@ static __always_inline bool crosses(struct process *process, struct limit_watch 
 }
 
 /* `level` is in millionths of the limit. */
-__noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u64 allowed)
+static __always_inline int watch_limit(__u64 task, const bool is_running, __u64 regs, __u32 limit,
+				       __u32 level, __u64 allowed)
 {
 	struct process *process = find_process(BPF_CORE_READ((struct task_struct *)task, tgid));
 	__u64 index = limit;
@@ -72,7 +73,7 @@ __noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u
 		/* Before the slow part, or another thread would send it too. */
 		watch->crossed = true;
 		announce(task, ARRIVAL_UPDATE);
-		watch->crossed = send_near_limit(task, regs, limit, watch, regs ? send_stack(regs) : 0);
+		watch->crossed = send_near_limit(task, regs, limit, watch, is_running ? send_stack(regs) : 0);
 	}
 	/* Not so near the warning that the time since would say nothing. */
 	if (level / STEP != watch->mark / STEP &&
@@ -81,4 +82,15 @@ __noinline int watch_limit(__u64 task, __u64 regs, __u32 limit, __u32 level, __u
 		watch->mark_ns = bpf_ktime_get_ns();
 	}
 	return rose ? consider_full_detail(task, level) : 0;
+}
+
+__noinline int watch_own_limit(__u64 regs, __u32 limit, __u32 level, __u64 allowed)
+{
+	return watch_limit((__u64)current_task(), true, regs, limit, level, allowed);
+}
+
+/* Apart, so that the sweep is verified without all that a stack takes. */
+__noinline int watch_limit_of(__u64 task, __u32 limit, __u32 level, __u64 allowed)
+{
+	return watch_limit(task, false, 0, limit, level, allowed);
 }

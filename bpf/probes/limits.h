@@ -3,15 +3,21 @@
 
 #include "bpf/lib/usage.h"
 
-/* In pages or mappings. `task` 0 is the running one. */
+/* In pages or mappings. It is given either `task`, or the `regs` of the running one; the other is a constant
+ * 0. */
 static __always_inline void check_limit(struct process *process, __u64 task, __u64 regs, enum own_limit limit,
 					__u64 used, __u64 allowed)
 {
 	/* Far from a limit, which is nearly always, this is all that a call costs. */
 	if (is_far_from_limit(used, allowed) && !process->watches[limit].level)
 		return;
-	watch_limit(task ?: (__u64)current_task(), regs, limit,
-		    is_far_from_limit(used, allowed) ? 0 : level_from(used, allowed), allowed);
+
+	__u32 level = is_far_from_limit(used, allowed) ? 0 : level_from(used, allowed);
+
+	if (__builtin_constant_p(regs))
+		watch_limit_of(task, limit, level, allowed);
+	else
+		watch_own_limit(regs, limit, level, allowed);
 }
 
 static __always_inline __u64 without_trial(const struct process *process, __u64 pages)

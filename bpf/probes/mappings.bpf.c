@@ -242,7 +242,7 @@ static __noinline void on_call(struct process *process, const struct call_reques
 		check_own_limits(process, regs);
 }
 
-static __noinline int after_write(void *ctx, struct pt_regs *regs, __u32 number, __u32 call, bool compat)
+static __noinline int after_write(struct pt_regs *regs, __u32 number, __u32 call, bool compat)
 {
 	__u64 args[5];
 
@@ -252,28 +252,27 @@ static __noinline int after_write(void *ctx, struct pt_regs *regs, __u32 number,
 	/* Older kernels have dropped the stack by the exit, and only that shows whether a fault led to it. */
 	if ((__u32)args[0] == STANDARD_ERROR && call != WRITEV_CALL && announces_gos_end(args[1], args[2]))
 		on_quit();
-	return on_write(read_word((__u64)ctx), args[0], args[1], args[2], call == WRITEV_CALL);
+	return on_write(plain_number((__u64)regs), args[0], args[1], args[2], call == WRITEV_CALL);
 }
 
-/* `ctx` begins with `regs`, and reading that from memory makes it a plain number for the verifier. */
-static __always_inline int on_return(void *ctx, struct pt_regs *regs, long returned, enum filtering filtering)
+static __always_inline int on_return(struct pt_regs *regs, long returned, enum filtering filtering)
 {
 	__u64 number = call_number(regs);
 
 	if (!user_regs_offset) {
 		struct task_struct *task = current_task();
 
-		user_regs_offset = read_word((__u64)ctx) - (__u64)BPF_CORE_READ(task, stack);
+		user_regs_offset = plain_number((__u64)regs) - (__u64)BPF_CORE_READ(task, stack);
 	}
 	if ((int)number == AFTER_SIGRETURN)
-		return on_sigreturn(read_word((__u64)ctx));
+		return on_sigreturn(plain_number((__u64)regs));
 	number = without_abi_bit(number);
 	/* Or the compiler checks one copy of it and indexes with another. */
 	barrier_var(number);
 	if (number >= SYSCALL_LIMIT)
 		return 0;
 	if (is_ioctl(number))
-		return on_ioctl(read_word((__u64)ctx), returned);
+		return on_ioctl(plain_number((__u64)regs), returned);
 
 	enum call native = native_calls[number], compat = compat_calls[number];
 
@@ -284,25 +283,25 @@ static __always_inline int on_return(void *ctx, struct pt_regs *regs, long retur
 
 	request.call = request.compat ? compat : native;
 	if (request.call >= WRITE_CALL)
-		return after_write(ctx, regs, number, request.call, request.compat);
+		return after_write(regs, number, request.call, request.compat);
 
 	struct process *process = read_request(regs, number, returned, &request);
 
 	if (!process)
 		return 0;
 	if (request.call < CALL_COUNT)
-		on_call(process, &request, read_word((__u64)ctx));
+		on_call(process, &request, plain_number((__u64)regs));
 	if (!request.error && process->trouble.failed_ns)
 		note_success(process, &request);
 	else if (request.error && is_notable_failure(&request))
-		record_failure(address_of(&request), read_word((__u64)ctx), filtering);
+		record_failure(address_of(&request), plain_number((__u64)regs), filtering);
 	return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
 {
-	return on_return(ctx, regs, returned, FILTER_POSSIBLE);
+	return on_return(regs, returned, FILTER_POSSIBLE);
 }
 
 struct {
@@ -316,7 +315,7 @@ SEC("fexit")
 int BPF_PROG(on_wrapper_exit, struct pt_regs *regs, long returned)
 {
 	STAY_ON_THE_TASKS_STACK(ctx, &nowhere);
-	(void)on_return(ctx, regs, returned, FILTER_NOT_INVOLVED);
+	(void)on_return(regs, returned, FILTER_NOT_INVOLVED);
 	return 0;
 }
 
@@ -325,7 +324,7 @@ SEC("fexit")
 int BPF_PROG(on_other_wrapper_exit, struct pt_regs *regs, long returned)
 {
 	STAY_ON_THE_TASKS_STACK(ctx, &other_nowhere);
-	(void)on_return(ctx, regs, returned, FILTER_NOT_INVOLVED);
+	(void)on_return(regs, returned, FILTER_NOT_INVOLVED);
 	return 0;
 }
 

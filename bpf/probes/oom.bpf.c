@@ -8,6 +8,7 @@
  */
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
+#include "bpf/probes/errands.h"
 #include "bpf/probes/growth.h"
 
 struct kill {
@@ -102,10 +103,17 @@ int on_mark_victim(void *context)
 	    bpf_ktime_get_ns() - kill->time_ns > 1000 * MS)
 		return 0;
 
-	struct task_struct *victim = (void *)kill->victim;
-	struct mm_struct *mm = BPF_CORE_READ(victim, mm);
+	__u64 victim = kill->victim;
 
 	kill->victim = 0;
+	return hand_over(context, ERRAND_VICTIM, victim, 0, 0);
+}
+
+__noinline int after_victim(__u64 victim_address)
+{
+	struct task_struct *victim = (void *)victim_address;
+	struct mm_struct *mm = BPF_CORE_READ(victim, mm);
+
 	announce((__u64)victim, ARRIVAL_UPDATE);
 
 	struct pt_regs *regs = user_regs(current_task());

@@ -7,6 +7,7 @@
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
+#include "bpf/probes/errands.h"
 #include "bpf/probes/relays.h"
 
 /* The pids given to -p, in memtrace's namespace. Emptied after the census, as pids are reused. */
@@ -256,13 +257,19 @@ static __noinline int end_process(struct process *process)
 }
 
 SEC("raw_tp/sched_process_exit")
-int BPF_PROG(on_exit, struct task_struct *task)
+int on_exit(void *context)
 {
+	return find_process(current_host_pid()) || find_thread() ? hand_over(context, ERRAND_EXIT, 0, 0, 0)
+								 : 0;
+}
+
+__noinline int after_exit(void)
+{
+	struct task_struct *task = current_task();
 	__u32 host_pid = current_host_pid(), host_tid = bpf_get_current_pid_tgid();
 	struct signal_struct *signal = BPF_CORE_READ(task, signal);
 	struct process *process = find_process(host_pid);
 
-	STAY_ON_THE_TASKS_STACK(ctx, &relayed);
 	if (process && BPF_CORE_READ(task, exit_code) && in_exit_group(user_regs(task)))
 		on_quit();
 	/* Even with no process: a sibling that began to exit later can have got here first. */

@@ -8,6 +8,7 @@
 #include "bpf/lib/paths.h"
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
+#include "bpf/probes/errands.h"
 #include "bpf/probes/growth.h"
 
 #define LEAST_MAJOR_FAULTS 8
@@ -29,9 +30,17 @@ SEC("raw_tp")
 int on_reclaim(void *context)
 {
 	struct process *process = find_process(current_host_pid());
-	__u64 now = bpf_ktime_get_ns();
 
-	if (!process || now < process->reclaim_ns + REPORT_INTERVAL)
+	if (!process || bpf_ktime_get_ns() < process->reclaim_ns + REPORT_INTERVAL)
+		return 0;
+	return hand_over(context, ERRAND_RECLAIM, 0, 0, 0);
+}
+
+__noinline int after_reclaim(void)
+{
+	struct process *process = find_process(current_host_pid());
+
+	if (!process)
 		return 0;
 
 	struct task_struct *task = current_task();
@@ -39,7 +48,7 @@ int on_reclaim(void *context)
 
 	if (!(high & 1) && !keeps_faulting())
 		return 0;
-	process->reclaim_ns = now;
+	process->reclaim_ns = bpf_ktime_get_ns();
 
 	struct pt_regs *regs = user_regs(task);
 	struct mem_cgroup *full = (void *)(high ? high & ~1ULL : nearest_full_cgroup((__u64)task));

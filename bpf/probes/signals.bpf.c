@@ -7,6 +7,7 @@
  * A write barrier's faults, which come by the thousand and are retried, are not sent at all.
  */
 #include "bpf/lib/ring.h"
+#include "bpf/probes/errands.h"
 #include "bpf/probes/surroundings.h"
 
 #define CRASH_SIGNALS (1 << SIGILL | 1 << SIGTRAP | 1 << SIGABRT | 1 << SIGBUS | 1 << SIGFPE | 1 << SIGSEGV)
@@ -14,6 +15,9 @@
 /* A process can handle any number of them. */
 #define SIGTERM_INTERVAL (100 * MS)
 #define SIGTERM_BURST 8
+
+/* Far less than the time between two of its stacks. */
+#define BARRIER_TRUSTED MS
 
 static __always_inline bool is_crash_signal(int number)
 {
@@ -94,9 +98,12 @@ int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct
 {
 	if ((!is_crash_signal(number) && number != SIGKILL && number != SIGTERM) || dropped)
 		return 0;
-	if (!is_sent_by_current(info))
-		return 0;
+	return is_sent_by_current(info) ? hand_over(ctx, ERRAND_SIGNAL_SENT, number, (__u64)target, 0) : 0;
+}
 
+__noinline int after_signal_sent(int number, __u64 target_address)
+{
+	struct task_struct *target = (void *)target_address;
 	__u32 host_pid = BPF_CORE_READ(target, tgid);
 	struct process *process = find_process(host_pid);
 
@@ -149,12 +156,38 @@ __noinline int send_held_fault(void)
 	return 0;
 }
 
+/* A write barrier's fault, from a place whose stack has just been copied. Returns whether it was one. */
+static __always_inline bool hold_known_fault(struct kernel_siginfo *info, struct k_sigaction *action)
+{
+	struct thread *thread = find_thread();
+
+	if (!thread || thread->held.address || !thread->has_faulted ||
+	    bpf_ktime_get_ns() > thread->barrier_until_ns || BPF_CORE_READ(info, si_code) != SEGV_ACCERR ||
+	    (__u64)BPF_CORE_READ(action, sa.sa_handler) <= SIG_IGN)
+		return false;
+
+	struct place place = read_place((void *)plain_number((__u64)CURRENT_OWN(stack)) + user_regs_offset);
+
+	if (place.ip != thread->held.ip)
+		return false;
+	thread->handlers_running++;
+	thread->held = (struct held_fault){(__u64)BPF_CORE_READ(info, _sifields._sigfault._addr), place.ip,
+					   place.sp, last_error_code()};
+	return true;
+}
+
 SEC("raw_tp/signal_deliver")
 int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct k_sigaction *action)
 {
-	if (!is_crash_signal(number))
+	if (!is_crash_signal(number) || (number == SIGSEGV && hold_known_fault(info, action)))
 		return 0;
+	return hand_over(ctx, ERRAND_SIGNAL_TAKEN, number, (__u64)info, (__u64)action);
+}
 
+__noinline int after_signal_taken(int number, __u64 info_address, __u64 action_address)
+{
+	struct kernel_siginfo *info = (void *)info_address;
+	struct k_sigaction *action = (void *)action_address;
 	struct process *process = traced_process();
 	__u64 handler = (__u64)BPF_CORE_READ(action, sa.sa_handler);
 
@@ -192,6 +225,7 @@ int BPF_PROG(on_signal_deliver, int number, struct kernel_siginfo *info, struct 
 
 	if (barrier && !ticket) {
 		thread->held = (struct held_fault){address, place.ip, place.sp, last_error_code()};
+		thread->barrier_until_ns = bpf_ktime_get_ns() + BARRIER_TRUSTED;
 		return 0;
 	}
 

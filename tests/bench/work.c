@@ -9,6 +9,7 @@
 
 #define BLOCK (16 * PAGE)
 #define BATCH 256
+#define WINDOW_NS 4e6 /* long enough to hold a tracer's sampled stacks and wake-ups */
 #define SLEEPER_LIBRARIES 8
 
 static double now_ns(void)
@@ -125,7 +126,7 @@ NAMED double replace_at_random(void)
 	return now_ns() - start;
 }
 
-static double repeat(batch *run, double duration_ns)
+static double mean_of(batch *run, double duration_ns)
 {
 	double end = now_ns() + duration_ns, spent = 0, steps = 0;
 
@@ -136,11 +137,24 @@ static double repeat(batch *run, double duration_ns)
 	return spent / steps;
 }
 
+/* The host's other guests only ever add time, so the best window is the one that they left alone. */
+static double repeat(batch *run, double duration_ns)
+{
+	double end = now_ns() + duration_ns, best = mean_of(run, WINDOW_NS);
+
+	while (now_ns() < end) {
+		double mean = mean_of(run, WINDOW_NS);
+
+		best = mean < best ? mean : best;
+	}
+	return best;
+}
+
 static void *repeat_in_thread(void *duration_then_result)
 {
 	double *value = duration_then_result;
 
-	*value = repeat(map_and_unmap, *value);
+	*value = mean_of(map_and_unmap, *value);
 	return NULL;
 }
 
@@ -151,7 +165,7 @@ static double in_two_threads(double duration_ns)
 
 	REQUIRE(pthread_create(&thread, NULL, repeat_in_thread, &other) == 0);
 
-	double own = repeat(map_and_unmap, duration_ns);
+	double own = mean_of(map_and_unmap, duration_ns);
 
 	REQUIRE(pthread_join(thread, NULL) == 0);
 	return 2 / (1 / own + 1 / other);
@@ -186,7 +200,7 @@ static double measure(const char *name, double duration_ns)
 	if (strcmp(name, "stderr") == 0)
 		return repeat(write_to_stderr, duration_ns);
 	if (strcmp(name, "mprotect") == 0)
-		return repeat(protect, duration_ns);
+		return mean_of(protect, duration_ns);
 	if (strcmp(name, "threads") == 0)
 		return in_two_threads(duration_ns);
 	REQUIRE(strncmp(name, "among_", 6) == 0);

@@ -16,6 +16,7 @@ enum need {
 	IF_POSSIBLE,
 	BESIDE_FEXIT, /* sys_exit would see it anyway */
 	FOR_FULL_DETAIL,
+	FOR_HUGE_PAGES, /* which some kernels find without it, at first */
 	FOR_BREAKPOINTS, /* which are set later, process by process */
 	WITH_NVIDIA,
 	WITH_UVM,
@@ -58,7 +59,7 @@ static const struct hook {
 	{"on_breakpoint", "breakpoint", FOR_BREAKPOINTS, "who keeps the heap, and where a JVM runs out of it",
 	 "only keepers of whole mappings are named, and a caught OutOfMemoryError has no stack"},
 #endif
-	{"on_resident_change", "rss_stat", FOR_FULL_DETAIL, "who touches huge pages",
+	{"on_resident_change", "rss_stat", FOR_HUGE_PAGES, "who touches huge pages",
 	 "huge pages are unattributed"},
 #if !ON_ARM64
 	{"on_filtered", "seccomp", BESIDE_FEXIT, "calls that a seccomp filter refuses", "they are not seen"},
@@ -139,7 +140,7 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 
 static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit)
 {
-	return hook->need == FOR_FULL_DETAIL || hook->need == FOR_BREAKPOINTS ? may_use_full
+	return hook->need >= FOR_FULL_DETAIL && hook->need <= FOR_BREAKPOINTS ? may_use_full
 	       : hook->need == BESIDE_FEXIT				      ? has_fexit && may_use_full
 	       : hook->need == WITH_FEXIT				      ? has_fexit
 	       : hook->need == WITHOUT_FEXIT				      ? !has_fexit
@@ -150,6 +151,8 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct b
 		  const char *against_fexit)
 {
 	hooks->against_kprobes = obstacle_to_kprobes(kernel);
+	hooks->defers_huge_pages =
+		!ON_ARM64 && btf__find_by_name_kind(kernel, "mm_rss_stat", BTF_KIND_STRUCT) < 0;
 	against_fexit = against_fexit ?: wrappers_open(&hooks->wrappers, kernel);
 	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
 		struct bpf_program *program = program_of(hook, object);
@@ -267,6 +270,8 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 		return;
 	if (index < RELAYED_HOOKS) {
 		state->attached = attach_relays(hooks, index, object);
+	} else if (hook->need == FOR_HUGE_PAGES && hooks->defers_huge_pages) {
+		state->attached = true;
 	} else if (hook->need == FOR_BREAKPOINTS) {
 		errno = ENOENT;
 		state->attached = kernel_has_breakpoints();
@@ -324,7 +329,12 @@ bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object)
 const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *object)
 {
 	const struct hook_state *missing = NULL;
+	int runner = bpf_program__fd(bpf_object__find_program_by_name(object, "on_errand"));
 
+	/* Without it, no exit would be heard of. */
+	if (bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, "errand_runner"), &(uint32_t){0},
+				&runner, BPF_ANY))
+		set_problem(hooks->state, table, strerror(errno));
 	for (size_t i = 0; i < HOOK_COUNT; i++) {
 		attach(hooks, i, object);
 		if (hooks->state[i].required && !hooks->state[i].attached && !missing)
@@ -332,6 +342,23 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 	}
 	(void)hooks_follow_modules(hooks, object);
 	return missing;
+}
+
+void hooks_follow_huge_pages(struct hooks *hooks, struct bpf_object *object, bool are_in_use)
+{
+	for (size_t i = 0; i < HOOK_COUNT && hooks->defers_huge_pages && !hooks->detached; i++) {
+		if (table[i].need != FOR_HUGE_PAGES || !hooks->state[i].attached ||
+		    are_in_use == !!hooks->links[i])
+			continue;
+		if (!are_in_use) {
+			detach(hooks, i);
+			continue;
+		}
+		hooks->links[i] = attach_to_tracepoint(&table[i], program_of(&table[i], object));
+		hooks->state[i].attached = hooks->links[i];
+		if (!hooks->links[i])
+			set_problem(&hooks->state[i], &table[i], strerror(errno));
+	}
 }
 
 int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object,

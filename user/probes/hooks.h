@@ -17,6 +17,7 @@ struct hooks {
 	struct wrappers wrappers;
 	uint64_t module_instance[HOOK_COUNT];
 	const char *against_kprobes; /* NULL if they can be used */
+	bool defers_huge_pages; /* their hook stands by until there are some: see faults.bpf.c */
 	bool detached;
 };
 
@@ -30,6 +31,8 @@ const struct hook_state *hooks_attach(struct hooks *hooks, struct bpf_object *ob
 
 /* Attaches to the modules that have come, and lets go of those that have gone. Returns whether any had. */
 bool hooks_follow_modules(struct hooks *hooks, struct bpf_object *object);
+
+void hooks_follow_huge_pages(struct hooks *hooks, struct bpf_object *object, bool are_in_use);
 
 int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object,
 			 const struct breakpoint *breakpoint);

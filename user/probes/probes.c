@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/base/clock.h"
 #include "user/host/proc.h"
 #include "user/probes/decode.h"
 #include "user/probes/hooks.h"
@@ -285,6 +286,10 @@ int probes_descriptor(const struct probes *probes)
 
 bool probes_read(struct probes *probes)
 {
+	uint64_t huge_page_ns = probes->skeleton->bss->huge_page_ns;
+
+	hooks_follow_huge_pages(&probes->hooks, probes->skeleton->obj,
+				huge_page_ns && monotonic_ns() < huge_page_ns + HUGE_PAGES_LINGER_NS);
 	probes->read_so_far = 0;
 	return ring_buffer__consume(probes->ring) != READ_ENOUGH;
 }

@@ -9,12 +9,7 @@
 extern int record_failure(__u64 request, __u64 regs, __u32 filtering);
 extern int record_filtered(__u64 request, __u64 regs);
 
-/* For those two. A global function takes no pointer, so this makes one a plain number by way of memory. */
-static __always_inline __u64 plain_number(__u64 pointer)
-{
-	return read_word((__u64)&pointer);
-}
-
+/* For those two. */
 static __always_inline __u64 address_of(const struct call_request *request)
 {
 	return plain_number((__u64)request);

@@ -93,6 +93,9 @@ enum touch_kind {
 	TOUCH_PAGE_TABLES, /* nothing but them */
 };
 
+/* How long the resident counter's hook stays attached after a huge page. */
+#define HUGE_PAGES_LINGER_NS 30000000000ULL
+
 /*
  * How many huge pages a jump in a resident counter stands for. Small pages reach it in batches, which from
  * 224 CPUs on are as large. `faults` is how many this CPU has taken since its last jump.
