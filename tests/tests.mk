@@ -151,7 +151,7 @@ test-runtimes:
 
 soak:
 	@scripts/deps build demo test
-	@$(MAKE) $(JOBS) all $(addprefix $(W)/,calls endings endings32 leak32 lifecycle load pressure)
+	@$(MAKE) $(JOBS) all $(addprefix $(W)/,calls endings endings32 leak32 lifecycle load pressure Limits.class)
 	@BUILD=$(BUILD) tests/run soak
 
 test-fleet: shipped-programs
@@ -171,7 +171,7 @@ $(BUILD)/bench/%: tests/bench/%.go
 
 bench:
 	@scripts/deps build demo test bench
-	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work empty_hook Job.class Leak.class job) \
+	@$(MAKE) $(JOBS) all $(addprefix $(BUILD)/bench/,work scale empty_hook Job.class Leak.class job) \
 		$(addprefix $(W)/,healthy_gc keeps failures.py)
 	@scripts/as-root "loading eBPF probes" env PATH="$$PATH" ROUNDS=$(ROUNDS) tests/bench/run $(BUILD) $(PARTS)
 

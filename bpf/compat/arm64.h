@@ -78,6 +78,11 @@ static __always_inline __u64 call_number(struct pt_regs *regs)
 	return (__u32)regs->syscallno;
 }
 
+static __always_inline __u64 typed_ip(struct pt_regs *regs)
+{
+	return regs->pc;
+}
+
 static __always_inline __u64 without_abi_bit(__u64 number)
 {
 	return number;

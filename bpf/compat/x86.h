@@ -76,6 +76,11 @@ static __always_inline __u64 call_number(struct pt_regs *regs)
 	return regs->orig_ax;
 }
 
+static __always_inline __u64 typed_ip(struct pt_regs *regs)
+{
+	return regs->ip;
+}
+
 static __always_inline __u64 without_abi_bit(__u64 number)
 {
 	return number & ~X32_SYSCALL_BIT;

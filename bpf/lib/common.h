@@ -69,7 +69,7 @@ struct thread {
 	struct trouble trouble;
 	struct survey survey;
 	struct held_fault held;
-	__u64 barrier_until_ns;
+	__u64 barrier_tick; /* when `held` was last found to need no stack */
 	__u64 survey_cursor;
 	__u64 major_faults; /* at its last reclaim */
 	__u64 uvm_status; /* of the ioctl that it is in */
@@ -140,7 +140,7 @@ extern int adopt_current(void);
 extern int announce_arrival(__u64 task, __u32 arrival, __u64 gpu_devices);
 extern int in_traced_cgroup(__u64 task);
 /* signals.bpf.c */
-extern int on_sigreturn(__u64 regs);
+extern int on_sigreturn(__u64 regs, __u64 ip);
 extern int on_quit(void);
 /* runtimes/go.bpf.c */
 extern __u64 goroutine_callers(__u64 regs);

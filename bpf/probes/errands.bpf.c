@@ -21,6 +21,8 @@ int on_errand(void *context)
 		return after_signal_sent(first, second);
 	case ERRAND_SIGNAL_TAKEN:
 		return after_signal_taken(first, second, third);
+	case ERRAND_KERNEL_KILL:
+		return after_kernel_kill(first);
 	case ERRAND_VICTIM:
 		return after_victim(first);
 	case ERRAND_RECLAIM:

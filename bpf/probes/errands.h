@@ -13,6 +13,7 @@ enum errand_kind {
 	ERRAND_EXIT,
 	ERRAND_SIGNAL_SENT,
 	ERRAND_SIGNAL_TAKEN,
+	ERRAND_KERNEL_KILL,
 	ERRAND_VICTIM,
 	ERRAND_RECLAIM,
 	ERRAND_FAULT,
@@ -32,6 +33,7 @@ DEFINE_MAP(errand_runner, PROG_ARRAY, __u32, __u32, 1) __weak;
 extern int after_exit(void);
 extern int after_signal_sent(int number, __u64 target);
 extern int after_signal_taken(int number, __u64 info, __u64 action);
+extern int after_kernel_kill(__u64 target);
 extern int after_victim(__u64 victim);
 extern int after_reclaim(void);
 extern int after_fault(__u64 address, __u64 news, __u64 earlier_address);

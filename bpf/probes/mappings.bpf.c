@@ -265,7 +265,7 @@ static __always_inline int on_return(struct pt_regs *regs, long returned, enum f
 		user_regs_offset = plain_number((__u64)regs) - (__u64)BPF_CORE_READ(task, stack);
 	}
 	if ((int)number == AFTER_SIGRETURN)
-		return on_sigreturn(plain_number((__u64)regs));
+		return on_sigreturn(plain_number((__u64)regs), typed_ip(regs));
 	number = without_abi_bit(number);
 	/* Or the compiler checks one copy of it and indexes with another. */
 	barrier_var(number);

@@ -39,12 +39,8 @@ int BPF_KPROBE(on_out_of_memory, struct oom_control *control)
 	return 0;
 }
 
-SEC("raw_tp/signal_generate")
-int BPF_PROG(on_kernel_kill, int number, __u64 info, __u64 target)
+__noinline int after_kernel_kill(__u64 target)
 {
-	if (number != SIGKILL || info != SEND_SIG_PRIV)
-		return 0;
-
 	struct kill *kill = this_cpus_kill();
 
 	if (!kill)

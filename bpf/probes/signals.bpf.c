@@ -16,9 +16,6 @@
 #define SIGTERM_INTERVAL (100 * MS)
 #define SIGTERM_BURST 8
 
-/* Far less than the time between two of its stacks. */
-#define BARRIER_TRUSTED MS
-
 static __always_inline bool is_crash_signal(int number)
 {
 	return (__u32)number < 32 && CRASH_SIGNALS >> number & 1;
@@ -96,6 +93,11 @@ SEC("raw_tp/signal_generate")
 int BPF_PROG(on_signal_generate, int number, struct kernel_siginfo *info, struct task_struct *target,
 	     int group, int dropped)
 {
+	if (number == SIGKILL && (__u64)info == SEND_SIG_PRIV)
+		return hand_over(ctx, ERRAND_KERNEL_KILL, (__u64)target, 0, 0);
+	/* A fault, or raise(). */
+	if (is_crash_signal(number) && target == current_task())
+		return 0;
 	if ((!is_crash_signal(number) && number != SIGKILL && number != SIGTERM) || dropped)
 		return 0;
 	return is_sent_by_current(info) ? hand_over(ctx, ERRAND_SIGNAL_SENT, number, (__u64)target, 0) : 0;
@@ -156,13 +158,14 @@ __noinline int send_held_fault(void)
 	return 0;
 }
 
-/* A write barrier's fault, from a place whose stack has just been copied. Returns whether it was one. */
+/* A write barrier's fault, from a place that was refused a stack in this same tick. Returns whether it was
+ * one. */
 static __always_inline bool hold_known_fault(struct kernel_siginfo *info, struct k_sigaction *action)
 {
 	struct thread *thread = find_thread();
 
 	if (!thread || thread->held.address || !thread->has_faulted ||
-	    bpf_ktime_get_ns() > thread->barrier_until_ns || BPF_CORE_READ(info, si_code) != SEGV_ACCERR ||
+	    thread->barrier_tick != bpf_jiffies64() || BPF_CORE_READ(info, si_code) != SEGV_ACCERR ||
 	    (__u64)BPF_CORE_READ(action, sa.sa_handler) <= SIG_IGN)
 		return false;
 
@@ -225,7 +228,7 @@ __noinline int after_signal_taken(int number, __u64 info_address, __u64 action_a
 
 	if (barrier && !ticket) {
 		thread->held = (struct held_fault){address, place.ip, place.sp, last_error_code()};
-		thread->barrier_until_ns = bpf_ktime_get_ns() + BARRIER_TRUSTED;
+		thread->barrier_tick = bpf_jiffies64();
 		return 0;
 	}
 
@@ -298,18 +301,14 @@ __noinline int on_quit(void)
 	return 0;
 }
 
-__noinline int on_sigreturn(__u64 regs_address)
+__noinline int on_sigreturn(__u64 regs, __u64 ip)
 {
-	struct pt_regs *regs = (void *)regs_address;
 	struct thread *thread = find_thread();
 
 	if (!thread || !thread->handlers_running)
 		return 0;
 	thread->handlers_running--;
-
-	struct place place = read_place(regs);
-
-	if (thread->held.address && place.ip == thread->held.ip) {
+	if (thread->held.address && ip == thread->held.ip) {
 		thread->held.address = 0;
 		return 0;
 	}
@@ -321,8 +320,8 @@ __noinline int on_sigreturn(__u64 regs_address)
 	if (!record)
 		return count_loss(process);
 	fill_header(&record->header, WIRE_RESUME, process);
-	record->ip = place.ip;
-	record->sp = place.sp;
+	record->ip = ip;
+	record->sp = read_place((void *)regs).sp;
 	ring_send_batched(record, sizeof(*record));
 	return 0;
 }

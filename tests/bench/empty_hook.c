@@ -1,11 +1,13 @@
-/* empty_hook COMMAND...: runs it with a program that does nothing on the hooks of calls and faults. */
+/* empty_hook COMMAND...: runs it with a program that does nothing on the hooks of calls, faults and signals.
+ */
 #include <bpf/bpf.h>
 
 #include "../workloads/scenario.h"
 
 int main(int argc, char **argv)
 {
-	static const char *const hooks[] = {"sys_exit", "page_fault_user"};
+	static const char *const hooks[] = {"sys_exit", "page_fault_user", "signal_generate",
+					    "signal_deliver"};
 	const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
 					       {.code = BPF_JMP | BPF_EXIT}};
 	int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "empty", "GPL", return_zero, 2, NULL);

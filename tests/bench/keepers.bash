@@ -5,6 +5,7 @@
 leaker() {
 	case $1 in
 	c) command=("$build/workloads/keeps" small "${leak_mib:-128}") ;;
+	c_long) command=("$build/workloads/keeps" small 1024) ;;
 	c_threads) command=("$build/workloads/keeps" threads 128) ;;
 	python) command=(/usr/bin/python3 "$build/workloads/failures.py" leak_and_exit) ;;
 	java) command=(java -Xmx512m -cp "$build/bench" Leak) ;;
@@ -14,7 +15,7 @@ leaker() {
 # The first keeper must have 70% of the memory. Of a JVM, the leaked type must be among the first three.
 memtrace_is_right() {
 	jq -se 'any(.[]; .type == "process" and (any(.census[:3][]?; .type == "Leak$Visit")
-		or (any(.keepers[0].stack[]?; .function == "remember") and .keepers[0].bytes >= 0.7 * .keepers_total.bytes)))' "$work/leak.json"
+		or (any(.keepers[0].stack[]?; .function == "remember") and .keepers[0].bytes >= 0.7 * .keepers_total.bytes)))' "$1"
 }
 
 # profile TOOL: runs `command` under it, and leaves the CPU time of the program itself. Returns whether it named the keeper.
@@ -23,8 +24,7 @@ profile() {
 	local timed=(bash -c 'TIMEFORMAT="%3U %3S"; { time "${@:2}" &>/dev/null; } 2>"$1"' - "$work/cpu")
 	case $1 in
 	untraced | untraced_again) "${timed[@]}" "${command[@]}" && false ;;
-	memtrace) "$memtrace" --user root --json -o "$work/leak.json" -- "${timed[@]}" "${command[@]}" && memtrace_is_right ;;
-	no_watchpoints) "$memtrace" --user root --no-watchpoints -o /dev/null -- "${timed[@]}" "${command[@]}" && false ;;
+	memtrace) "$memtrace" --user root --json -o "$work/leak.json" -- "${timed[@]}" "${command[@]}" && memtrace_is_right "$work/leak.json" ;;
 	heaptrack)
 		rm -f "$work"/heap.*
 		"${timed[@]}" heaptrack -o "$work/heap" "${command[@]}"
@@ -72,6 +72,6 @@ compare_leaks() {
 	rm -f "$work/leak.json"
 	table "Leaking programs, ms of CPU time"
 	for pair in $1; do
-		[[ $pair =~ ^(untraced|no_watchpoints) ]] || echo "  $pair named the keeper in ${right[$pair]:-0} of $rounds runs"
+		[[ $pair =~ ^untraced ]] || echo "  $pair named the keeper in ${right[$pair]:-0} of $rounds runs"
 	done
 }

@@ -10,13 +10,12 @@ under() {
 	untraced | untraced_again) "${@:2}" ;;
 	empty_hook) "$build/bench/empty_hook" "${@:2}" ;;
 	light | auto | full) "$memtrace" --user root --detail "$1" --json -o "$work/$1.json" --append -- "${@:2}" ;;
+	no_watchpoints) "$memtrace" --user root --no-watchpoints -o /dev/null -- "${@:2}" ;;
 	*_sys_exit) MEMTRACE_NO_FEXIT=1 under "${1%_sys_exit}" "${@:2}" ;;
 	strace) strace -f -e trace=%memory -o /dev/null "${@:2}" ;;
 	strace_k) strace -f -k -e trace=%memory -o /dev/null "${@:2}" ;;
 	bpftrace_count) bpftrace -o /dev/null -e "$(mapping_calls) /pid == cpid/ { @[probe] = count(); }" -c "${*:2}" ;;
 	bpftrace_print) bpftrace -o /dev/null -e "$(mapping_calls) /pid == cpid/ { printf(\"%d %lx\\n\", tid, args->ret); }" -c "${*:2}" ;;
-	py_spy) "${py_spy:?}" record --subprocesses -o "$work/profile" -- "${@:2}" 2>&1 | grep ^python ;;
-	perf_record) perf record -q -F 100 --call-graph dwarf -o "$work/profile" -- "${@:2}" ;;
 	perf_trace) perf trace -o /dev/null -e mmap,munmap,mprotect,mremap,brk -- "${@:2}" ;;
 	esac
 }
@@ -25,15 +24,16 @@ mapping_calls() {
 	echo tracepoint:syscalls:sys_exit_{mmap,munmap,mprotect,mremap,brk} | tr ' ' ,
 }
 
-# table TITLE: of the lines "VARIANT WORK VALUE" in $work/values. The first variant is the base.
+# table TITLE: of the lines "VARIANT WORK VALUE" in $work/values. The first variant is the base. Each is given by its
+# lowest value, or with pick=median by that.
 table() {
 	printf '\n%s\n' "$1"
-	awk 'function median(key,   i, j, n, sorted) {
+	awk -v pick="${pick:-lowest}" 'function chosen(key,   i, j, n, sorted) {
 			for (i = 1; i <= count[key]; i++) {
 				for (j = ++n; j > 1 && sorted[j - 1] > value[key, i]; j--) sorted[j] = sorted[j - 1]
 				sorted[j] = value[key, i]
 			}
-			return sorted[int((n + 1) / 2)]
+			return sorted[pick == "median" ? int((n + 1) / 2) : 1]
 		}
 		NF != 3 || $3 !~ /^[0-9.]+$/ { next }
 		!seen["variant", $1]++ { variants[++rows] = $1 }
@@ -43,11 +43,11 @@ table() {
 			for (row = 0; row <= rows; row++) {
 				printf "  %-16s", variants[row]
 				for (column = 1; column <= columns; column++) {
-					base = median(variants[1] " " works[column])
+					base = chosen(variants[1] " " works[column])
 					if (row == 0) printf " %12s", works[column]
 					else if (row == 1) printf " %12.0f", base
 					else if (!count[variants[row] " " works[column]]) printf " %12s", ""
-					else printf " %12.3f", median(variants[row] " " works[column]) / base
+					else printf " %12.3f", chosen(variants[row] " " works[column]) / base
 				}
 				print ""
 			}
@@ -93,7 +93,7 @@ part_start() {
 	sleeper=$!
 	for ((round = 0; round < rounds; round++)); do
 		until_line ready bpftrace bpftrace -B none -e 'interval:ms:1 { printf("ready\n"); }'
-		for detail in light full; do
+		for detail in light auto full; do
 			until_line '"ready"' $detail "$memtrace" --json --detail $detail -p $sleeper
 		done
 	done

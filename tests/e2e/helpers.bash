@@ -46,7 +46,7 @@ run_there() {
 		cat
 	} >"$script"
 	if [ -z "${GUEST:-}" ]; then
-		timeout -k 5 600 bash "$script" </dev/null 3>&-
+		timeout -k 5 "${THERE_S:-600}" bash "$script" </dev/null 3>&-
 		return
 	fi
 	[ ! -e "$GUEST_PORT.gone" ] || { echo "the guest has stopped answering" && return 1; }

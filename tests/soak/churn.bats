@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SOAK_MINUTES of churn in a guest, under --all.
 load ../e2e/helpers
+load samples
 
 setup_file() {
 	local minutes=${SOAK_MINUTES:-30} status=0
@@ -14,15 +15,6 @@ setup_file() {
 
 setup() {
 	cd "$BATS_FILE_TMPDIR" || return
-}
-
-# stays_flat FIELD SLACK: the last quarter's median against the second's, as caches fill in the first.
-stays_flat() {
-	local medians
-	medians=$(jq -sc "[range(4) as \$i | .[length * \$i / 4 | floor:length * (\$i + 1) / 4 | floor]
-		| map(.$1) | sort | .[length / 2 | floor]]" samples)
-	echo "# $1, by quarter of $(wc -l <samples) rounds: $medians" >&3
-	jq -e ".[0] > 0 and .[3] <= .[1] + $2" <<<"$medians"
 }
 
 @test "resident memory stays flat" {

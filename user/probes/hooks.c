@@ -14,6 +14,7 @@ enum need {
 	WITH_FEXIT,
 	WITHOUT_FEXIT,
 	IF_POSSIBLE,
+	WITH_THE_LAST, /* the row before it attaches their program */
 	BESIDE_FEXIT, /* sys_exit would see it anyway */
 	FOR_FULL_DETAIL,
 	FOR_HUGE_PAGES, /* which some kernels find without it, at first */
@@ -46,7 +47,7 @@ static const struct hook {
 	 "crashes have no address or stack"},
 	{"on_signal_generate", "signal_generate", IF_POSSIBLE, "who sent a signal",
 	 "kills by other processes are not seen"},
-	{"on_kernel_kill", "signal_generate_kill", IF_POSSIBLE, "the OOM killer's victim",
+	{"on_signal_generate", "signal_generate_kill", WITH_THE_LAST, "the OOM killer's victim",
 	 "OOM kills are not seen"},
 	{"on_mark_victim", "mark_victim", IF_POSSIBLE, "OOM kills", "OOM kills are not seen"},
 	{"on_out_of_memory", "out_of_memory", IF_POSSIBLE, "which limit an OOM kill was for",
@@ -270,6 +271,8 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 		return;
 	if (index < RELAYED_HOOKS) {
 		state->attached = attach_relays(hooks, index, object);
+	} else if (hook->need == WITH_THE_LAST) {
+		state->attached = state[-1].attached;
 	} else if (hook->need == FOR_HUGE_PAGES && hooks->defers_huge_pages) {
 		state->attached = true;
 	} else if (hook->need == FOR_BREAKPOINTS) {
