@@ -24,6 +24,7 @@ setup_file() {
 			echo "{\"files\":\${#files[@]},\"resident_kib\":\$(awk '/^RssAnon/ { print \$2 }' /proc/\$PPID/status)}" >>samples
 		done
 	EOF
+	# shellcheck disable=SC2016
 	THERE_S=$((${SOAK_MINUTES:-30} * 20 + 300)) there <<<'"$M" --user root --json -o out.json -- bash rounds >log 2>&1 || { tail log && false; }'
 }
 
