@@ -453,7 +453,7 @@ WRAP(bool, card_survey_next, struct card_survey *survey, struct gpu_card *found)
 		return false;
 	}
 	*found = (struct gpu_card){.minor = (int)number(card, 2),
-				   .memory = {number(card, 3), number(card, 4)}};
+				   .memory = {.size = number(card, 3), .unlisted = number(card, 4)}};
 	set_text(found->pci, "%s", text(card, 0));
 	set_text(found->uuid, "%s", text(card, 1));
 	for (size_t i = 5; i < json_object_array_length(card); i += 2)

@@ -132,7 +132,8 @@ TEST(each_column_puts_the_most_urgent_first)
 			assert_ptr_equal(rows[reversed], first[table.sorted_by] ?: &viewer);
 		}
 	}
-	viewer.gpu_bytes = viewer.gpu_card[0] = 0;
+	viewer.gpu_bytes = 0;
+	viewer.gpu_card[0] = 0;
 }
 
 TEST(the_status_line_gets_terser_until_it_fits)

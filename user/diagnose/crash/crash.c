@@ -267,9 +267,10 @@ static bool ended_itself(const struct finding *finding)
 static bool blame_gpu_as_said(const struct process *process, struct finding *finding)
 {
 	const struct gpu_use *use = &process->gpu;
+	const struct last_words *words = finding->crash.last_words[0] ? process->last_words : NULL;
 
-	if (!finding->crash.last_words[0] || !process->last_words->of_gpu || !use->shortage ||
-	    use->shortage_ns + LONGEST_GPU_UNWINDING < process->last_words->time_ns)
+	if (!words || !words->of_gpu || !use->shortage ||
+	    use->shortage_ns + LONGEST_GPU_UNWINDING < words->time_ns)
 		return false;
 	blame_fold(finding, use->shortage);
 	finding->certain = finding->cause == CAUSE_ABORT;

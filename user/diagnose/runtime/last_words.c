@@ -48,7 +48,7 @@ struct form {
 #define PYTHON(text, ...) {text, REASON_ALLOCATION_FAILED, EXITS, RUNTIME_PYTHON, .lines_after = 2, __VA_ARGS__}
 #define SANITIZER(text, ...) {text, REASON_SHADOW_MEMORY, ABORTS | EXITS, .lines_after = ANY_NUMBER, __VA_ARGS__}
 #define TORCH(text, ...) {text, REASON_ALLOCATION_FAILED, ABORTS | EXITS, .lines_after = 16, .of_gpu = true, __VA_ARGS__}
-#define CUDA(text, what) {text, REASON_ALLOCATION_FAILED, ABORTS | EXITS, .lines_after = ANY_NUMBER, .kept = what, .of_gpu = true}
+#define CUDA(text, what) {text, REASON_ALLOCATION_FAILED, ABORTS | EXITS, .lines_after = ANY_NUMBER, .kept = (what), .of_gpu = true}
 #define FAILED .reason = REASON_ALLOCATION_FAILED
 #define LIMIT(which) .is_limit = true, .pool = POOL_##which
 /* clang-format on */
