@@ -244,8 +244,13 @@ static bool has_enough_samples(const struct heap *heap, const struct site *keepe
 {
 	if (keeper->basis == BASIS_RUNTIME_PROFILE && keeper->bytes >= LEAST_SAMPLES * heap->go.rate)
 		return true;
+
+	/* Where most words are an earlier block's, a few of them pass for their own by chance. */
+	uint64_t least =
+		keepers->left_over_samples > keepers->samples / 2 ? LEAST_SAMPLES : LEAST_SAMPLES_OF_KEEPER;
+
 	return keeper->basis == BASIS_MAPPING ||
-	       (keeper->samples >= LEAST_SAMPLES_OF_KEEPER && keepers->samples >= LEAST_SAMPLES);
+	       (keeper->samples >= least && keepers->samples >= LEAST_SAMPLES);
 }
 
 /* V8 makes these for whichever line of the program finds its heap full. */
