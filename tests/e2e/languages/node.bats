@@ -27,7 +27,10 @@ setup_file() {
 		for tier in 0 1 2 3; do
 			echo "$name-buffers$tier prlimit --as=4000000000 ./$name --max-opt=$tier $SOURCES/buffers.js"
 		done
-		for tier in 0 1 3; do echo "$name-touches$tier ./$name --max-opt=$tier $SOURCES/touches.js"; done
+		# Or a busy machine would still be running Maglev's code, in place of TurboFan's.
+		for tier in 0 1 3; do
+			echo "$name-touches$tier ./$name --max-opt=$tier --no-concurrent-recompilation $SOURCES/touches.js"
+		done
 		# Marking in steps would begin collections at other places too.
 		for way in objects arrays; do
 			echo "$name-$way ./$name --no-incremental-marking --max-old-space-size=96 $SOURCES/grows.js $way"
@@ -115,7 +118,7 @@ touchers() {
 
 @test "with -p, the frames outlive a process that was killed before its records were read" {
 	there <<-EOF
-		"$BATS_FILE_TMPDIR/${BUILDS%% *}" "$SOURCES/touches.js" go &
+		"$BATS_FILE_TMPDIR/${BUILDS%% *}" --no-concurrent-recompilation "$SOURCES/touches.js" go &
 		target=\$!
 		until_true test -e waiting
 		watch -p \$target
