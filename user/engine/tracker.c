@@ -7,6 +7,9 @@
 #define EXITED_PROCESSES_CAP 4096
 #define EXITED_LIFETIME (5 * SECOND)
 
+/* Each is a trip to the worker, so the processes of a crowd take turns. */
+#define PREPARED_A_SECOND 256
+
 /* The driver can take long to tear a faulted context down, and logs Xids meanwhile. */
 #define GPU_USER_LIFETIME (30 * SECOND)
 
@@ -26,6 +29,12 @@ static void forget_gpu_user(struct tracker *tracker, struct process *process)
 	process->gpu = (struct gpu_use){0};
 }
 
+void tracker_enlist_runtime_user(struct tracker *tracker, struct process *process)
+{
+	if (!process->earlier_runtime_user)
+		DL_APPEND2(tracker->runtime_users, process, earlier_runtime_user, later_runtime_user);
+}
+
 static bool is_at_full_detail(const struct tracker *tracker)
 {
 	return tracker->settings->probes.detail == DETAIL_FULL;
@@ -34,6 +43,8 @@ static bool is_at_full_detail(const struct tracker *tracker)
 static void remove_process(struct tracker *tracker, struct process *process)
 {
 	forget_gpu_user(tracker, process);
+	if (process->earlier_runtime_user)
+		DL_DELETE2(tracker->runtime_users, process, earlier_runtime_user, later_runtime_user);
 	close_descriptor(&process->perf_map);
 	if (process->exited_ns) {
 		DL_DELETE2(tracker->exited, process, earlier_exit, later_exit);
@@ -300,10 +311,11 @@ static void check_still_traced(struct tracker *tracker, struct process *process,
 
 void tracker_tend(struct tracker *tracker, bool caught_up, bool after_loss, uint64_t now)
 {
+	uint64_t shifts = 1 + tracker->live_processes / PREPARED_A_SECOND, shift = tracker->tendings++;
 	struct process *process, *next;
 
 	HASH_ITER(hh, tracker->processes, process, next) {
-		if (traces_named_processes(tracker->settings) && !process->exited_ns)
+		if (traces_named_processes(tracker->settings) && !process->exited_ns && shift++ % shifts == 0)
 			symbols_prepare(process);
 		if (process->exited_ns &&
 		    now > process->exited_ns + (process->gpu.devices ? GPU_USER_LIFETIME : EXITED_LIFETIME)) {

@@ -17,9 +17,11 @@ struct tracker {
 		nobody; /* stands for the machine: its page faults, and GPU errors with no traced owner */
 	struct process *exited; /* oldest first */
 	struct process *gpu_users;
+	struct process *runtime_users;
 	struct cgroup_watch *cgroups; /* those that have a limit */
 	struct cgroup_watch machine; /* its RAM and swap, watched like a cgroup's limit */
 	uint64_t seen_processes;
+	uint64_t tendings;
 	size_t live_processes;
 	size_t exited_processes;
 	bool some_need_listing;
@@ -43,6 +45,15 @@ void tracker_list_again(struct tracker *tracker);
 void tracker_tend(struct tracker *tracker, bool caught_up, bool after_loss, uint64_t now);
 
 void tracker_enlist_gpu_user(struct tracker *tracker, struct process *process, uint64_t devices);
+
+/*
+ * What is looked at many a time each second must not cost a walk through every process of the machine. So
+ * those that have had a runtime have a list of their own. One that has since exited or called exec stays in
+ * it.
+ */
+void tracker_enlist_runtime_user(struct tracker *tracker, struct process *process);
+#define for_each_runtime_user(process, tracker)                                                              \
+	DL_FOREACH2((tracker)->runtime_users, process, later_runtime_user)
 
 /* The process that a line of the kernel log names, or NULL. A pid that has been reused since is somebody
  * else's. */

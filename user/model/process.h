@@ -84,6 +84,7 @@ struct process {
 	struct growth_record growth;
 	struct heap *heap; /* NULL until it has grown */
 	struct runtime_use *runtime; /* or NULL */
+	struct process *earlier_runtime_user, *later_runtime_user;
 	struct routines routines;
 	struct last_words *last_words; /* or NULL */
 	UT_hash_handle hh;

@@ -75,9 +75,9 @@ static uint64_t tried_ns(const struct process *process)
 /* Whichever has waited longest. */
 static struct process *next_due(const struct watch *watch, uint64_t now)
 {
-	struct process *next = NULL;
+	struct process *process, *next = NULL;
 
-	for (struct process *process = watch->tracker->processes; process; process = process->hh.next)
+	for_each_runtime_user(process, watch->tracker)
 		if (is_due(process, now) && (!next || tried_ns(process) < tried_ns(next)))
 			next = process;
 	return next;

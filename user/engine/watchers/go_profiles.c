@@ -46,7 +46,10 @@ static void on_touch(const struct watch *watch, struct process *process, const v
 	if (!heap->go.code_address && may_be_in_go(process, touch) &&
 	    go_profile_locate(process, touch->header.ip))
 		heap->gaps |= GAP_MOVING_HEAP;
-	state->has_news |= go_profile_is_readable(process);
+	if (!go_profile_is_readable(process))
+		return;
+	tracker_enlist_runtime_user(watch->tracker, process);
+	state->has_news = true;
 }
 
 static bool is_due(const struct process *process, uint64_t now)
@@ -63,9 +66,9 @@ static bool is_due(const struct process *process, uint64_t now)
 /* Whichever has waited longest. */
 static struct process *next_due(const struct watch *watch, uint64_t now)
 {
-	struct process *next = NULL;
+	struct process *process, *next = NULL;
 
-	for (struct process *process = watch->tracker->processes; process; process = process->hh.next)
+	for_each_runtime_user(process, watch->tracker)
 		if (is_due(process, now) && (!next || process->heap->go.read_ns < next->heap->go.read_ns))
 			next = process;
 	return next;

@@ -149,7 +149,7 @@ static void on_turn(const struct watch *watch, struct process *process, const vo
 	if (now < state->scanned_ns + SHORTEST_INTERVAL * crowd_factor(watch))
 		return;
 	state->scanned_ns = now;
-	for (process = watch->tracker->processes; process; process = process->hh.next) {
+	for_each_runtime_user(process, watch->tracker) {
 		const struct runtime_use *use = process->runtime;
 
 		if (!use || use->build.recognition != RUNTIME_KNOWN || process->exited_ns ||

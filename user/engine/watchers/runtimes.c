@@ -120,8 +120,9 @@ static enum recognition recognize(const struct watch *watch, const struct proces
 	return build->recognition;
 }
 
-static void use_runtime(struct process *process, const struct runtime_use *use)
+static void use_runtime(const struct watch *watch, struct process *process, const struct runtime_use *use)
 {
+	tracker_enlist_runtime_user(watch->tracker, process);
 	process->runtime = must_calloc(1, sizeof(*use));
 	*process->runtime = *use;
 	process->runtime->thrown.stack = NULL;
@@ -170,7 +171,7 @@ static bool examine(const struct watch *watch, struct process *process, const st
 	if (recognition == RUNTIME_TOO_EARLY || recognition == RUNTIME_ABSENT)
 		return recognition;
 	use.base = range->start - use.build.code_address;
-	use_runtime(process, &use);
+	use_runtime(watch, process, &use);
 	if (recognition == RUNTIME_KNOWN)
 		probes_set_runtime(watch->probes, process->host_pid, process->image_id, &use);
 	return false;
@@ -201,7 +202,7 @@ static void on_arrival(const struct watch *watch, struct process *process, const
 		examine_all(watch, process);
 	if (event->arrival != ARRIVAL_FORKED || !parent || !parent->runtime || process->runtime)
 		return;
-	use_runtime(process, parent->runtime);
+	use_runtime(watch, process, parent->runtime);
 	/* The parent may have forked before the probes knew its runtime. */
 	if (process->runtime->build.recognition == RUNTIME_KNOWN)
 		probes_set_runtime(watch->probes, process->host_pid, process->image_id, process->runtime);

@@ -200,7 +200,7 @@ static void tend(const struct watch *watch, const struct process *process, uint6
 
 static void on_turn(const struct watch *watch, struct process *process, const void *data)
 {
-	for (process = watch->tracker->processes; process; process = process->hh.next)
+	for_each_runtime_user(process, watch->tracker)
 		if (is_wanted(watch, process))
 			tend(watch, process, monotonic_ns());
 }

@@ -82,8 +82,8 @@ static int inspect_task(void *data, int lent)
 	Elf *elf = elf_begin(file, ELF_C_READ, NULL);
 
 	build->file.size = status.st_size;
-	visit->inspected = find_code(elf, build);
-	if (visit->inspected && build->file.size >= SMALLEST_RUNTIME) {
+	visit->inspected = elf_kind(elf) == ELF_K_ELF;
+	if (find_code(elf, build) && build->file.size >= SMALLEST_RUNTIME) {
 		memory = open_in_proc(visit->proc_id, "mem");
 		ask_languages(&(struct inspection){elf, file, memory, visit->proc_id,
 						   .base = visit->start - build->code_address},
