@@ -22,17 +22,31 @@ DEFINE_MAP(growths, LRU_HASH, __u64, struct growth, 1024);
 
 __u32 machine_level; /* the loader keeps it */
 
+static __always_inline __u64 growth_key(__u32 image_id)
+{
+	return (__u64)image_id << 32 | current_host_pid();
+}
+
 static __always_inline struct growth *need_growth(void)
 {
 	static const struct growth fresh;
 	struct process *process = find_process(current_host_pid());
-	__u64 key = process ? (__u64)process->image.id << 32 | current_host_pid() : 0;
+	__u64 key = process ? growth_key(process->image.id) : 0;
 	struct growth *growth = bpf_map_lookup_elem(&growths, &key);
 
 	if (growth)
 		return growth;
 	bpf_map_update_elem(&growths, &key, &fresh, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&growths, &key);
+}
+
+/* As the running process's program ends. */
+__noinline int forget_growth(__u32 image_id)
+{
+	__u64 key = growth_key(image_id);
+
+	bpf_map_delete_elem(&growths, &key);
+	return 0;
 }
 
 /* For some of the running process's page faults: memory.high, and the machine's own end. */

@@ -6,6 +6,7 @@
 extern __u32 high_level_of(__u64 task);
 extern __u64 exceeded_high(__u64 task);
 extern int check_ceilings(void);
+extern int forget_growth(__u32 image_id);
 extern __u64 new_page_tables(void);
 extern int note_huge_page(__u64 address);
 extern __u64 look_into_huge_pages(void);

@@ -8,6 +8,7 @@
 #include "bpf/lib/ring.h"
 #include "bpf/lib/usage.h"
 #include "bpf/probes/errands.h"
+#include "bpf/probes/growth.h"
 #include "bpf/probes/relays.h"
 
 /* The pids given to -p, in memtrace's namespace. Emptied after the census, as pids are reused. */
@@ -202,6 +203,7 @@ int BPF_PROG(on_exec, struct task_struct *task, __u32 old_host_tid)
 	process->trial_pages = process->resume_level = process->cgroup_level = process->cgroup_step = 0;
 	process->full_detail = config.detail == DETAIL_FULL;
 	leave_full_detail(current_host_pid());
+	forget_growth(process->image.id);
 	process->managed_start = process->managed_end = 0;
 	process->totals.ignored_hints = process->runs_go = process->faulted_tid = 0;
 	reset_for_image(process, mm);
@@ -227,6 +229,7 @@ static __noinline int end_process(struct process *process)
 	if (bpf_map_delete_elem(&processes, &host_pid))
 		return 0;
 	leave_full_detail(host_pid);
+	forget_growth(image.id);
 
 	/* The thread's own code would mislead: the siblings of a clean exit die by signal 9. */
 	__u32 status = BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT

@@ -27,10 +27,14 @@ hash_maps() {
 	done
 }
 
+count_entries() {
+	"$bpftool" -j map dump id "$1" | awk '{ count += gsub(/[{]"key":[[]/, "") } END { print count + 0 }'
+}
+
 sample() {
 	local files=(/proc/"$tracer"/fd/*) entries='' map
 	for map in $maps; do
-		entries+="${entries:+,}\"${map%:*}\":$("$bpftool" -j map dump id "${map#*:}" | grep -o '{"key":\[' | wc -l)"
+		entries+="${entries:+,}\"${map%:*}\":$(count_entries "${map#*:}")"
 	done
 	echo "{\"round\":$1,\"seconds\":$SECONDS,\"files\":${#files[@]},\"entries\":{$entries}," \
 		"\"resident_kib\":$(awk '/^VmRSS/ { print $2 }' "/proc/$tracer/status")}"
