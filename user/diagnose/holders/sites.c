@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "user/diagnose/holders/pools.h"
-#include "user/model/space/calls.h"
 #include "user/model/stack/backtrace.h"
 
 /*
@@ -20,9 +19,6 @@
 
 #define REMAINDER_PERCENT 5
 #define SAMPLED_REMAINDER_PERCENT 25
-
-#define MAP_32BIT_START GIB
-#define MAP_32BIT_END (2 * GIB)
 
 struct amounts {
 	double bytes;
@@ -52,110 +48,6 @@ struct sampled_site {
 	int site;
 	UT_hash_handle hh;
 };
-
-uint64_t resource_used(const struct finding *finding)
-{
-	if (finding->kind == KIND_OOM_KILL)
-		return finding->oom.anon + finding->oom.shmem +
-		       (finding->filling.mechanism == MECHANISM_PAGE_TABLES ? finding->oom.extras.page_tables
-									    : 0);
-	if (finding->filling.mechanism == MECHANISM_PAGE_TABLES)
-		return 0;
-	if (finding->cause == CAUSE_CGROUP_MEMORY || finding->cause == CAUSE_MACHINE_MEMORY)
-		return finding->limit.usage.resident;
-	if (finding->kind != KIND_MAP_FAILED && finding->kind != KIND_NEAR_LIMIT)
-		return 0;
-	return finding->cause == CAUSE_OVERCOMMIT || finding->cause == CAUSE_HUGETLB ? 0
-										     : finding->limit.used;
-}
-
-static const struct origin *answerable(const struct region *region, enum resource resource)
-{
-	switch (resource) {
-	case RESOURCE_MAPPINGS:
-		return region->cut_by ?: region->made_by;
-	case RESOURCE_DATA:
-		return is_data(region->flags) ? region->changed_by ?: region->made_by : NULL;
-	case RESOURCE_LOCKED:
-		return region->flags & VM_LOCKED ? region->changed_by ?: region->made_by : NULL;
-	case RESOURCE_HUGE_PAGES:
-		return region->flags & VM_HUGETLB ? region->made_by : NULL;
-	case RESOURCE_GPU_MEMORY:
-		return region->changed_by ?: region->made_by;
-	case RESOURCE_ADDRESSES:
-	case RESOURCE_RESIDENT:
-	case RESOURCE_GPU_ADDRESSES:
-		return region->made_by;
-	case RESOURCE_NONE:
-		break;
-	}
-	return NULL;
-}
-
-const struct regions *resource_regions(const struct process *process, enum resource resource)
-{
-	if (resource == RESOURCE_GPU_MEMORY)
-		return &process->gpu.ranges.backed;
-	if (resource == RESOURCE_GPU_ADDRESSES)
-		return &process->gpu.ranges.reserved;
-	return resource == RESOURCE_RESIDENT ? &process->space->touched : &process->space->mapped;
-}
-
-struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end)
-{
-	uint64_t window_start = window_end == MAP_32BIT_END ? MAP_32BIT_START : 0;
-	struct charges charges = {resource, must_calloc(regions->count, sizeof(struct charge)), 0};
-	struct charge *last = NULL;
-
-	for_each_region(region, regions, window_start, window_end) {
-		const struct origin *origin = answerable(region, resource);
-
-		if (!origin)
-			continue;
-
-		/* Where bytes ran out, "mappings" counts calls, however the kernel merged or split them. */
-		bool continues = resource == RESOURCE_MAPPINGS ? !space_starts_mapping(region)
-							       : last && last->origin == origin;
-
-		if (!last || !continues) {
-			last = &charges.charge[charges.count++];
-			*last = (struct charge){.origin = origin, .mappings = resource != RESOURCE_RESIDENT};
-		}
-		last->bytes +=
-			resource == RESOURCE_RESIDENT ? origin->touched_bytes : region->end - region->start;
-		if (resource == RESOURCE_ADDRESSES && origin->reservation && !(region->flags & PROTECTION))
-			last->unused += region->end - region->start;
-	}
-	return charges;
-}
-
-static bool block_counts(const struct gpu_blocks *blocks, const struct gpu_block *block,
-			 const struct finding *refusal)
-{
-	const struct card_filling *card = &refusal->card;
-
-	if ((block->share == GPU_PINNED) != (refusal->limit.request.call == CALL_GPU_PIN))
-		return false;
-	if (block->share == GPU_PINNED || card->is_only)
-		return true;
-	return card->uuid[0] ? strcmp(blocks->shares[block->share].uuid, card->uuid) == 0 : !card->of_managed;
-}
-
-struct charges sites_charge_gpu(const struct gpu_ranges *ranges, const struct finding *refusal)
-{
-	size_t most = HASH_COUNT(ranges->blocks.all) + ranges->backed.count;
-	struct charges charges = {RESOURCE_GPU_MEMORY, must_calloc(most, sizeof(struct charge)), 0};
-
-	for (const struct gpu_block *block = ranges->blocks.all; block; block = block->hh.next)
-		if (block_counts(&ranges->blocks, block, refusal))
-			charges.charge[charges.count++] =
-				(struct charge){block->made_by, block->bytes, .mappings = 1};
-	for_each_region(range, &ranges->backed, 0, refusal->card.of_managed ? UINT64_MAX : 0)
-		if (range->flags & GPU_RANGE_MANAGED)
-			charges.charge[charges.count++] =
-				(struct charge){range->made_by, range->end - range->start, .mappings = 1};
-	return charges;
-}
 
 static uint64_t key_of(const struct origin *origin, const struct stack *stack)
 {
@@ -468,7 +360,7 @@ struct site_index site_index_new(const struct sites *sites, const struct regions
 	struct site_index index = {sites, resource, NULL};
 
 	for_each_region(region, regions, 0, sites->count ? UINT64_MAX : 0) {
-		const struct origin *origin = answerable(region, resource);
+		const struct origin *origin = answerable_call(region, resource);
 		int site = origin && origin->stack ? find_key(sites, key_of(origin, origin->stack)) : NO_SITE;
 		struct sampled_site *sampled;
 
@@ -487,7 +379,7 @@ struct site_index site_index_new(const struct sites *sites, const struct regions
 
 int site_index_find(const struct site_index *index, const struct region *region)
 {
-	const struct origin *origin = answerable(region, index->resource);
+	const struct origin *origin = answerable_call(region, index->resource);
 	struct sampled_site *sampled = NULL;
 
 	if (!origin || !index->sites->count)

@@ -1,40 +1,15 @@
-/* Who holds what ran out. */
+/* Who holds what ran out: the charges, added up by call stack. */
 #pragma once
 
-#include "user/model/process.h"
-
-struct charge {
-	const struct origin *origin;
-	uint64_t bytes;
-	uint64_t mappings;
-	uint64_t unused; /* reserved, and still inaccessible */
-};
-
-struct charges {
-	enum resource resource;
-	struct charge *charge; /* the caller frees it */
-	size_t count;
-};
-
-/* How much of it the kernel says the process has; 0 if the finding's figure is the machine's. */
-uint64_t resource_used(const struct finding *finding);
-
-/* The regions of a process that hold a resource. */
-const struct regions *resource_regions(const struct process *process, enum resource resource);
-
-/* Step one: charges each region of a window to the call that is answerable for it. */
-struct charges sites_charge(const struct regions *regions, enum resource resource, uint64_t window_end);
-
-/* The same for what a GPU's driver had none of, at that refusal. */
-struct charges sites_charge_gpu(const struct gpu_ranges *ranges, const struct finding *refusal);
+#include "user/diagnose/holders/charges.h"
 
 /*
- * Step two, once the stacks of the origins and their sites are unwound: adds up by call stack.
+ * First, once the stacks of the origins and their sites are unwound: adds up by call stack.
  * `used` is the kernel's own figure, or 0.
  */
 void sites_tally(const struct charges *charges, uint64_t used, struct sites *sites);
 
-/* Step three, once the sites' stacks are named: joins those that read alike, and keeps the biggest. */
+/* Then, once the sites' stacks are named: joins those that read alike, and keeps the biggest. */
 void sites_finish(struct sites *sites);
 
 /*

@@ -53,8 +53,11 @@ static void forget_file(const struct watch *watch, struct inspected *inspected)
 
 static bool is_in_use(const struct watch *watch, const struct runtime_build *build)
 {
-	for (const struct process *process = watch->tracker->processes; build && process;
-	     process = process->hh.next)
+	const struct process *process;
+
+	if (!build)
+		return false;
+	for_each_runtime_user(process, watch->tracker)
 		if (process->runtime && process->runtime->build.id == build->id)
 			return true;
 	return false;
