@@ -81,6 +81,7 @@ void process_set_space(struct process *process, struct space *space)
 	free(process->storms);
 	process->gpu.shortage = process->doom = NULL;
 	process->warned_ns = 0;
+	memset(process->crossed_ns, 0, sizeof(process->crossed_ns));
 	process->faults = NULL;
 	process->storms = NULL;
 	process->fault_count = process->storm_count = 0;

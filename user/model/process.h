@@ -80,6 +80,7 @@ struct process {
 	enum cause warned_of; /* the limit of its latest warning */
 	uint64_t warned_ns;
 	uint64_t warned_cgroup;
+	uint64_t crossed_ns[LIMIT_COUNT]; /* when it last came near each of its own limits */
 	struct gpu_use gpu;
 	struct growth_record growth;
 	struct heap *heap; /* NULL until it has grown */

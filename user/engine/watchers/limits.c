@@ -89,9 +89,25 @@ static void on_cgroup(const struct watch *watch, struct process *process, const 
 		judge(watch, cgroup, process, event->own_anon, event->own, event->header.time_ns);
 }
 
+/* The probes take no lock, so two threads can report one crossing. A new one needs CLEAR_NS below the limit.
+ */
+static bool is_new_crossing(struct process *process, const struct near_limit_event *event)
+{
+	uint64_t *latest_ns = &process->crossed_ns[event->limit % LIMIT_COUNT];
+
+	if (*latest_ns && event->header.time_ns < *latest_ns + CLEAR_NS)
+		return false;
+	*latest_ns = event->header.time_ns;
+	return true;
+}
+
 static void on_near_limit(const struct watch *watch, struct process *process, const void *data)
 {
 	const struct near_limit_event *event = data;
+
+	if (!is_new_crossing(process, event))
+		return;
+
 	struct finding finding = finding_about(process, event->header.time_ns);
 
 	/* When a sweep finds it, there is no call. */
