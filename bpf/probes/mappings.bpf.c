@@ -298,18 +298,20 @@ static __always_inline int on_return(struct pt_regs *regs, long returned, enum f
 	return 0;
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
-{
-	return on_return(regs, returned, FILTER_POSSIBLE);
-}
-
+/* An array is for one kind of program. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, 4);
 	__uint(value_size, 4);
-} nowhere SEC(".maps"), other_nowhere SEC(".maps");
+} nowhere SEC(".maps"), other_nowhere SEC(".maps"), exit_nowhere SEC(".maps");
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_sys_exit, struct pt_regs *regs, long returned)
+{
+	STAY_ON_THE_TASKS_STACK(ctx, &exit_nowhere);
+	return on_return(regs, returned, FILTER_POSSIBLE);
+}
 
 SEC("fexit")
 int BPF_PROG(on_wrapper_exit, struct pt_regs *regs, long returned)

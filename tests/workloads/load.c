@@ -1,5 +1,6 @@
 /* More than memtrace can hear: storms of failures, floods of calls, and crowds that die at once. */
 #include <alloca.h>
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include "cue.h"
@@ -57,6 +58,42 @@ static int failing_calls(void)
 		REQUIRE(pthread_join(threads[i], NULL) == 0);
 	use_unchecked();
 	return BROKEN;
+}
+
+static volatile int is_over;
+
+static void mprotect_in_vain(void)
+{
+	REQUIRE(mprotect((void *)PAGE, PAGE, PROT_READ) < 0);
+}
+
+static void *call_until_over(void *calls)
+{
+	for (; !is_over; ++*(size_t *)calls)
+		mprotect_in_vain();
+	return NULL;
+}
+
+/* A real-time thread breaks in that often on another's calls, with the same one. Prints how many both made.
+ */
+static int preempting(void)
+{
+	size_t rounds = number_argument(0), calls = 0;
+	pthread_t other;
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	REQUIRE(sched_setaffinity(0, sizeof(one), &one) == 0);
+	REQUIRE(pthread_create(&other, NULL, call_until_over, &calls) == 0);
+	REQUIRE(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0);
+	for (size_t round = 0; round < rounds; round++) {
+		(void)usleep(1000);
+		mprotect_in_vain();
+	}
+	is_over = 1;
+	REQUIRE(pthread_join(other, NULL) == 0);
+	return printf("%zu\n", rounds + calls) < 0;
 }
 
 /* Its stack is as long as the longest that is copied. */
@@ -171,9 +208,13 @@ static int exhaust_commit(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario table[] = {
-		SCENARIO(failing_calls),    SCENARIO(crowd),
-		SCENARIO(exhaust_commit),   SCENARIO(crowd_after_flood),
-		SCENARIO(release_in_flood), {0},
+		SCENARIO(failing_calls),
+		SCENARIO(crowd),
+		SCENARIO(exhaust_commit),
+		SCENARIO(crowd_after_flood),
+		SCENARIO(release_in_flood),
+		SCENARIO(preempting),
+		{0},
 	};
 
 	return run_scenario(table, argv);

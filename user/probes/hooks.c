@@ -130,7 +130,7 @@ static struct hook_state state_before_attaching(const struct hooks *hooks, const
 		set_text(state.problem, "the module %s is not loaded", module_of(hook));
 	else if (!wanted && hook->need == WITHOUT_FEXIT)
 		set_text(state.problem, "fexit does its work");
-	else if (!wanted && hook->need == BESIDE_FEXIT && !hooks->wrappers.open)
+	else if (!wanted && hook->need == BESIDE_FEXIT && !hooks->wrappers.stubs.open)
 		set_text(state.problem, "sys_exit does its work");
 	else if (!wanted)
 		set_text(state.problem, "not used at --detail light");
@@ -148,6 +148,16 @@ static bool is_needed(const struct hook *hook, bool may_use_full, bool has_fexit
 									      : true;
 }
 
+/* Where this fails, the handler is attached itself, as on a kernel that needs no relay. */
+static void relay_sys_exit(struct hooks *hooks, const struct btf *kernel)
+{
+	int id = btf__find_by_name_kind(kernel, "btf_trace_sys_exit", BTF_KIND_TYPEDEF);
+
+	stubs_open(&hooks->at_sys_exit, true);
+	if (stubs_add(&hooks->at_sys_exit, &(struct stub_site){id, .is_tracepoint = true}) != 0)
+		stubs_close(&hooks->at_sys_exit);
+}
+
 void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct btf *kernel, bool may_use_full,
 		  const char *against_fexit)
 {
@@ -155,6 +165,8 @@ void hooks_select(struct hooks *hooks, struct bpf_object *object, const struct b
 	hooks->defers_huge_pages =
 		!ON_ARM64 && btf__find_by_name_kind(kernel, "mm_rss_stat", BTF_KIND_STRUCT) < 0;
 	against_fexit = against_fexit ?: wrappers_open(&hooks->wrappers, kernel);
+	if (against_fexit && kernel_preempts_tracepoints(kernel))
+		relay_sys_exit(hooks, kernel);
 	for (const struct hook *hook = table; hook < table + HOOK_COUNT; hook++) {
 		struct bpf_program *program = program_of(hook, object);
 		struct hook_state *state = &hooks->state[hook - table];
@@ -282,6 +294,9 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 		state->attached = attach_to_faults(hooks, program);
 	} else if (hook->need == WITH_FEXIT) {
 		state->attached = wrappers_connect(&hooks->wrappers, object);
+	} else if (hook->need == WITHOUT_FEXIT && hooks->at_sys_exit.open &&
+		   stubs_connect(&hooks->at_sys_exit, 0, bpf_program__fd(program))) {
+		state->attached = true;
 	} else {
 		hooks->links[index] = module_of(hook) ? attach_in_module(hook, program)
 				      : bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT
@@ -388,8 +403,15 @@ void hooks_detach(struct hooks *hooks)
 	detach_from_faults(hooks);
 	for (size_t i = HOOK_COUNT; i--;)
 		detach(hooks, i);
-	wrappers_close(&hooks->wrappers);
+	stubs_close(&hooks->wrappers.stubs);
+	stubs_close(&hooks->at_sys_exit);
 	hooks->detached = true;
+}
+
+/* Those at sys_exit are left out, as nearly all of them are of no interest, and would be a false alarm. */
+uint64_t hooks_misses(struct hooks *hooks)
+{
+	return stubs_misses(&hooks->wrappers.stubs);
 }
 
 struct bpf_link *hooks_link(const struct hooks *hooks, const char *program)

@@ -15,6 +15,7 @@ struct hooks {
 	struct bpf_link **fault_links; /* one for each CPU, where page faults come from perf */
 	size_t fault_link_count;
 	struct wrappers wrappers;
+	struct stubs at_sys_exit; /* open only where that hook needs a relay */
 	uint64_t module_instance[HOOK_COUNT];
 	const char *against_kprobes; /* NULL if they can be used */
 	bool defers_huge_pages; /* their hook stands by until there are some: see faults.bpf.c */
@@ -40,5 +41,8 @@ int hooks_set_breakpoint(const struct hooks *hooks, struct bpf_object *object,
 const struct hook_state *hooks_untried(void);
 
 void hooks_detach(struct hooks *hooks);
+
+/* How many system calls the kernel has kept from them. */
+uint64_t hooks_misses(struct hooks *hooks);
 
 struct bpf_link *hooks_link(const struct hooks *hooks, const char *program);

@@ -194,7 +194,7 @@ int probes_open(struct probes **out, const struct probes_config *config, event_h
 
 	int error = load_and_attach(*out, config, NULL, why);
 
-	if ((*out)->hooks.wrappers.open && (error || !hears_calls(*out))) {
+	if ((*out)->hooks.wrappers.stubs.open && (error || !hears_calls(*out))) {
 		probes_close(out);
 		*out = probes_new(handle, context);
 		error = load_and_attach(*out, config, "its handler does not run on this kernel", why);
@@ -311,7 +311,7 @@ void probes_counters(struct probes *probes, struct probe_counters *sum)
 	auto_free struct probe_counters *each = must_calloc(cpus > 0 ? cpus : 1, sizeof(*each));
 	uint32_t first = 0;
 
-	*sum = (struct probe_counters){.lost = wrappers_misses(&probes->hooks.wrappers)};
+	*sum = (struct probe_counters){.lost = hooks_misses(&probes->hooks)};
 	if (cpus <= 0 || bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.counters), &first, each))
 		return;
 	for (int cpu = 0; cpu < cpus; cpu++) {

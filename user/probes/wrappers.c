@@ -4,8 +4,7 @@
  */
 #include "user/probes/wrappers.h"
 
-#include <bpf/bpf.h>
-#include <sys/prctl.h>
+#include <bpf/btf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,16 +12,9 @@
 #include "user/base/machine.h"
 #include "user/probes/preflight.h"
 
-#define SLOTS 2
-
 /* In struct pt_regs, whose layout ptrace has fixed. */
 #define RBX_AT 40
 #define RDI_AT 112
-
-#define FILTER_INSTRUCTIONS 4
-
-/* While they linger, a trace that follows at once need not wait for them to go. */
-#define LINGER_SECONDS 2
 
 enum presence {
 	ALWAYS,
@@ -41,6 +33,7 @@ static const struct wrapper {
 	short descriptor_at; /* among the registers, for a call that matters only on standard output or error
 			      */
 } table[] = {
+	BOTH("munlock"), /* first, for relays_run_last() */
 	BOTH("munmap"),
 	BOTH("mprotect"),
 	BOTH("pkey_mprotect"),
@@ -50,7 +43,6 @@ static const struct wrapper {
 	BOTH("shmdt"),
 	BOTH("mlock"),
 	BOTH("mlock2"),
-	BOTH("munlock"),
 	BOTH("mlockall"),
 	BOTH("remap_file_pages"),
 	BOTH("shmget"),
@@ -86,7 +78,7 @@ static const struct wrapper {
 	{{"__do_compat_sys_rt_sigreturn", "__ia32_compat_sys_rt_sigreturn"}, .presence = WITH_IA32},
 	{{"__do_compat_sys_x32_rt_sigreturn", "__x64_compat_sys_x32_rt_sigreturn"}, .presence = IF_THERE},
 };
-_Static_assert(ARRAY_SIZE(table) <= MAX_WRAPPERS, "each has a stub");
+_Static_assert(ARRAY_SIZE(table) <= MAX_STUBS, "each has a stub");
 
 /* BTF ids, by row and name. */
 struct functions {
@@ -111,59 +103,21 @@ static void find_functions(const struct btf *kernel, struct functions *found)
 	}
 }
 
-static int load_fexit(uint32_t function, const struct bpf_insn *code, size_t count)
-{
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
-		    .attach_btf_id = function);
-
-	return bpf_prog_load(BPF_PROG_TYPE_TRACING, "memtrace_stub", "GPL", code, count, &options);
-}
-
-static int load_stub(int handler_array, uint32_t function, short descriptor_at)
-{
-	struct bpf_insn stub[] = {
-		/* The filter, which spares all other writes the jump. */
-		{.code = BPF_LDX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_2, .src_reg = BPF_REG_1},
-		{.code = BPF_LDX | BPF_MEM | BPF_DW,
-		 .dst_reg = BPF_REG_2,
-		 .src_reg = BPF_REG_2,
-		 .off = descriptor_at},
-		{.code = BPF_ALU | BPF_SUB, .dst_reg = BPF_REG_2, .imm = STDOUT_FILENO},
-		{.code = BPF_JMP | BPF_JGT,
-		 .dst_reg = BPF_REG_2,
-		 .imm = STDERR_FILENO - STDOUT_FILENO,
-		 .off = 5},
-		{.code = BPF_LD | BPF_DW,
-		 .dst_reg = BPF_REG_2,
-		 .src_reg = BPF_PSEUDO_MAP_FD,
-		 .imm = handler_array},
-		{0},
-		/* Either slot, by the result. For a constant one the kernel would patch the code of each
-		   stub. */
-		{.code = BPF_LDX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_1, .off = 8},
-		{.code = BPF_ALU64 | BPF_AND, .dst_reg = BPF_REG_3, .imm = SLOTS - 1},
-		{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call},
-		{.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0},
-		{.code = BPF_JMP | BPF_EXIT},
-	};
-	size_t skipped = descriptor_at ? 0 : FILTER_INSTRUCTIONS;
-
-	return load_fexit(function, stub + skipped, ARRAY_SIZE(stub) - skipped);
-}
-
 static bool add_stub(struct wrappers *wrappers, const char *name, uint32_t function, short descriptor_at)
 {
-	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
-		int program = load_stub(wrappers->handlers[i].array, function, descriptor_at);
+	int handler =
+		stubs_add(&wrappers->stubs, &(struct stub_site){function, .descriptor_at = descriptor_at});
 
-		if (program < 0)
-			continue;
-		wrappers->handlers[i].wrapper = wrappers->handlers[i].wrapper ?: name;
-		wrappers->stubs[wrappers->count].program = program;
-		wrappers->stubs[wrappers->count].link = bpf_raw_tracepoint_open(NULL, program);
-		return wrappers->stubs[wrappers->count++].link >= 0;
-	}
-	return false;
+	if (handler >= 0 && !wrappers->first_users[handler])
+		wrappers->first_users[handler] = name;
+	return handler >= 0;
+}
+
+/* The kernel does not promise that. In the other order a relay finds no baton, and calls would be doubled. */
+static bool relays_run_last(const struct wrappers *wrappers)
+{
+	(void)syscall(SYS_munlock, NULL, 0);
+	return !stubs_relayed(&wrappers->stubs, 0);
 }
 
 static const char *add_stubs(struct wrappers *wrappers, const struct btf *kernel)
@@ -186,7 +140,8 @@ static const char *add_stubs(struct wrappers *wrappers, const struct btf *kernel
 			return problem;
 		}
 	}
-	return NULL;
+	return relays_run_last(wrappers) ? NULL
+					 : "this kernel runs a function's programs in an unexpected order";
 }
 
 static const char *obstacle(const struct btf *kernel)
@@ -211,13 +166,10 @@ const char *wrappers_open(struct wrappers *wrappers, const struct btf *kernel)
 
 	if (problem)
 		return problem;
-	*wrappers = (struct wrappers){.open = true};
-	for (size_t i = 0; i < WRAPPER_HANDLERS; i++)
-		wrappers->handlers[i].array =
-			bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, "handler", 4, 4, SLOTS, NULL);
+	stubs_open(&wrappers->stubs, kernel_has_lazy_preemption(kernel));
 	problem = add_stubs(wrappers, kernel);
 	if (problem)
-		wrappers_close(wrappers);
+		stubs_close(&wrappers->stubs);
 	return problem;
 }
 
@@ -228,8 +180,8 @@ static struct bpf_program *handler(struct bpf_object *object, size_t index)
 
 void wrappers_select(const struct wrappers *wrappers, struct bpf_object *object)
 {
-	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
-		const char *wrapper = wrappers->open ? wrappers->handlers[i].wrapper : NULL;
+	for (size_t i = 0; i < STUB_HANDLERS; i++) {
+		const char *wrapper = wrappers->stubs.open ? wrappers->first_users[i] : NULL;
 
 		(void)bpf_program__set_autoload(handler(object, i), wrapper);
 		if (wrapper)
@@ -240,13 +192,11 @@ void wrappers_select(const struct wrappers *wrappers, struct bpf_object *object)
 bool wrappers_select_filter(struct bpf_program *program, const struct btf *kernel)
 {
 	static const char *const names[] = {"__secure_computing", "__seccomp_permit_syscall"};
-	static const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV},
-						  {.code = BPF_JMP | BPF_EXIT}};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		int id = btf__find_by_name_kind(kernel, names[i], BTF_KIND_FUNC);
 		/* One program that the kernel turns down would keep all the others from loading. */
-		auto_close int trial = id > 0 ? load_fexit(id, nothing, ARRAY_SIZE(nothing)) : -1;
+		auto_close int trial = id > 0 ? stub_load_empty(id) : -1;
 
 		if (trial >= 0)
 			return bpf_program__set_attach_target(program, 0, names[i]) == 0;
@@ -257,58 +207,8 @@ bool wrappers_select_filter(struct bpf_program *program, const struct btf *kerne
 
 bool wrappers_connect(struct wrappers *wrappers, struct bpf_object *object)
 {
-	for (size_t i = 0; i < WRAPPER_HANDLERS && wrappers->handlers[i].wrapper; i++) {
-		int program = bpf_program__fd(handler(object, i));
-
-		for (int slot = 0; slot < SLOTS; slot++)
-			if (bpf_map_update_elem(wrappers->handlers[i].array, &slot, &program, BPF_ANY))
-				return false;
-	}
+	for (size_t i = 0; i < STUB_HANDLERS && wrappers->first_users[i]; i++)
+		if (!stubs_connect(&wrappers->stubs, i, bpf_program__fd(handler(object, i))))
+			return false;
 	return true;
-}
-
-uint64_t wrappers_misses(struct wrappers *wrappers)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < wrappers->count; i++) {
-		struct bpf_prog_info info = {0};
-		uint32_t size = sizeof(info);
-
-		if (bpf_obj_get_info_by_fd(wrappers->stubs[i].program, &info, &size) == 0)
-			sum += info.recursion_misses;
-	}
-	wrappers->misses = sum ?: wrappers->misses;
-	return wrappers->misses;
-}
-
-/* The kernel takes a tenth of a second to remove each stub. They do nothing by now, so a child can wait. */
-static void leave_stubs_to_child(const struct wrappers *wrappers)
-{
-	if (wrappers->count < 2 || fork() != 0)
-		return;
-	(void)prctl(PR_SET_NAME, "memtrace-detach");
-	for (size_t i = 0; i < wrappers->count; i++)
-		(void)dup2(wrappers->stubs[i].link, (int)i);
-	(void)syscall(SYS_close_range, wrappers->count, ~0U, 0);
-	(void)sleep(LINGER_SECONDS);
-	_exit(0);
-}
-
-void wrappers_close(struct wrappers *wrappers)
-{
-	if (!wrappers->open)
-		return;
-	for (size_t i = 0; i < WRAPPER_HANDLERS; i++) {
-		for (int slot = 0; slot < SLOTS; slot++)
-			(void)bpf_map_delete_elem(wrappers->handlers[i].array, &slot);
-		close_descriptor(&wrappers->handlers[i].array);
-	}
-	leave_stubs_to_child(wrappers);
-	(void)wrappers_misses(wrappers);
-	for (; wrappers->count; wrappers->count--) {
-		close_descriptor(&wrappers->stubs[wrappers->count - 1].link);
-		close_descriptor(&wrappers->stubs[wrappers->count - 1].program);
-	}
-	wrappers->open = false;
 }

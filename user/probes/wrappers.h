@@ -2,25 +2,12 @@
 #pragma once
 
 #include <bpf/libbpf.h>
-#include <stdint.h>
 
-#define MAX_WRAPPERS 60
-
-/* The wrappers' prototypes differ in a parameter's name, and newer kernels want a handler for each. */
-#define WRAPPER_HANDLERS 2
+#include "user/probes/stubs.h"
 
 struct wrappers {
-	struct {
-		int array; /* of programs */
-		const char *wrapper; /* the first that jumps to it; NULL if none does */
-	} handlers[WRAPPER_HANDLERS];
-	struct {
-		int program;
-		int link;
-	} stubs[MAX_WRAPPERS];
-	size_t count;
-	uint64_t misses; /* as last read */
-	bool open;
+	struct stubs stubs;
+	const char *first_users[STUB_HANDLERS]; /* a wrapper that jumps to that handler; NULL if none does */
 };
 
 /* Puts a stub on each, which does nothing yet. Returns NULL, or why that cannot be done here. */
@@ -34,8 +21,3 @@ bool wrappers_select_filter(struct bpf_program *program, const struct btf *kerne
 
 /* Has the stubs jump to the handlers. Sets errno if not. */
 bool wrappers_connect(struct wrappers *wrappers, struct bpf_object *object);
-
-/* How many calls the kernel has not shown, as it had preempted a stub on the same CPU. */
-uint64_t wrappers_misses(struct wrappers *wrappers);
-
-void wrappers_close(struct wrappers *wrappers);
