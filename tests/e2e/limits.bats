@@ -248,7 +248,7 @@ at_map_count() {
 }
 
 @test "nothing was lost in all of these" {
-	[ "${GUEST:-}" != newest ] || skip "with lazy preemption the kernel skips some of the threads' calls, which count as lost"
+	[ "${GUEST:-}" != newest ] || skip "with lazy preemption these many threads hold up both a stub and its relay, and some calls count as lost"
 	expect 'last | .type == "end" and .lost == 0 and .events > 10000' "$BATS_FILE_TMPDIR/all.json"
 }
 
