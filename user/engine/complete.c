@@ -130,6 +130,18 @@ static void add_census(struct process *process, bool has_ended, struct finding *
 		heap->census.total_bytes ? subtract_capped(finding->time_ns, heap->census.time_ns) : 0;
 }
 
+/* It takes G1 many cycles to show what is kept, and until then the census has to tell. */
+static bool fills_half_its_heap(const struct process *process)
+{
+	if (!process->runtime)
+		return false;
+
+	struct runtime_reading reading = process->runtime->reading;
+
+	reading.heap_kept = reading.heap_kept ?: process->heap->census.total_bytes;
+	return heap_is_half_full(&reading);
+}
+
 void add_growth(struct process *process, const struct cgroup_watch *cgroups, struct finding *finding)
 {
 	bool is_summary = finding->kind == KIND_SUMMARY;
@@ -154,9 +166,8 @@ void add_growth(struct process *process, const struct cgroup_watch *cgroups, str
 		finding->growth.end &&
 		4 * process->heap->census.total_bytes >= subtract_capped(end.own, process->growth.first.own);
 
-	if (is_summary &&
-	    (is_growing || explains_growth || heap_is_filling(process->heap, finding->time_ns) ||
-	     (process->runtime && heap_is_half_full(&process->runtime->reading))))
+	if (is_summary && (is_growing || explains_growth ||
+			   heap_is_filling(process->heap, finding->time_ns) || fills_half_its_heap(process)))
 		add_census(process, has_ended, finding);
 
 	/* A program that only starts, works a moment and ends has nothing to answer for. */
