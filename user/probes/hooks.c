@@ -273,6 +273,15 @@ static bool attach_relays(struct hooks *hooks, uint32_t index, struct bpf_object
 				   BPF_ANY) == 0;
 }
 
+static bool attach_to_sys_exit(struct hooks *hooks, size_t index, const struct bpf_program *program)
+{
+	if (hooks->at_sys_exit.open && stubs_connect(&hooks->at_sys_exit, 0, bpf_program__fd(program)))
+		return true;
+	stubs_close(&hooks->at_sys_exit);
+	hooks->links[index] = bpf_program__attach(program);
+	return hooks->links[index];
+}
+
 static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 {
 	const struct hook *hook = &table[index];
@@ -294,9 +303,8 @@ static void attach(struct hooks *hooks, size_t index, struct bpf_object *object)
 		state->attached = attach_to_faults(hooks, program);
 	} else if (hook->need == WITH_FEXIT) {
 		state->attached = wrappers_connect(&hooks->wrappers, object);
-	} else if (hook->need == WITHOUT_FEXIT && hooks->at_sys_exit.open &&
-		   stubs_connect(&hooks->at_sys_exit, 0, bpf_program__fd(program))) {
-		state->attached = true;
+	} else if (hook->need == WITHOUT_FEXIT) {
+		state->attached = attach_to_sys_exit(hooks, index, program);
 	} else {
 		hooks->links[index] = module_of(hook) ? attach_in_module(hook, program)
 				      : bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT
