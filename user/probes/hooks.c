@@ -7,6 +7,7 @@
 
 #include "user/base/base.h"
 #include "user/host/nvidia_driver.h"
+#include "user/probes/preemption.h"
 #include "user/probes/preflight.h"
 
 enum need {
@@ -414,12 +415,6 @@ void hooks_detach(struct hooks *hooks)
 	stubs_close(&hooks->wrappers.stubs);
 	stubs_close(&hooks->at_sys_exit);
 	hooks->detached = true;
-}
-
-/* Those at sys_exit are left out, as nearly all of them are of no interest, and would be a false alarm. */
-uint64_t hooks_misses(struct hooks *hooks)
-{
-	return stubs_misses(&hooks->wrappers.stubs);
 }
 
 struct bpf_link *hooks_link(const struct hooks *hooks, const char *program)

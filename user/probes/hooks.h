@@ -42,7 +42,4 @@ const struct hook_state *hooks_untried(void);
 
 void hooks_detach(struct hooks *hooks);
 
-/* How many system calls the kernel has kept from them. */
-uint64_t hooks_misses(struct hooks *hooks);
-
 struct bpf_link *hooks_link(const struct hooks *hooks, const char *program);

@@ -2,9 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "user/base/capabilities.h"
 #include "user/base/file.h"
@@ -110,72 +108,6 @@ bool kernel_has_kprobes(void)
 {
 	return !getenv("MEMTRACE_NO_KPROBES") &&
 	       access("/sys/bus/event_source/devices/kprobe/type", R_OK) == 0;
-}
-
-/* The file may be compressed. */
-static bool has_text(const char *path, const char *text)
-{
-	gzFile file = gzopen(path, "re");
-	char line[4096];
-	bool found = false;
-
-	while (file && !found && gzgets(file, line, sizeof(line)))
-		found = strstr(line, text);
-	if (file)
-		(void)gzclose(file);
-	return found;
-}
-
-/* Whether that is the mode in use. `option` is the line of a configuration that makes it the default. */
-static bool preemption_is(const char *mode, const char *option)
-{
-	static const char *const setting = "/sys/kernel/debug/sched/preempt";
-	struct utsname system = {0};
-	char text[128];
-
-	set_text(text, "(%s)", mode);
-	if (has_text(setting, "("))
-		return has_text(setting, text);
-	set_text(text, "preempt=%s", mode);
-	if (has_text("/proc/cmdline", "preempt="))
-		return has_text("/proc/cmdline", text);
-	(void)uname(&system);
-	set_text(text, "/boot/config-%s", system.release);
-	return has_text(access(text, R_OK) == 0 ? text : "/proc/config.gz", option);
-}
-
-static bool was_built_with(const char *word)
-{
-	struct utsname system = {0};
-
-	(void)uname(&system);
-	return strstr(system.version, word);
-}
-
-/* Lazy preemption is left out: it waits for the return to user space, or else for the next tick. */
-bool kernel_preempts(void)
-{
-	return was_built_with("PREEMPT_DYNAMIC") ? preemption_is("full", "CONFIG_PREEMPT=y")
-						 : was_built_with("PREEMPT");
-}
-
-bool kernel_has_lazy_preemption(const struct btf *kernel)
-{
-	return btf__find_by_name_kind(kernel, "preempt_model_lazy", BTF_KIND_FUNC) > 0;
-}
-
-/* In 7.0 SRCU took the place of disabling preemption. Tracepoints had it before too, until lazy came in 6.13.
- */
-bool kernel_preempts_tracepoints(const struct btf *kernel)
-{
-	if (btf__find_by_name_kind(kernel, "tracepoint_srcu_srcu_data", BTF_KIND_VAR) < 0)
-		return false;
-	/* Without the choice at boot, BTF has no trace of lazy. An older kernel then gets a needless relay.
-	 */
-	if (!was_built_with("PREEMPT_DYNAMIC"))
-		return was_built_with("PREEMPT");
-	return kernel_has_lazy_preemption(kernel) && !preemption_is("none", "CONFIG_PREEMPT_NONE=y") &&
-	       !preemption_is("voluntary", "CONFIG_PREEMPT_VOLUNTARY=y");
 }
 
 static bool task_has(const struct btf *kernel, const char *member)

@@ -21,16 +21,6 @@ const char *preflight_after_refusal(int error);
 /* MEMTRACE_NO_KPROBES=1 makes it false, to try the fallbacks. */
 bool kernel_has_kprobes(void);
 
-/* Whether it can switch tasks in the middle of a probe, as with preempt=full. */
-bool kernel_preempts(void);
-
-/* Whether it may do so now and then, at a tick. The setting is not asked for, as it can change at any time.
- */
-bool kernel_has_lazy_preemption(const struct btf *kernel);
-
-/* Whether either can happen in a tracepoint's program. */
-bool kernel_preempts_tracepoints(const struct btf *kernel);
-
 /*
  * When a pid namespace's init dies, it kills the other processes there and waits for them. Removing an fexit
  * takes ftrace's lock and waits for an RCU-tasks grace period, and on older kernels that waits for the dying

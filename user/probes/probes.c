@@ -311,7 +311,8 @@ void probes_counters(struct probes *probes, struct probe_counters *sum)
 	auto_free struct probe_counters *each = must_calloc(cpus > 0 ? cpus : 1, sizeof(*each));
 	uint32_t first = 0;
 
-	*sum = (struct probe_counters){.lost = hooks_misses(&probes->hooks)};
+	/* Those at sys_exit are left out: nearly all are of no interest, and would be a false alarm. */
+	*sum = (struct probe_counters){.lost = stubs_misses(&probes->hooks.wrappers.stubs)};
 	if (cpus <= 0 || bpf_map_lookup_elem(bpf_map__fd(probes->skeleton->maps.counters), &first, each))
 		return;
 	for (int cpu = 0; cpu < cpus; cpu++) {

@@ -10,6 +10,7 @@
 
 #include "user/base/base.h"
 #include "user/base/machine.h"
+#include "user/probes/preemption.h"
 #include "user/probes/preflight.h"
 
 /* In struct pt_regs, whose layout ptrace has fixed. */
